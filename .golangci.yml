@@ -1,0 +1,49 @@
+version: "2"
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, nolintlint, unconvert, usestdlibvars, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      # Imports run one way: cmd, processors, flow, repository.
+      rules:
+        badger:
+          files: [$all, "!**/repository/**"]
+          deny:
+            - {pkg: github.com/dgraph-io, desc: only the repository knows Badger}
+        drivers:
+          files: [$all, "!$test", "!**/internal/dialect/**", "!**/internal/dbtest/**"]
+          deny:
+            - {pkg: github.com/jackc/pgx, desc: only a dialect knows a driver}
+            - {pkg: github.com/go-sql-driver, desc: only a dialect knows a driver}
+            - {pkg: modernc.org/sqlite, desc: only a dialect knows a driver}
+        hamba:
+          files: [$all, "!**/internal/avro/**"]
+          deny:
+            - {pkg: github.com/hamba/avro, desc: it trusts sizes; use internal/avro}
+        record:
+          files: ["**/flow/record/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada, desc: the value model stands alone}
+        repository:
+          files: ["**/repository/**", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/flow, desc: the repository is below the engine}
+            - {pkg: github.com/levada-flow/levada/processors, desc: the repository is below the processors}
+        engine:
+          files: ["**/flow/**", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/processors, desc: the engine knows no processor}
+            - {pkg: github.com/levada-flow/levada/internal/dialect, desc: the engine knows no database}
+        processors:
+          files: ["**/processors/**", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/repository, desc: a processor has only its session}
+        below-processors:
+          files: ["**/internal/dialect/**", "**/internal/avro/**", "**/internal/schema/**", "**/internal/value/**", "**/internal/delivery/**", "**/internal/paging/**", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/flow$, desc: dialects and codecs are below the engine}
+            - {pkg: github.com/levada-flow/levada/processors, desc: dialects and codecs are below the processors}
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,69 @@
+// Command levada runs flows that move tables between databases.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit statuses.
+const (
+	exitFailed   = 1
+	exitUsage    = 2
+	exitSetAside = 3
+)
+
+// exitError is an error with a status other than exitFailed. With a nil err,
+// the command has already said what went wrong.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+
+// commands holds a constructor for each subcommand; each file adds its own.
+var commands []func() *cobra.Command
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once, which is always safe.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx))
+}
+
+func execute(ctx context.Context) int {
+	began := false
+	root := &cobra.Command{
+		Use:           "levada",
+		Short:         "Move large tables between databases, in bounded memory and exactly once",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		// Cobra's own errors, all about usage, come before this.
+		PersistentPreRun: func(*cobra.Command, []string) { began = true },
+	}
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[exitError](err)
+	switch {
+	case !began:
+		exit = exitError{exitUsage, fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())}
+	case !ok:
+		exit = exitError{exitFailed, err}
+	}
+	if exit.err != nil {
+		fmt.Fprintln(os.Stderr, "levada:", exit.err)
+	}
+	return exit.status
+}

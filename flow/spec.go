@@ -1,0 +1,160 @@
+package flow
+
+import (
+	"context"
+	"io"
+)
+
+// Processor does one step of a flow. It may also implement io.Closer,
+// Settler and Incremental.
+type Processor interface {
+	// Trigger does a bounded piece of work. When it returns nil, the engine
+	// commits the session. An error or a panic rolls the session back: a Fatal
+	// error then stops the flow, and any other is retried with backoff. Bad data
+	// is no error: transfer it to a failure relationship, with its reason.
+	//
+	// Up to the processor's concurrency, calls run at once.
+	Trigger(ctx context.Context, session *Session) error
+}
+
+// Settler is a processor with work to do when the flow goes idle.
+type Settler interface {
+	// Settle runs when only held flowfiles are left (held is their number) and
+	// no trigger runs anywhere. Its session has state but no input. It is called
+	// again if it asks with Session.Again. An error is logged and is not fatal.
+	Settle(ctx context.Context, session *Session, held int64) error
+}
+
+// Incremental is a source that remembers what it has fetched. Such a source
+// fires at every start; another does not while an interrupted run is resumed,
+// because it would fetch everything twice.
+type Incremental interface {
+	Incremental() bool
+}
+
+// Input says whether a processor takes incoming connections.
+type Input uint8
+
+// The choices for Input. A processor with no incoming connection is a source.
+const (
+	InputRequired Input = iota
+	InputOptional
+	InputForbidden
+)
+
+// ProcessorSpec declares a type of processor, once, for the engine, the
+// validator, the reference and the JSON Schema.
+type ProcessorSpec struct {
+	Type string
+	// Summary is one sentence. Description is Markdown and may be empty.
+	Summary, Description string
+	Input                Input
+	// Serial limits it to one task at a time.
+	Serial bool
+	// Ingests says that it brings data into the repository, so it pauses when
+	// disk is low. Every source does.
+	Ingests    bool
+	Properties []Property
+	// Dynamic describes properties that the user names, or is nil. Its Name is
+	// a pattern in which one * stands for any text.
+	Dynamic       *Property
+	Relationships []Relationship
+	// Routes adds relationships that depend on the settings. It may be nil.
+	Routes func(Config) []Relationship
+	// Attributes are those that it writes.
+	Attributes []Attribute
+	// Check reports what single properties cannot show. It may be nil.
+	Check func(Config) []Finding
+	// New must not block or connect.
+	New func(Config) (Processor, error)
+}
+
+// ServiceSpec declares a type of service: something that processors share.
+type ServiceSpec struct {
+	Type                 string
+	Summary, Description string
+	Properties           []Property
+	Check                func(Config) []Finding
+	// New must not block or connect.
+	New func(Config) (io.Closer, error)
+}
+
+// PropertyType is the form of a property's value.
+type PropertyType uint8
+
+// The types of property.
+const (
+	Text     PropertyType = iota
+	Integer               // not negative
+	Boolean               // true or false
+	Duration              // "90s", "5 mins"
+	Size                  // "128MiB", "1 GB"
+	Choice                // one of Choices
+	List                  // a sequence, or text with commas
+	Service               // the name of a service of type ServiceType
+)
+
+// Property declares one setting.
+type Property struct {
+	// Name is snake_case.
+	Name        string
+	Description string
+	// Aliases are NiFi's spellings.
+	Aliases  []string
+	Type     PropertyType
+	Default  string
+	Required bool
+	// Secret values are never shown, and only they may use a secret parameter.
+	Secret bool
+	// Expression lets the value use Expression Language; see Config.For.
+	Expression bool
+	// Choices match in any letter case, with "-", "_" and " " alike.
+	Choices []string
+	// ChoiceAliases map NiFi's spellings to Choices.
+	ChoiceAliases map[string]string
+	ServiceType   string
+}
+
+// Role is what the engine knows about a relationship.
+type Role uint8
+
+const (
+	// Ordinary has no meaning to the engine.
+	Ordinary Role = iota
+	// Failure carries bad data. A flowfile that it sends round a loop is
+	// penalized, and its rounds count as attempts.
+	Failure
+	// Exhausted is a Failure that the engine itself uses, for an input whose
+	// attempts are spent.
+	Exhausted
+	// Completion carries the completion flowfiles of the processor's batches.
+	// It carries no data, so it alone may be left unconnected.
+	Completion
+)
+
+// Relationship declares one way out of a processor.
+type Relationship struct {
+	Name, Description string
+	Role              Role
+}
+
+// Attribute declares an attribute that a processor writes.
+type Attribute struct {
+	Name, Description string
+}
+
+// Finding is what a Check reports.
+type Finding struct {
+	// Property is the one at fault, or empty.
+	Property string
+	// Message names the cause and the fix.
+	Message string
+	// Warning leaves the flow valid.
+	Warning bool
+}
+
+// Registry holds the types that a flow may use.
+type Registry struct {
+	Processors []ProcessorSpec
+	Services   []ServiceSpec
+}

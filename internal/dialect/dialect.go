@@ -1,0 +1,119 @@
+// Package dialect is the one interface to every database. Only its subpackages
+// know a driver or an SQL spelling.
+package dialect
+
+import (
+	"context"
+	"time"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// MaxValueBytes is the largest single value that Levada moves.
+const MaxValueBytes = 256 << 20
+
+// Options are the settings that every database takes. Zero means the default.
+type Options struct {
+	// MaxConnections bounds the pool.
+	MaxConnections int
+	// CAFile turns on TLS and names the certificates to trust.
+	CAFile string
+	// ServerName turns on TLS and is the name that the certificate must bear,
+	// where the URL names a tunnel.
+	ServerName     string
+	ConnectTimeout time.Duration
+	// StallTimeout is how long a connection may stay silent before the server
+	// is asked, on another connection, whether it is still at work on it.
+	StallTimeout time.Duration
+}
+
+// Database is a pool of connections to one database. Opening it does not
+// connect. It is safe for concurrent use.
+type Database interface {
+	Syntax
+	// Reader leases a connection for queries. It waits for a free one.
+	Reader(ctx context.Context) (Conn, error)
+	// Writer leases a connection that may change data. Its commits are durable.
+	Writer(ctx context.Context) (Conn, error)
+	// View opens one snapshot for up to the given number of readers at once.
+	View(ctx context.Context, readers int) (View, error)
+	Close() error
+}
+
+// View is a snapshot. Every connection that it leases sees the same data.
+type View interface {
+	// Reader fails with cause ViewLost once the snapshot cannot be had again.
+	Reader(ctx context.Context) (Conn, error)
+	Close() error
+}
+
+// Conn is a leased connection, for one goroutine. Every error is an *Error,
+// except that a cancelled context gives its own error and an error of the rows
+// passed to Load comes back as it is. Statements mark parameters with "?"; one
+// with no arguments is sent untouched.
+type Conn interface {
+	// Describe reads the catalogue. A name matches exactly or, failing that,
+	// in any letter case if only one table does.
+	Describe(ctx context.Context, name schema.TableName) (*schema.Table, error)
+	// Query streams a result. A statement with no result has no fields.
+	Query(ctx context.Context, sql string, args ...record.Value) (Rows, error)
+	// Exec runs one statement and returns the number of rows that it matched.
+	Exec(ctx context.Context, sql string, args ...record.Value) (int64, error)
+
+	// Begin starts a READ COMMITTED transaction, or the nearest there is, in
+	// which no constraint waits for the commit.
+	Begin(ctx context.Context) error
+	// Commit ends it. After an error the outcome is unknown.
+	Commit(ctx context.Context) error
+	// Attempt runs work inside the transaction and undoes just that work if it
+	// fails. It returns work's error only if the transaction is still good;
+	// otherwise a Transient one.
+	Attempt(ctx context.Context, work func() error) error
+	// Load writes rows inside the transaction, in order and in bounded memory.
+	// Each row has one value per load column, already fitted to it by
+	// schema.Fitter. It either stores every value exactly or fails, leaving the
+	// undoing to the caller. It returns the number of rows read.
+	Load(ctx context.Context, load Load, rows RowSource) (int64, error)
+
+	// Release rolls back an open transaction and ends the lease, promptly. A
+	// broken connection is not used again.
+	Release()
+}
+
+// Rows is a streamed result. Read gives io.EOF only after the server has said
+// that the result is complete.
+type Rows interface {
+	record.Reader
+	// Close abandons what is unread, without reading it all.
+	Close() error
+}
+
+// RowSource is the Read half of record.Reader.
+type RowSource interface {
+	Read() (record.Row, error)
+}
+
+// Statement is what a load does with each row.
+type Statement string
+
+// The statements. Of rows with one key, the last wins an Upsert or Update and
+// the first an InsertIgnore. InsertIgnore skips duplicates and no other fault.
+const (
+	Insert       Statement = "insert"
+	Upsert       Statement = "upsert"
+	InsertIgnore Statement = "insert_ignore"
+	Update       Statement = "update"
+	Delete       Statement = "delete"
+)
+
+// Load describes one bulk write.
+type Load struct {
+	Table     schema.TableName
+	Statement Statement
+	// Columns come from Describe, in the order of the rows' values.
+	Columns []schema.Column
+	// Keys are the indexes in Columns that identify a row; Insert has none. In
+	// Update and Delete a NULL key matches NULL.
+	Keys []int
+}

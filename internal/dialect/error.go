@@ -1,0 +1,45 @@
+package dialect
+
+import "errors"
+
+// Cause sorts errors by what can be done about them.
+type Cause uint8
+
+const (
+	// Transient may pass: a lost connection, a deadlock, a server starting up.
+	Transient Cause = iota
+	// BadData is a value or row that the server refuses.
+	BadData
+	// Duplicate is bad data that breaks a unique key.
+	Duplicate
+	// BadStatement is SQL that the server refuses, whatever the data.
+	BadStatement
+	// Missing is a table that does not exist.
+	Missing
+	// Denied is a privilege that the user lacks.
+	Denied
+	// Unusable is a database that cannot be used as configured: a wrong
+	// password, name or certificate.
+	Unusable
+	// ViewLost is a snapshot that ended.
+	ViewLost
+)
+
+// Error is a database's error with its cause. Its text never holds a password.
+type Error struct {
+	Cause Cause
+	// Column is the column at fault, where that is known.
+	Column string
+	Err    error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// CauseOf returns the cause of err. An error of unknown origin is Transient.
+func CauseOf(err error) Cause {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known.Cause
+	}
+	return Transient
+}

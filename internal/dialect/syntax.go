@@ -1,0 +1,40 @@
+package dialect
+
+import (
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// Syntax spells SQL. Its methods are pure.
+type Syntax interface {
+	// Engine is "postgres", "mysql" or "sqlite".
+	Engine() string
+	Quote(identifier string) string
+	QuoteTable(name schema.TableName) string
+	// Literal spells a value read from the column so that the server finds it
+	// equal to what it was read from, in the column's own order and collation,
+	// and can use the column's index. It fails for a type that cannot be a key.
+	Literal(column schema.Column, value record.Value) (string, error)
+	// Compare spells a comparison of two tuples of expressions, in a form that
+	// an index serves. The operator is one of < <= > >=.
+	Compare(left []string, operator string, right []string) string
+	Select(query Select) string
+	// CreateLedger spells the creation of the ledger, unless it exists: run and
+	// id (each up to 64 ASCII characters, together the primary key), generation
+	// (64 bits) and entry (unbounded text); none NULL; transactional.
+	CreateLedger(name schema.TableName) string
+}
+
+// Select is a query on one table. Its strings are SQL, already quoted.
+type Select struct {
+	Columns []string
+	Table   schema.TableName
+	// Where holds conditions that must all be true.
+	Where      []string
+	OrderBy    []string
+	Descending bool
+	// Limit 0 means every row. Offset needs a Limit.
+	Limit, Offset int64
+	// ShareLock keeps the rows from being changed until the transaction ends.
+	ShareLock bool
+}

@@ -1,0 +1,69 @@
+// Package schema describes tables in terms that no one database owns, and
+// decides whether a column can hold a value exactly.
+package schema
+
+import "github.com/levada-flow/levada/flow/record"
+
+// TableName names a table. An empty Schema is the connection's default.
+type TableName struct {
+	Schema, Name string
+}
+
+func (n TableName) String() string {
+	if n.Schema == "" {
+		return n.Name
+	}
+	return n.Schema + "." + n.Name
+}
+
+// Table is a table or a view, spelled as the catalogue spells it.
+type Table struct {
+	Name       TableName
+	Columns    []Column
+	PrimaryKey []string
+	// Transactional is false where a rollback would not undo a load.
+	Transactional bool
+}
+
+// Column is one column of a table.
+type Column struct {
+	Name    string
+	Type    Type
+	NotNull bool
+	// HasDefault says that an insert may leave the column out.
+	HasDefault bool
+	// Generated says that the server computes the column and refuses values.
+	Generated bool
+}
+
+// Type says which values a column holds exactly. A type that has no kind of
+// its own (an array, an interval) is a String that the server parses.
+type Type struct {
+	// Kind is record.Null for a column that takes every kind as it is.
+	Kind record.Kind
+	// SQL is the catalogue's spelling, such as "numeric(12,2)".
+	SQL string
+	// Min and Max bound Value.Int for Int, Date, Timestamp and Instant. They
+	// apply unless both are zero.
+	Min, Max int64
+	// Precision is the most digits of a Decimal; 0 means unbounded.
+	Precision int
+	// Scale is the fractional digits of a bounded Decimal (it may be negative),
+	// and of the seconds of a Time, Timestamp or Instant.
+	Scale int
+	// Length is the most characters of a String or bytes of a Bytes; 0 means
+	// unbounded.
+	Length int64
+	// MaxBytes bounds a String's size in bytes; 0 means unbounded.
+	MaxBytes int64
+	// Padded marks CHAR(n), where trailing spaces carry no meaning, and
+	// BINARY(n), which holds only values of exactly Length bytes.
+	Padded bool
+	// NoNUL marks text that cannot hold the character U+0000.
+	NoNUL bool
+	// Finite marks floating point that cannot hold NaN or an infinity.
+	Finite bool
+	// Special reports whether the column holds this spelling of a value that
+	// Kind cannot, such as "infinity" or "0000-00-00". It may be nil.
+	Special func(text []byte) bool
+}

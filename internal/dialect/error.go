@@ -1,6 +1,9 @@
 package dialect
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // Cause sorts errors by what can be done about them.
 type Cause uint8
@@ -35,6 +38,11 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
+
+// Errorf formats an *Error with the given cause.
+func Errorf(cause Cause, format string, args ...any) error {
+	return &Error{Cause: cause, Err: fmt.Errorf(format, args...)}
+}
 
 // CauseOf returns the cause of err. An error of unknown origin is Transient.
 func CauseOf(err error) Cause {

@@ -1,0 +1,115 @@
+package flow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/internal/spelling"
+)
+
+// configure checks a component's properties, and reports whether all are sound.
+func (c *compiler) configure(component keyPath, declared []Property, dynamic *Property, given map[string]string) (Config, bool) {
+	path, errorsBefore := component.to("properties"), c.errors
+	names := namesOf(declared, func(property Property) string { return property.Name })
+	config := Config{declared: make(map[string]*setting, len(declared))}
+	for _, property := range declared {
+		config.declared[property.Name] = &setting{Property: property}
+	}
+	misspelt := map[string]bool{}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		index := slices.IndexFunc(declared, func(p Property) bool { return spelling.Matches(key, p.Name, p.Aliases) })
+		switch {
+		case index >= 0:
+			setting := config.declared[names[index]]
+			if setting.key != "" {
+				c.errorf(path.to(key), "%q and %q are the same property; keep one", setting.key, key)
+			}
+			setting.key, setting.given = key, given[key] != ""
+		case dynamic != nil && spelling.Fits(key, dynamic.Name):
+			setting := &setting{Property: *dynamic, key: key, given: true}
+			setting.Name = key
+			config.dynamic = append(config.dynamic, setting)
+			if near := spelling.Closest(key, names); len(near) > 6 && spelling.Distance(key, near) == 1 {
+				c.warnf(path.to(key), "%q is taken as a name of your own; did you mean the property %q?", key, near)
+			}
+		default:
+			misspelt[c.unknown(path.to(key), "property", key, namesAndPattern(names, dynamic))] = true
+		}
+	}
+	settings := make([]*setting, len(names))
+	for i, name := range names {
+		settings[i] = config.declared[name]
+	}
+	for _, setting := range append(settings, config.dynamic...) {
+		switch {
+		case setting.given:
+			c.assign(path.to(setting.key), &config, setting, given[setting.key])
+		case setting.Default != "":
+			c.assign(path.to(setting.Name), &config, setting, setting.Default)
+		case setting.Required && setting.key != "":
+			c.errorf(path.to(setting.key), "the property %s must not be empty", setting.Name)
+		case setting.Required && !misspelt[setting.Name]:
+			summary, _, _ := strings.Cut(setting.Description, ". ")
+			c.errorf(path.to(setting.Name), "%s", strings.TrimSpace("the property "+setting.Name+" is required. "+summary))
+		}
+	}
+	return config, c.errors == errorsBefore
+}
+
+func namesAndPattern(names []string, dynamic *Property) []string {
+	if dynamic == nil {
+		return names
+	}
+	return append(slices.Clip(names), dynamic.Name)
+}
+
+func (c *compiler) assign(path keyPath, config *Config, setting *setting, text string) {
+	if setting.Secret && setting.given && text != "" && !slices.Contains(c.plan.secrets, text) {
+		c.plan.secrets = append(c.plan.secrets, text)
+	}
+	switch err := setting.assign(text); {
+	case err != nil:
+		c.errorf(path, "%v", err)
+	case setting.templates != nil:
+		setting.result = len(config.computed)
+		config.computed = append(config.computed, setting)
+	case setting.Type == Service:
+		c.checkService(path, text, setting.ServiceType)
+	}
+}
+
+func (c *compiler) checkService(path keyPath, name, wanted string) {
+	services := c.definition.Services
+	names := namesOf(services, func(service ServiceDefinition) string { return service.Name })
+	switch index := slices.Index(names, name); {
+	case index < 0 && (len(names) == 0 || strings.Contains(name, ":")):
+		c.errorf(path, "unknown service %s; declare a %s under services, and put its name here", spelling.Quote(name), wanted)
+	case index < 0:
+		c.unknown(path, "service", name, names)
+	case wanted != "" && services[index].Type != wanted && slices.Contains(c.serviceTypes(), services[index].Type):
+		c.errorf(path, "the service %q is a %s; name a %s", name, services[index].Type, wanted)
+	}
+}
+
+// check reports a component's own findings, at the keys that the flow used.
+func (c *compiler) check(component keyPath, check func(Config) []Finding, config Config) {
+	if check == nil {
+		return
+	}
+	for _, finding := range check(config) {
+		path, key := component, finding.Property
+		if setting := config.declared[key]; setting != nil {
+			key = cmp.Or(setting.key, key)
+		}
+		if key != "" {
+			path = path.to("properties", key)
+		}
+		if finding.Warning {
+			c.warnf(path, "%s", finding.Message)
+		} else {
+			c.errorf(path, "%s", finding.Message)
+		}
+	}
+}

@@ -1,139 +1,297 @@
 package flow
 
 import (
+	"context"
+	"fmt"
 	"io"
-	"iter"
 	"time"
+
+	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/repository"
 )
 
-// CONTRACT: every body below is to be written.
-
-// Fatal marks an error that retrying cannot mend. It stops the flow; what is
-// queued stays. The error's text should name the fix.
-func Fatal(err error) error { panic("contract") }
-
-// FlowFile is attributes and immutable content. It belongs to one session.
-type FlowFile struct{}
-
-// Attribute returns an attribute. Every flowfile has uuid, filename and path.
-func (f *FlowFile) Attribute(name string) (string, bool) { panic("contract") }
-
-// Attributes yields every attribute, by name.
-func (f *FlowFile) Attributes() iter.Seq2[string, string] { panic("contract") }
-
-// Set sets an attribute other than uuid.
-func (f *FlowFile) Set(name, value string) { panic("contract") }
-
-// Unset removes an attribute other than uuid.
-func (f *FlowFile) Unset(name string) { panic("contract") }
-
-// Size is the length of the content.
-func (f *FlowFile) Size() int64 { panic("contract") }
-
-// Entered is when its oldest ancestor entered the flow.
-func (f *FlowFile) Entered() time.Time { panic("contract") }
-
-// DeliveryKey is the same through replays, loops and requeues. A child's is
-// derived from its parent's.
-func (f *FlowFile) DeliveryKey() string { panic("contract") }
-
-// Cursor is what this processor last gave to SetCursor, or empty.
-func (f *FlowFile) Cursor() string { panic("contract") }
-
-// SetCursor records how far this processor has come through the flowfile. It
-// survives Keep, a failure and a requeue. Children do not inherit it.
-func (f *FlowFile) SetCursor(cursor string) { panic("contract") }
+// maxFlowFileWeight bounds one flowfile's attributes, so that any commit fits.
+const maxFlowFileWeight = 256 << 10
 
 // Session is one transaction of one processor, for one goroutine. Each
 // flowfile that it gets or makes must be transferred, removed or kept. If the
 // repository fails under it, it rolls back whatever the trigger returns.
-type Session struct{}
+type Session struct {
+	ctx  context.Context
+	node *node
+	// firing marks a source's scheduled trigger, which has no input.
+	firing bool
+	// reserved is the input that the scheduler took for the first Get.
+	reserved *queue.Item
+
+	inputs      []*FlowFile
+	inputWeight int
+	// undecided counts the flowfiles, got or made, that have no fate yet.
+	undecided int
+
+	// pending is the part of the commit that is still in memory.
+	pending       queue.Commit
+	pendingWeight int
+	stage         *queue.Stage
+	// outgoing is what is bound for each queue, staged or pending.
+	outgoing map[*queue.Queue]repository.Total
+	stamps   map[string]string
+	opened   map[Batch]*queue.Batch
+	state    map[string]string
+
+	spool   *repository.Spool
+	readers []io.Closer
+
+	onCommit     []func()
+	work         work
+	again, yield bool
+	// fault is the first error of the repository or misuse of the session.
+	fault error
+	// circling describes a flowfile that has used up its rounds of a loop.
+	circling error
+}
+
+// work is what a session got done.
+type work struct {
+	in, out, bytes, rows int64
+}
+
+func (s *Session) fail(err error) {
+	if s.fault == nil {
+		s.fault = err
+	}
+}
+
+func (s *Session) misuse(format string, arguments ...any) {
+	s.fail(Fatal(fmt.Errorf("a bug in %s: "+format, append([]any{s.node.spec.Type}, arguments...)...)))
+}
 
 // Get takes the next input. It returns nil if there is none, if the session
 // holds enough, or if it holds one and is Full.
-func (s *Session) Get() *FlowFile { panic("contract") }
+func (s *Session) Get() *FlowFile {
+	for {
+		item := s.take()
+		if item == nil {
+			return nil
+		}
+		file := &FlowFile{stored: item.FlowFile, processor: s.node.Name, item: item}
+		file.stored.Origin = item.Entry.Queue
+		s.inputs = append(s.inputs, file)
+		s.inputWeight += queue.Weight(&file.stored)
+		s.undecided++
+		if !item.Queue().Expired(&file.stored, time.Now()) {
+			s.work.in++
+			return file
+		}
+		s.decide(file, gone)
+		s.record("EXPIRE", file, item.Entry.Queue)
+		s.node.log.Warn("a flowfile expired", "queue", item.Entry.Queue, "uuid", file.uuid())
+	}
+}
+
+func (s *Session) take() *queue.Item {
+	if item := s.reserved; item != nil {
+		s.reserved = nil
+		return item
+	}
+	// An input that has failed before goes alone, so that it fails nothing else.
+	if len(s.inputs) == 0 || s.inputs[0].item.Attempts > 0 || s.fault != nil ||
+		len(s.inputs) >= queue.CommitItems || s.inputWeight >= queue.CommitWeight || s.Full() {
+		return nil
+	}
+	item, _, err := s.node.take(time.Now())
+	if err != nil {
+		s.fail(Fatal(err))
+	}
+	if item != nil && item.Attempts > 0 {
+		item.Return(time.Time{})
+		return nil
+	}
+	return item
+}
 
 // Create makes an empty flowfile. It inherits the attributes and batches of
 // its parent, which may be nil and must not have been disposed of yet.
-func (s *Session) Create(parent *FlowFile) *FlowFile { panic("contract") }
+func (s *Session) Create(parent *FlowFile) *FlowFile {
+	s.undecided++
+	if parent == nil {
+		return newFlowFile(s.node.Name)
+	}
+	s.usable(parent)
+	return parent.child("FORK")
+}
 
 // Clone makes a child that shares its parent's content.
-func (s *Session) Clone(parent *FlowFile) *FlowFile { panic("contract") }
+func (s *Session) Clone(parent *FlowFile) *FlowFile {
+	s.undecided++
+	s.usable(parent)
+	return parent.clone()
+}
 
-// Read opens the content. The session closes it at the latest.
-func (s *Session) Read(file *FlowFile) io.ReadSeekCloser { panic("contract") }
+func (s *Session) usable(file *FlowFile) bool {
+	if file.fate != undecided {
+		s.misuse("it used a flowfile after transferring, removing or keeping it")
+	}
+	return s.fault == nil
+}
 
-// Write replaces the content, once the writer is closed. A flowfile can be
-// removed with its writer still open.
-func (s *Session) Write(file *FlowFile) *ContentWriter { panic("contract") }
+// decide gives the flowfile its fate, and reports whether the session is still good.
+func (s *Session) decide(file *FlowFile, fate fate) bool {
+	if !s.usable(file) {
+		return false
+	}
+	file.fate = fate
+	s.undecided--
+	if weight := queue.Weight(&file.stored); weight > maxFlowFileWeight {
+		s.fail(Fatal(fmt.Errorf("flowfile %s has %d KiB of attributes and the limit is %d KiB; put large values in its content",
+			file.uuid(), weight>>10, maxFlowFileWeight>>10)))
+	}
+	return s.fault == nil
+}
 
 // Transfer sends the flowfile on. It must not be used afterwards. A session
 // may transfer any number in bounded memory.
-func (s *Session) Transfer(file *FlowFile, relationship string) { panic("contract") }
+func (s *Session) Transfer(file *FlowFile, relationship string) {
+	way, ok := s.node.routes[relationship]
+	if !ok {
+		s.misuse("it has no relationship %q", relationship)
+	}
+	if file.writing {
+		s.misuse("it transferred a flowfile without closing its writer")
+	}
+	if !s.decide(file, gone) {
+		return
+	}
+	s.work.out++
+	s.work.bytes += file.Size()
+	if file.birth != "" {
+		s.record(file.birth, file, relationship)
+	} else if len(way.edges) > 0 {
+		s.record("ROUTE", file, relationship)
+	}
+	if len(way.edges) == 0 {
+		s.record("DROP", file, relationship)
+		s.spillIfLarge()
+		return
+	}
+	// The clones come first, so that the original leaves with their count.
+	for _, edge := range way.edges[1:] {
+		clone := file.clone()
+		clone.penalized = file.penalized
+		s.record(clone.birth, clone, relationship)
+		s.send(clone, way.role, edge)
+	}
+	s.send(file, way.role, way.edges[0])
+}
+
+func (s *Session) send(file *FlowFile, role Role, edge edge) {
+	arrival := queue.Arrival{Queue: edge.queue, File: file.stored}
+	switch {
+	case !edge.onCycle:
+		arrival.File.Retries = 0
+	case role == Failure || role == Exhausted:
+		arrival.File.Retries++
+		arrival.Penalty = s.node.backoff(arrival.File.Retries)
+		if arrival.File.Retries%s.node.Retry.Attempts == 0 {
+			s.circling = fmt.Errorf("flowfile %s has failed %d times and is in queue %s again%s",
+				file.uuid(), arrival.File.Retries, edge.queue.Name, reasonOf(file))
+		}
+	}
+	if file.penalized && arrival.Penalty == 0 {
+		arrival.Penalty = s.node.Penalty
+	}
+	if !edge.queue.Held {
+		arrival.File.Origin = ""
+	}
+	s.pending.Add = append(s.pending.Add, arrival)
+	s.pendingWeight += queue.Weight(&arrival.File)
+	total := s.outgoing[edge.queue]
+	s.outgoing[edge.queue] = repository.Total{Count: total.Count + 1, Bytes: total.Bytes + file.Size()}
+	s.spillIfLarge()
+}
+
+func reasonOf(file *FlowFile) string {
+	if reason := queue.Reason(&file.stored); reason != "" {
+		return ": " + reason
+	}
+	return ""
+}
+
+func (s *Session) record(kind string, file *FlowFile, detail string) {
+	s.pending.Events = append(s.pending.Events, repository.Event{
+		Time: time.Now(), Type: kind, Processor: s.node.Name,
+		FlowFile: file.stored.ID, Parent: file.parent, Size: file.Size(), Detail: detail,
+	})
+}
 
 // Remove drops the flowfile.
-func (s *Session) Remove(file *FlowFile) { panic("contract") }
+func (s *Session) Remove(file *FlowFile) {
+	if s.decide(file, gone) && file.item != nil {
+		s.record("DROP", file, "")
+	}
+}
 
 // Keep leaves an input at the head of its queue, with its cursor.
-func (s *Session) Keep(file *FlowFile) { panic("contract") }
+func (s *Session) Keep(file *FlowFile) {
+	if file.item == nil {
+		s.misuse("it kept a flowfile that is not an input")
+	}
+	if s.decide(file, kept) {
+		s.work.in--
+	}
+}
 
 // Penalize makes the flowfile wait in the queue that it is transferred to.
-func (s *Session) Penalize(file *FlowFile) { panic("contract") }
+func (s *Session) Penalize(file *FlowFile) { file.penalized = true }
 
 // Stamp sets an attribute on every flowfile that the session transfers, before
 // or after the call: for a count that is known only at the end.
-func (s *Session) Stamp(name, value string) { panic("contract") }
+func (s *Session) Stamp(name, value string) {
+	s.stamps = copyOf(s.stamps)
+	s.stamps[name] = value
+}
 
 // Full reports that the session should end: a queue is at its limit, counting
 // this session's output, or the session is large. It is false until something
 // was transferred.
-func (s *Session) Full() bool { panic("contract") }
-
-// Flush commits what was transferred so far and waits for room, while inputs
-// stay taken. After a crash those inputs come again, and so does that output.
-func (s *Session) Flush() error { panic("contract") }
+func (s *Session) Full() bool {
+	if s.fault != nil || s.stage != nil || s.work.out >= queue.CommitItems || s.pendingWeight >= queue.CommitWeight/2 {
+		return true
+	}
+	for _, q := range s.node.blocking {
+		if extra, ok := s.outgoing[q]; ok && q.Full(extra) {
+			return true
+		}
+	}
+	return false
+}
 
 // Again tells the engine that a source's firing is not finished. It is
 // triggered again when there is room, also after a restart.
-func (s *Session) Again() { panic("contract") }
+func (s *Session) Again() { s.again = true }
 
 // Yield pauses the processor for its yield time.
-func (s *Session) Yield() { panic("contract") }
+func (s *Session) Yield() { s.yield = true }
 
 // State returns a copy of the processor's state, with this session's changes.
-func (s *Session) State() map[string]string { panic("contract") }
+func (s *Session) State() map[string]string {
+	state := s.node.copyState()
+	for key, value := range s.state {
+		setOrDelete(state, key, value)
+	}
+	return state
+}
 
 // SetState changes one key of it with the commit. An empty value removes the key.
-func (s *Session) SetState(key, value string) { panic("contract") }
+func (s *Session) SetState(key, value string) {
+	if s.state == nil {
+		s.state = map[string]string{}
+	}
+	s.state[key] = value
+}
 
 // OnCommit runs acknowledge once the session is durable.
-func (s *Session) OnCommit(acknowledge func()) { panic("contract") }
+func (s *Session) OnCommit(acknowledge func()) { s.onCommit = append(s.onCommit, acknowledge) }
 
 // Count adds to the rows that the processor reports, with the commit.
-func (s *Session) Count(rows int64) { panic("contract") }
-
-// Batch identifies a set of flowfiles and their descendants. A processor may
-// keep it in its state or a cursor.
-type Batch uint64
-
-// OpenBatch starts a batch inside those of parent, which may be nil. Once it is
-// sealed and only held members are left, one flowfile goes to the processor's
-// Completion relationship, with parent's attributes, these and batch.held.
-func (s *Session) OpenBatch(parent *FlowFile, attributes map[string]string) Batch { panic("contract") }
-
-// Join adds a flowfile to an unsealed batch.
-func (s *Session) Join(file *FlowFile, batch Batch) { panic("contract") }
-
-// Seal says that no more flowfiles will join.
-func (s *Session) Seal(batch Batch) { panic("contract") }
-
-// ContentWriter streams new content.
-type ContentWriter struct{}
-
-func (w *ContentWriter) Write(p []byte) (int, error) { panic("contract") }
-
-// Share appends a range of another flowfile's content without copying it.
-func (w *ContentWriter) Share(from *FlowFile, offset, length int64) error { panic("contract") }
-
-// Close gives the content to the flowfile.
-func (w *ContentWriter) Close() error { panic("contract") }
+func (s *Session) Count(rows int64) { s.work.rows += rows }

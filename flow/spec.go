@@ -108,6 +108,9 @@ type Property struct {
 	Secret bool
 	// Expression lets the value use Expression Language; see Config.For.
 	Expression bool
+	// Subject marks a Text property that says what a source fetches. With
+	// another value the source has not run yet, whatever it did before.
+	Subject bool
 	// Choices match in any letter case, with "-", "_" and " " alike.
 	Choices []string
 	// ChoiceAliases map NiFi's spellings to Choices.

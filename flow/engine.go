@@ -1,0 +1,190 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/repository"
+)
+
+// Options say how a flow runs.
+type Options struct {
+	// UntilIdle ends the run when only held flowfiles are left. A timed source
+	// then fires once, at the start, and work whose attempts are spent ends the
+	// run with an error.
+	UntilIdle bool
+	// Log defaults to slog.Default().
+	Log *slog.Logger
+
+	hook storehook.Func
+}
+
+// Engine is one flow on one repository, which it owns until it is closed.
+type Engine struct {
+	options  Options
+	redactor redact.Redactor
+	log      *slog.Logger
+	repo     *repository.Repository
+	queues   *queue.Set
+	nodes    []*node
+	// closers are run last to first.
+	closers []func() error
+
+	tasks     sync.WaitGroup
+	taskEnded chan struct{}
+	stop      context.CancelCauseFunc
+	// mu guards the scheduling of the nodes.
+	mu sync.Mutex
+
+	// The scheduler alone uses these.
+	expiring     []*queue.Queue
+	sweptAt      map[*queue.Queue]time.Time
+	unsettled    bool
+	warnedOfDisk bool
+}
+
+// Open checks the flow and opens or creates its repository in dir. The error is
+// Problems for an invalid flow, and wraps ErrRepositoryMismatch for an edit that
+// would strand what is queued.
+func Open(dir string, definition *Definition, registry Registry, options Options) (*Engine, error) {
+	plan, problems := compile(definition, registry)
+	if plan == nil {
+		return nil, problems
+	}
+	e := &Engine{
+		options: options, redactor: redact.New(plan.secrets),
+		taskEnded: make(chan struct{}, 1), sweptAt: map[*queue.Queue]time.Time{},
+	}
+	e.log = e.redactor.Logger(cmp.Or(options.Log, slog.Default()))
+	if err := e.open(dir, plan); err != nil {
+		return nil, errors.Join(e.redactor.Error(err), e.Close())
+	}
+	return e, nil
+}
+
+func (e *Engine) open(dir string, plan *plan) (err error) {
+	settings := plan.repository
+	e.repo, err = control.OpenRepository(dir, repository.Options{
+		Compression: settings.Compression, ZstdLevel: settings.ZstdLevel, MinFree: settings.MinFreeDisk,
+		ProvenanceBytes: settings.ProvenanceSize, ProvenanceAge: settings.ProvenanceAge, Log: e.log, Hook: e.options.hook,
+	})
+	if err != nil {
+		return err
+	}
+	e.closers = append(e.closers, e.repo.Close)
+	if e.queues, err = queue.Open(e.repo); err != nil {
+		return err
+	}
+	if err := e.checkFit(dir, plan); err != nil {
+		return err
+	}
+	if err := e.queues.Rearrange(plan.layout()); err != nil {
+		return err
+	}
+	e.expiring = slices.DeleteFunc(e.queues.All(), func(q *queue.Queue) bool { return q.Expiration == 0 })
+	if err := e.build(plan); err != nil {
+		return err
+	}
+	if err := e.wire(plan); err != nil {
+		return err
+	}
+	stopServing, err := control.Serve(dir, &control.Desk{Repo: e.repo, Queues: e.queues, Engine: controlled{e}})
+	if err != nil {
+		e.log.Warn("status, queue and state cannot reach this run", "error", err)
+		return nil
+	}
+	e.closers = append(e.closers, stopServing)
+	return nil
+}
+
+// checkFit refuses a flow that would lose or mix up what the repository holds.
+func (e *Engine) checkFit(dir string, plan *plan) error {
+	if stored := e.queues.Layout(); len(stored.Processors) > 0 && stored.Flow != plan.name {
+		return fmt.Errorf("%w: %s belongs to the flow %q, and this is %q; give each flow a repository of its own, with --repo",
+			ErrRepositoryMismatch, dir, stored.Flow, plan.name)
+	}
+	var stranded []string
+	for _, q := range e.queues.Stranded(plan.layout()) {
+		stranded = append(stranded, fmt.Sprintf("%s (%d)", q.Name, q.Depth().Count))
+	}
+	if len(stranded) > 0 {
+		return fmt.Errorf("%w: it has no place for the flowfiles queued in %s. Put the connection or hold back (a connection takes "+
+			"over a queue with name: QUEUE), or empty the queue: levada queue retry QUEUE --to OTHER, or levada queue drop QUEUE",
+			ErrRepositoryMismatch, strings.Join(stranded, ", "))
+	}
+	queued, _ := e.queues.Count()
+	for _, processor := range plan.processors {
+		if err := checkSubject(e.repo, processor, queued); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// build makes the services and processors.
+func (e *Engine) build(plan *plan) error {
+	services := map[string]io.Closer{}
+	bind := func(config Config, log *slog.Logger) Config {
+		config.services, config.log, config.runID = services, log, e.repo.ID()
+		return config
+	}
+	for _, planned := range plan.services {
+		service, err := planned.spec.New(bind(planned.config, e.log.With("service", planned.name)))
+		if err != nil {
+			return fmt.Errorf("%s: %w", planned.name, err)
+		}
+		services[planned.name] = service
+		e.closers = append(e.closers, service.Close)
+	}
+	for _, planned := range plan.processors {
+		n := &node{plannedProcessor: planned, engine: e, log: e.log.With("processor", planned.Name), routes: map[string]route{}}
+		n.config = bind(planned.config, n.log)
+		for _, relationship := range n.relationships {
+			n.routes[relationship.Name] = route{role: relationship.Role}
+		}
+		if n.config.IsSource() {
+			n.source = &source{}
+			if err := n.loadSource(); err != nil {
+				return err
+			}
+		}
+		if err := n.load(); err != nil {
+			return err
+		}
+		e.nodes = append(e.nodes, n)
+		e.closers = append(e.closers, n.close)
+	}
+	return nil
+}
+
+func (e *Engine) node(name string) *node {
+	for _, n := range e.nodes {
+		if n.Name == name {
+			return n
+		}
+	}
+	return nil
+}
+
+// Close releases the processors, the services and the repository. Run must
+// have returned.
+func (e *Engine) Close() error {
+	var errs []error
+	for _, release := range slices.Backward(e.closers) {
+		errs = append(errs, release())
+	}
+	e.closers = nil
+	return e.redactor.Error(errors.Join(errs...))
+}

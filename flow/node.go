@@ -1,0 +1,166 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/repository"
+)
+
+// node is one processor in a running flow.
+type node struct {
+	plannedProcessor
+	engine *Engine
+	log    *slog.Logger
+
+	inputs []*queue.Queue
+	// nextInput rotates over the inputs, so that none starves another.
+	nextInput atomic.Uint32
+	routes    map[string]route
+	// blocking holds the outputs that exert backpressure.
+	blocking []*queue.Queue
+
+	// gate is shared by triggers, and held alone to replace state and processor.
+	gate      sync.RWMutex
+	processor Processor
+	stateLock sync.Mutex
+	state     map[string]string
+
+	// The engine's lock guards the rest.
+	source   *source
+	active   int
+	resumeAt time.Time
+	// failures counts the failed triggers in a row; setback is the last.
+	failures int
+	setback  error
+	// starved is true from a full disk until a trigger succeeds.
+	starved bool
+	waiting string
+	done    work
+}
+
+// route is where a relationship leads. With no edge, it is terminated.
+type route struct {
+	role  Role
+	edges []edge
+}
+
+type edge struct {
+	queue   *queue.Queue
+	onCycle bool
+}
+
+// load reads the state and makes the processor, which may have cached older state.
+func (n *node) load() error {
+	state, err := n.engine.repo.Values(queue.StateSpace(n.Name))
+	if err != nil {
+		return err
+	}
+	processor, err := n.spec.New(n.config)
+	if err != nil {
+		return fmt.Errorf("%s: %w", n.Name, err)
+	}
+	err = n.close()
+	n.state, n.processor = copyOf(state), processor
+	return err
+}
+
+func (n *node) close() error {
+	if closer, ok := n.processor.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}
+
+func (n *node) newSession(ctx context.Context) *Session {
+	return &Session{
+		ctx: ctx, node: n, outgoing: map[*queue.Queue]repository.Total{},
+		pending: queue.Commit{Set: map[repository.Name]string{}},
+	}
+}
+
+func (n *node) ingests() bool { return n.spec.Ingests || n.source != nil }
+
+// take returns the next input or, with none, when one is due.
+func (n *node) take(now time.Time) (item *queue.Item, due time.Time, err error) {
+	first := int(n.nextInput.Add(1) % (1 << 30))
+	for i := range n.inputs {
+		item, at, err := n.inputs[(first+i)%len(n.inputs)].Take(now)
+		if item != nil || err != nil {
+			return item, at, err
+		}
+		due = queue.Earlier(due, at)
+	}
+	return nil, due, nil
+}
+
+func (n *node) hasInput() bool {
+	for _, q := range n.inputs {
+		if q.Depth().Count > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *node) fullQueue() *queue.Queue {
+	for _, q := range n.blocking {
+		if q.Full(repository.Total{}) {
+			return q
+		}
+	}
+	return nil
+}
+
+func (n *node) relationshipFor(role Role) (string, bool) {
+	for _, relationship := range n.relationships {
+		if relationship.Role == role {
+			return relationship.Name, true
+		}
+	}
+	return "", false
+}
+
+// backoff is the wait after so many failures.
+func (n *node) backoff(failures int) time.Duration {
+	wait := n.Retry.Backoff
+	for ; failures > 1 && wait < n.Retry.MaxBackoff; failures-- {
+		wait *= 2
+	}
+	return min(wait, n.Retry.MaxBackoff)
+}
+
+func (n *node) copyState() map[string]string {
+	n.stateLock.Lock()
+	defer n.stateLock.Unlock()
+	return copyOf(n.state)
+}
+
+// changeState holds the lock across the commit, so that memory and disk see
+// concurrent changes in the same order.
+func (n *node) changeState(changes map[string]string, commit func() error) error {
+	if len(changes) == 0 {
+		return commit()
+	}
+	n.stateLock.Lock()
+	defer n.stateLock.Unlock()
+	if err := commit(); err != nil {
+		return err
+	}
+	for key, value := range changes {
+		setOrDelete(n.state, key, value)
+	}
+	return nil
+}
+
+func (n *node) count(more work) {
+	n.engine.mu.Lock()
+	defer n.engine.mu.Unlock()
+	n.done = work{n.done.in + more.in, n.done.out + more.out, n.done.bytes + more.bytes, n.done.rows + more.rows}
+}

@@ -1,0 +1,224 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/repository"
+)
+
+const (
+	// diskRecheck is the one timed look at the outside: nothing announces free disk.
+	diskRecheck = 5 * time.Second
+	// expiryGap keeps a deep queue from being swept without pause.
+	expiryGap = time.Second
+)
+
+// Run runs the flow, once. It returns nil when Options.UntilIdle is set and all
+// work is done, the context's error when that ends first, or what stopped the
+// flow. In every case the next Run on the repository goes on from there.
+func (e *Engine) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	e.mu.Lock()
+	e.stop, e.unsettled = stop, true
+	for _, n := range e.nodes {
+		if n.source != nil {
+			n.scheduleFirst(time.Now())
+		}
+	}
+	e.mu.Unlock()
+
+	err := e.schedule(ctx)
+	stop(err)
+	e.tasks.Wait()
+	return e.redactor.Error(err)
+}
+
+// schedule sleeps until a commit, the end of a task or a time that it knows of.
+func (e *Engine) schedule(ctx context.Context) error {
+	for ctx.Err() == nil {
+		changed := e.queues.Changed()
+		if err := e.finishBatches(ctx); err != nil {
+			return err
+		}
+		expiry, err := e.expire()
+		if err != nil {
+			return err
+		}
+		seen, err := e.dispatch(ctx, false)
+		if err == nil && seen.stuckOnDisk() {
+			seen, err = e.dispatchOnLowDisk(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		if seen.idle {
+			if err := e.settle(ctx); err != nil {
+				return err
+			}
+			if live, _ := e.queues.Count(); e.options.UntilIdle && live == 0 {
+				return context.Cause(ctx)
+			}
+		}
+		var alarm <-chan time.Time
+		if wakeAt := queue.Earlier(seen.wakeAt, expiry); !wakeAt.IsZero() {
+			alarm = time.After(time.Until(wakeAt))
+		}
+		select {
+		case <-changed:
+		case <-e.taskEnded:
+		case <-alarm:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// survey is what one pass over the processors found.
+type survey struct {
+	wakeAt time.Time
+	// busy is true if a task runs, or work waits only for time to pass.
+	busy bool
+	// needsDisk is a processor whose work waits for disk space.
+	needsDisk *node
+	idle      bool
+}
+
+func (s survey) stuckOnDisk() bool { return s.needsDisk != nil && !s.busy }
+
+// dispatch starts every task that can start. With lastResort, one processor that
+// ran out of disk gets it all to itself.
+func (e *Engine) dispatch(ctx context.Context, lastResort bool) (seen survey, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	firing := false
+	for _, n := range e.nodes {
+		if err := e.dispatchNode(ctx, n, now, lastResort && !seen.busy, &seen); err != nil {
+			return seen, err
+		}
+		seen.busy = seen.busy || n.active > 0
+		firing = firing || n.source != nil && n.source.wantsTrigger(now)
+	}
+	live, _ := e.queues.Count()
+	due, _ := e.queues.DueBatch()
+	seen.idle = !seen.busy && !firing && live == 0 && due == nil
+	return seen, nil
+}
+
+func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastResort bool, seen *survey) error {
+	waitUntil := func(at time.Time) {
+		seen.wakeAt, seen.busy = queue.Earlier(seen.wakeAt, at), seen.busy || !at.IsZero()
+	}
+	for n.waiting = ""; n.active < n.Concurrency; {
+		firing := n.source != nil && n.active == 0 && n.source.wantsTrigger(now)
+		if n.source != nil && n.source.due.After(now) {
+			seen.wakeAt = queue.Earlier(seen.wakeAt, n.source.due)
+		}
+		if !firing && !n.hasInput() {
+			return nil
+		}
+		if full := n.fullQueue(); full != nil {
+			n.waiting = "for room in " + full.Name
+			return nil
+		}
+		if n.resumeAt.After(now) {
+			if n.failures > 0 {
+				n.waiting = fmt.Sprintf("to try again after %d failures", n.failures)
+			}
+			waitUntil(n.resumeAt)
+			return nil
+		}
+		if n.starved && (!lastResort || n.active > 0) || n.ingests() && e.repo.LowOnDisk() {
+			n.waiting, seen.needsDisk = "for disk space", n
+			return nil
+		}
+		session := n.newSession(ctx)
+		if session.firing = firing; !firing {
+			item, due, err := n.take(now)
+			if session.reserved = item; item == nil {
+				waitUntil(due)
+				return err
+			}
+			n.pace(now)
+		}
+		e.start(session)
+	}
+	return nil
+}
+
+// pace spaces the triggers of a processor that has both input and a schedule.
+func (n *node) pace(now time.Time) {
+	switch {
+	case n.source != nil:
+	case n.schedule.kind == onInterval:
+		n.resumeAt = now.Add(n.schedule.interval)
+	case n.schedule.kind == onCron && !n.engine.options.UntilIdle:
+		n.resumeAt = n.schedule.cron.Next(now)
+	}
+}
+
+// dispatchOnLowDisk is for when only disk space can move the flow on.
+func (e *Engine) dispatchOnLowDisk(ctx context.Context) (survey, error) {
+	if err := e.repo.Tidy(); err != nil {
+		return survey{}, err
+	}
+	seen, err := e.dispatch(ctx, true)
+	if err != nil || !seen.stuckOnDisk() {
+		e.warnedOfDisk = false
+		return seen, err
+	}
+	low := fmt.Errorf("%s cannot go on: %w; free some space, or lower repository.min_free_disk", seen.needsDisk.Name, repository.ErrDiskFull)
+	if e.options.UntilIdle {
+		return seen, low
+	}
+	if !e.warnedOfDisk {
+		e.log.Warn(low.Error())
+	}
+	e.warnedOfDisk, seen.wakeAt = true, queue.Earlier(seen.wakeAt, time.Now().Add(diskRecheck))
+	return seen, nil
+}
+
+// expire sweeps the queues that are due, and returns when the next is.
+func (e *Engine) expire() (next time.Time, err error) {
+	for _, q := range e.expiring {
+		if due := q.NextExpiry(); !due.IsZero() && time.Since(due) >= 0 && time.Since(e.sweptAt[q]) >= expiryGap {
+			expired, err := q.Expire(time.Now())
+			if err != nil {
+				return next, err
+			}
+			if e.sweptAt[q] = time.Now(); expired > 0 {
+				e.log.Warn("flowfiles expired", "queue", q.Name, "count", expired)
+			}
+		}
+		if due := q.NextExpiry(); !due.IsZero() {
+			next = queue.Earlier(next, due.Add(max(0, e.sweptAt[q].Add(expiryGap).Sub(due))))
+		}
+	}
+	return next, nil
+}
+
+// finishBatches sends the completion flowfile of every batch that is due.
+func (e *Engine) finishBatches(ctx context.Context) error {
+	for ctx.Err() == nil {
+		batch, held := e.queues.DueBatch()
+		if batch == nil {
+			break
+		}
+		var err error
+		if owner := e.node(batch.Owner); owner != nil {
+			session := owner.newSession(ctx)
+			session.complete(batch, held)
+			err = errors.Join(session.commit(), session.end(time.Time{}))
+		} else {
+			err = e.queues.Commit(queue.Commit{Finish: []*queue.Batch{batch}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

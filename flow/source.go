@@ -1,0 +1,132 @@
+package flow
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/repository"
+)
+
+// A source's mark says how far its last firing came. It commits with the
+// firing's flowfiles, so that after a crash nothing is fetched twice or never.
+// It is a stored format.
+const (
+	markOpen    = "open"    // the firing has more to do
+	markFired   = "fired"   // it is over, but its flowfiles may still be on their way
+	markDrained = "drained" // the flow has gone idle since
+)
+
+// source is the firing schedule of a processor with no input.
+type source struct {
+	// subject identifies what it fetches. Each subject has a mark of its own, so
+	// that "once" copies a second table too.
+	subject string
+	mark    string
+	// due is the start of the next firing, or zero.
+	due time.Time
+}
+
+func subjectOf(p plannedProcessor) string {
+	digest := sha256.New()
+	for _, property := range p.spec.Properties {
+		if property.Subject && p.config.IsSet(property.Name) {
+			fmt.Fprintf(digest, "%q=%q;", property.Name, p.config.Text(property.Name))
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil)[:8])
+}
+
+// checkSubject refuses to mix the flowfiles of an interrupted run with others.
+func checkSubject(repo *repository.Repository, p plannedProcessor, queued int64) error {
+	marks, err := repo.Values(queue.MarkSpace(p.Name))
+	for subject, mark := range marks {
+		if subject != subjectOf(p) && (mark == markOpen || mark == markFired && queued > 0) {
+			return fmt.Errorf("%w: %s was fetching something else when its last run was interrupted; "+
+				"finish that run with its own settings first, or use another repository", ErrRepositoryMismatch, p.Name)
+		}
+	}
+	return err
+}
+
+func (n *node) loadSource() error {
+	marks, err := n.engine.repo.Values(queue.MarkSpace(n.Name))
+	subject := subjectOf(n.plannedProcessor)
+	n.source.subject, n.source.mark = subject, marks[subject]
+	return err
+}
+
+// scheduleFirst decides whether the source fires at this start.
+func (n *node) scheduleFirst(now time.Time) {
+	incremental, _ := n.processor.(Incremental)
+	interrupted := n.source.mark == markOpen || n.source.mark == markFired
+	switch {
+	case n.schedule.kind == once && n.source.mark == markDrained:
+		n.log.Warn("it has already run in this repository, and its schedule is once; to run it again: levada state reset " + n.Name)
+	case n.schedule.kind == once && interrupted:
+	case n.schedule.kind == onCron && !n.engine.options.UntilIdle:
+		n.source.due = n.schedule.cron.Next(now)
+	case !interrupted || incremental != nil && incremental.Incremental():
+		n.source.due = now
+	default:
+		n.source.due = n.nextFiring(now)
+	}
+}
+
+// nextFiring is the firing after one that ends now, or zero.
+func (n *node) nextFiring(now time.Time) time.Time {
+	switch {
+	case n.engine.options.UntilIdle:
+	case n.schedule.kind == onInterval:
+		return now.Add(n.schedule.interval)
+	case n.schedule.kind == onCron:
+		return n.schedule.cron.Next(now)
+	}
+	return time.Time{}
+}
+
+func (s *source) wantsTrigger(now time.Time) bool {
+	return s.mark == markOpen || !s.due.IsZero() && !s.due.After(now)
+}
+
+func (n *node) markName() repository.Name {
+	return repository.Name{Space: queue.MarkSpace(n.Name), Key: n.source.subject}
+}
+
+// markAfter is the mark that a session of a firing commits.
+func markAfter(session *Session) string {
+	if session.again {
+		return markOpen
+	}
+	return markFired
+}
+
+// advance follows the commit of a session of a firing.
+func (n *node) advance(session *Session, now time.Time) {
+	if n.source.mark != markOpen {
+		n.source.due = time.Time{}
+	}
+	n.source.mark = markAfter(session)
+	// A firing that is still due was owed at a start that first had one to finish.
+	if !session.again && n.source.due.IsZero() {
+		n.source.due = n.nextFiring(now)
+	}
+}
+
+// markDrained ends the run of every source that has fired.
+func (e *Engine) markDrained() error {
+	marks := map[repository.Name]string{}
+	e.mu.Lock()
+	for _, n := range e.nodes {
+		if n.source != nil && n.source.mark == markFired {
+			n.source.mark, marks[n.markName()] = markDrained, markDrained
+		}
+	}
+	e.mu.Unlock()
+	if len(marks) == 0 {
+		return nil
+	}
+	return e.queues.Commit(queue.Commit{Set: marks})
+}

@@ -1,0 +1,48 @@
+package flow
+
+import (
+	"github.com/levada-flow/levada/internal/control"
+)
+
+// Status is the flow at one moment: what levada status prints.
+type Status = control.Status
+
+// Status may be called at any time before Close.
+func (e *Engine) Status() Status {
+	return (&control.Desk{Repo: e.repo, Queues: e.queues, Engine: controlled{e}}).Status()
+}
+
+// controlled is the engine as its control socket sees it.
+type controlled struct{ *Engine }
+
+func (c controlled) Activity(processor string) control.Activity {
+	n := c.node(processor)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	activity := control.Activity{Tasks: n.active, Waiting: n.waiting, In: n.done.in, Out: n.done.out, Bytes: n.done.bytes, Rows: n.done.rows}
+	if n.setback != nil {
+		activity.Error = c.redactor.Text(n.setback.Error())
+	}
+	return activity
+}
+
+func (c controlled) WhileStopped(processor string, change func() error) error {
+	n := c.node(processor)
+	if n == nil {
+		return change()
+	}
+	n.gate.Lock()
+	defer n.gate.Unlock()
+	if err := change(); err != nil {
+		return err
+	}
+	if n.source != nil {
+		c.mu.Lock()
+		err := n.loadSource()
+		c.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	return n.load()
+}

@@ -1,0 +1,211 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/repository"
+)
+
+const (
+	// idleTriggerPause keeps a processor that does nothing from spinning.
+	idleTriggerPause = 10 * time.Millisecond
+	// An input that has failed this often lets others go first.
+	attemptsBeforeGivingWay = 3
+	settleTimeout           = 30 * time.Second
+)
+
+// start runs one trigger. The engine's lock is held.
+func (e *Engine) start(session *Session) {
+	n := session.node
+	n.active++
+	e.unsettled = true
+	failuresBefore, hadAllDisk := n.failures, n.starved
+	e.tasks.Go(func() {
+		n.gate.RLock()
+		err := n.trigger(session, failuresBefore, hadAllDisk)
+		n.gate.RUnlock()
+		if err != nil {
+			e.stop(fmt.Errorf("%s: %w", n.Name, err))
+		}
+		e.mu.Lock()
+		n.active--
+		e.mu.Unlock()
+		select {
+		case e.taskEnded <- struct{}{}:
+		default:
+		}
+	})
+}
+
+// trigger returns an error only if the flow must stop.
+func (n *node) trigger(session *Session, failuresBefore int, hadAllDisk bool) error {
+	idle := false
+	err := session.run(func() error {
+		err := n.processor.Trigger(session.ctx, session)
+		idle = session.idle()
+		if session.firing {
+			session.pending.Set[n.markName()] = markAfter(session)
+		}
+		return err
+	})
+	switch {
+	case err == nil:
+		n.succeed(session, idle)
+		if err := session.end(time.Time{}); err != nil || n.engine.options.UntilIdle && session.circling != nil {
+			return errors.Join(err, session.circling)
+		}
+		return nil
+	case session.ctx.Err() != nil:
+		return session.end(time.Time{})
+	case errors.Is(err, repository.ErrDiskFull) && !isFatal(err):
+		n.engine.mu.Lock()
+		n.starved = true
+		n.engine.mu.Unlock()
+		if ended := session.end(time.Time{}); ended != nil || !hadAllDisk {
+			return ended
+		}
+		return fmt.Errorf("its output does not fit even with nothing else running; make the chunks smaller, or free some space: %w", err)
+	case isFatal(err):
+		return errors.Join(err, session.end(time.Time{}))
+	default:
+		return n.retryLater(session, err, failuresBefore)
+	}
+}
+
+// run calls the processor and commits. A fault of the session outranks what the
+// processor makes of it, and a panic is an error like any other.
+func (s *Session) run(call func() error) error {
+	err := func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.node.log.Error("panic", "cause", cause, "stack", string(debug.Stack()))
+				err = fmt.Errorf("panic: %v", cause)
+			}
+		}()
+		return call()
+	}()
+	if s.fault == nil && err != nil {
+		return err
+	}
+	return s.commit()
+}
+
+func (n *node) succeed(session *Session, idle bool) {
+	n.engine.mu.Lock()
+	defer n.engine.mu.Unlock()
+	now := time.Now()
+	if n.failures > 0 && !idle {
+		n.log.Info("working again")
+		n.resumeAt = time.Time{}
+	}
+	if !idle || session.firing {
+		n.failures, n.setback, n.starved = 0, nil, false
+	}
+	if session.firing {
+		n.advance(session, now)
+	}
+	switch {
+	case session.yield:
+		n.resumeAt = now.Add(n.Yield)
+	case idle && n.resumeAt.Before(now) && (session.again || !session.firing):
+		n.resumeAt = now.Add(idleTriggerPause)
+	}
+}
+
+// retryLater follows a transient fault. The processor backs off, as the fault is
+// most often the other side's; an input that keeps failing also lets others by.
+func (n *node) retryLater(session *Session, cause error, failuresBefore int) error {
+	now := time.Now()
+	n.engine.mu.Lock()
+	// Tasks that fail side by side count once.
+	n.failures = max(n.failures, min(n.failures, failuresBefore)+1)
+	n.setback, n.resumeAt = cause, now.Add(n.backoff(n.failures))
+	failures := n.failures
+	n.engine.mu.Unlock()
+
+	attempts := 0
+	for _, item := range session.held() {
+		item.Attempts++
+		attempts = max(attempts, item.Attempts)
+	}
+	var notBefore time.Time
+	if attempts >= attemptsBeforeGivingWay {
+		notBefore = now.Add(n.backoff(attempts) + n.Retry.Backoff)
+	}
+	tries := max(failures, attempts)
+	if tries >= n.Retry.Attempts && n.engine.options.UntilIdle {
+		return errors.Join(fmt.Errorf("gave up after %d attempts: %w", tries, cause), session.end(notBefore))
+	}
+	n.log.Warn("will try again", "attempt", tries, "in", n.backoff(failures), "error", cause)
+	if attempts >= n.Retry.Attempts {
+		if err := n.giveUp(session, cause); err != nil {
+			return errors.Join(err, session.end(notBefore))
+		}
+	}
+	return session.end(notBefore)
+}
+
+// giveUp takes a failed session's one input to the Exhausted relationship, if
+// there is one. The head of an ordered queue is never passed over.
+func (n *node) giveUp(failed *Session, cause error) error {
+	relationship, ok := n.relationshipFor(Exhausted)
+	items := failed.held()
+	if !ok || len(items) != 1 || items[0].Queue().Ordered {
+		return nil
+	}
+	session := n.newSession(failed.ctx)
+	session.reserved, failed.inputs, failed.reserved = items[0], nil, nil
+	if file := session.Get(); file != nil {
+		file.Set(queue.RetryReason, n.engine.redactor.Text(cause.Error()))
+		session.Transfer(file, relationship)
+	}
+	return errors.Join(session.commit(), session.end(time.Time{}))
+}
+
+// settle does what waits for an idle flow. Ending the sources' runs comes last:
+// a kill after that makes the next start a new run.
+func (e *Engine) settle(ctx context.Context) error {
+	if !e.unsettled {
+		return nil
+	}
+	e.unsettled = false
+	for _, n := range e.nodes {
+		if err := n.settle(ctx); err != nil && ctx.Err() == nil {
+			n.log.Warn("tidying up has to wait", "error", err)
+		}
+	}
+	if err := e.repo.Tidy(); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return e.markDrained()
+}
+
+func (n *node) settle(ctx context.Context) error {
+	n.gate.RLock()
+	defer n.gate.RUnlock()
+	settler, ok := n.processor.(Settler)
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	for again := ok; again && ctx.Err() == nil; {
+		// A person may have requeued something meanwhile.
+		live, held := n.engine.queues.Count()
+		if live > 0 {
+			return nil
+		}
+		session := n.newSession(ctx)
+		err := session.run(func() error { return settler.Settle(ctx, session, held) })
+		if err := errors.Join(err, session.end(time.Time{})); err != nil {
+			return err
+		}
+		again = session.again
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,106 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/levada-flow/levada/internal/queue"
+)
+
+// layout names the plan's queues: its connections, then its held relationships.
+func (p *plan) layout() queue.Layout {
+	layout := queue.Layout{Flow: p.name}
+	for _, c := range p.connections {
+		layout.Queues = append(layout.Queues, queue.Settings{
+			Name: c.Name, From: c.From, To: c.To, MaxCount: max(c.Backpressure.Count, 0), MaxBytes: max(c.Backpressure.Size, 0),
+			Prioritizer: c.Prioritizer, Expiration: c.Expiration, Ordered: c.Ordered,
+		})
+	}
+	for _, processor := range p.processors {
+		layout.Processors = append(layout.Processors, queue.Processor{Name: processor.Name, Type: processor.spec.Type})
+		for _, relationship := range processor.Hold {
+			layout.Queues = append(layout.Queues, queue.Settings{Name: queue.HeldName(processor.Name, relationship), From: processor.Name})
+		}
+	}
+	return layout
+}
+
+// wire gives each node its inputs and routes.
+func (e *Engine) wire(p *plan) error {
+	closing := p.closingConnections()
+	for _, c := range p.connections {
+		q, err := e.queues.Queue(c.Name)
+		if err != nil {
+			return err
+		}
+		from, to := e.node(c.From), e.node(c.To)
+		to.inputs = append(to.inputs, q)
+		if !closing[c.Name] {
+			from.blocking = append(from.blocking, q)
+		}
+		onCycle := p.reaches(c.To, c.From, map[string]bool{})
+		for _, relationship := range c.Relationships {
+			from.connect(relationship, edge{q, onCycle})
+		}
+	}
+	for _, n := range e.nodes {
+		for _, relationship := range n.Hold {
+			q, err := e.queues.Queue(queue.HeldName(n.Name, relationship))
+			if err != nil {
+				return err
+			}
+			n.connect(relationship, edge{queue: q})
+		}
+	}
+	return nil
+}
+
+// connect puts an edge of a loop first: that one gets the original, whose
+// delivery key a retry must keep, and the others get clones.
+func (n *node) connect(relationship string, to edge) {
+	way := n.routes[relationship]
+	if to.onCycle {
+		way.edges = slices.Insert(way.edges, 0, to)
+	} else {
+		way.edges = append(way.edges, to)
+	}
+	n.routes[relationship] = way
+}
+
+func (p *plan) reaches(from, to string, seen map[string]bool) bool {
+	if from == to {
+		return true
+	}
+	seen[from] = true
+	return slices.ContainsFunc(p.connections, func(c Connection) bool {
+		return c.From == from && !seen[c.To] && p.reaches(c.To, to, seen)
+	})
+}
+
+// closingConnections walks from the sources and returns the connections that
+// lead back. The others form no cycle, so their backpressure cannot deadlock.
+func (p *plan) closingConnections() map[string]bool {
+	closing, seen, onPath := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	var walk func(name string)
+	walk = func(name string) {
+		if seen[name] {
+			return
+		}
+		seen[name], onPath[name] = true, true
+		for _, c := range p.connections {
+			if c.From == name {
+				closing[c.Name] = onPath[c.To]
+				walk(c.To)
+			}
+		}
+		onPath[name] = false
+	}
+	for _, processor := range p.processors {
+		if processor.config.IsSource() {
+			walk(processor.Name)
+		}
+	}
+	for _, processor := range p.processors {
+		walk(processor.Name)
+	}
+	return closing
+}

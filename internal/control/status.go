@@ -1,0 +1,61 @@
+package control
+
+// Status is a flow at one moment.
+type Status struct {
+	Flow    string `json:"flow"`
+	Running bool   `json:"running"`
+	// Queued counts the flowfiles on their way, and Held those that wait for a person.
+	Queued     int64             `json:"queued"`
+	Held       int64             `json:"held"`
+	Processors []ProcessorStatus `json:"processors"`
+	Queues     []QueueStatus     `json:"queues"`
+}
+
+// ProcessorStatus is one processor of a Status.
+type ProcessorStatus struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Activity
+}
+
+// Activity is what a processor does now, and has committed since the engine started.
+type Activity struct {
+	Tasks int `json:"tasks"`
+	// Waiting says why it does not start on work that it has.
+	Waiting string `json:"waiting,omitempty"`
+	// Error is the last trigger's, if that failed.
+	Error string `json:"error,omitempty"`
+	In    int64  `json:"in"`
+	Out   int64  `json:"out"`
+	Bytes int64  `json:"bytes"`
+	Rows  int64  `json:"rows"`
+}
+
+// QueueStatus is one queue of a Status. A limit of zero is no limit.
+type QueueStatus struct {
+	Name     string `json:"name"`
+	Held     bool   `json:"held"`
+	Count    int64  `json:"count"`
+	Bytes    int64  `json:"bytes"`
+	MaxCount int64  `json:"max_count"`
+	MaxBytes int64  `json:"max_bytes"`
+}
+
+// Status describes the flow.
+func (d *Desk) Status() Status {
+	layout := d.Queues.Layout()
+	status := Status{Flow: layout.Flow, Running: d.Engine != nil, Processors: []ProcessorStatus{}, Queues: []QueueStatus{}}
+	status.Queued, status.Held = d.Queues.Count()
+	for _, processor := range layout.Processors {
+		entry := ProcessorStatus{Name: processor.Name, Type: processor.Type}
+		if d.Engine != nil {
+			entry.Activity = d.Engine.Activity(processor.Name)
+		}
+		status.Processors = append(status.Processors, entry)
+	}
+	for _, q := range d.Queues.All() {
+		depth := q.Depth()
+		status.Queues = append(status.Queues, QueueStatus{q.Name, q.Held, depth.Count, depth.Bytes, q.MaxCount, q.MaxBytes})
+	}
+	return status
+}

@@ -1,0 +1,177 @@
+package queue
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/levada-flow/levada/repository"
+)
+
+// Where batches are stored, each under its number.
+const (
+	batchSpace  = "batch"
+	sealedSpace = "batch-sealed"
+	liveSpace   = "batch-live"
+	heldSpace   = "batch-held"
+)
+
+// Batch is a set of flowfiles whose end the engine reports. Until it is
+// finished, it is itself a live member of the batches around it. It is a stored
+// format.
+type Batch struct {
+	ID         uint64            `json:"id"`
+	Owner      string            `json:"owner"`
+	Within     []uint64          `json:"within,omitempty"`
+	Attributes map[string]string `json:"attributes,omitempty"`
+	Entered    time.Time         `json:"entered"`
+
+	sealed bool
+}
+
+type tally struct{ live, held int64 }
+
+// tallies count members by batch. Held members may outlast their batch.
+type tallies map[uint64]tally
+
+func (t tallies) add(batches []uint64, held bool, members int64) {
+	for _, id := range batches {
+		if held {
+			t.move(id, tally{held: members})
+		} else {
+			t.move(id, tally{live: members})
+		}
+	}
+}
+
+func (t tallies) move(id uint64, by tally) {
+	t[id] = tally{t[id].live + by.live, t[id].held + by.held}
+	if t[id] == (tally{}) {
+		delete(t, id)
+	}
+}
+
+type batches struct {
+	open    map[uint64]*Batch
+	members tallies
+	// due holds the sealed batches with no live member.
+	due map[uint64]*Batch
+}
+
+func (b *batches) load(repo *repository.Repository) error {
+	*b = batches{open: map[uint64]*Batch{}, members: tallies{}, due: map[uint64]*Batch{}}
+	for _, space := range []string{liveSpace, heldSpace} {
+		counters, err := repo.Counters(space)
+		if err != nil {
+			return err
+		}
+		for key, members := range counters {
+			b.members.add([]uint64{numberAt(key, 0)}, space == heldSpace, members)
+		}
+	}
+	records, err := repo.Values(batchSpace)
+	if err != nil {
+		return err
+	}
+	sealed, err := repo.Values(sealedSpace)
+	if err != nil {
+		return err
+	}
+	for key, record := range records {
+		batch := &Batch{sealed: sealed[key] != ""}
+		if err := json.Unmarshal([]byte(record), batch); err != nil {
+			return fmt.Errorf("%w: its record of a batch: %w", repository.ErrCorrupt, err)
+		}
+		b.open[batch.ID] = batch
+		b.review(batch.ID)
+	}
+	return nil
+}
+
+// recordBatches adds the commit's effect on batches to the change and to moves.
+func recordBatches(change *repository.Change, commit Commit, moves tallies) {
+	name := func(space string, id uint64) repository.Name { return repository.Name{Space: space, Key: number(id)} }
+	for _, batch := range commit.Open {
+		change.Set[name(batchSpace, batch.ID)] = encode(batch)
+		moves.add(batch.Within, false, 1)
+	}
+	for _, id := range commit.Seal {
+		change.Set[name(sealedSpace, id)] = "sealed"
+	}
+	for _, batch := range commit.Finish {
+		change.Set[name(batchSpace, batch.ID)], change.Set[name(sealedSpace, batch.ID)] = "", ""
+		moves.add(batch.Within, false, -1)
+	}
+	change.Add = make(map[repository.Name]int64, len(moves))
+	for id, move := range moves {
+		if move.live != 0 {
+			change.Add[name(liveSpace, id)] = move.live
+		}
+		if move.held != 0 {
+			change.Add[name(heldSpace, id)] = move.held
+		}
+	}
+}
+
+func (b *batches) apply(commit Commit, moves tallies) {
+	for _, batch := range commit.Open {
+		b.open[batch.ID] = batch
+	}
+	for _, batch := range commit.Finish {
+		delete(b.open, batch.ID)
+		delete(b.due, batch.ID)
+	}
+	for id, move := range moves {
+		b.members.move(id, move)
+		b.review(id)
+	}
+	for _, id := range commit.Seal {
+		if batch := b.open[id]; batch != nil {
+			batch.sealed = true
+			b.review(id)
+		}
+	}
+}
+
+func (b *batches) review(id uint64) {
+	if batch := b.open[id]; batch != nil && batch.sealed && b.members[id].live == 0 {
+		b.due[id] = batch
+	} else {
+		delete(b.due, id)
+	}
+}
+
+// Unsealed returns a batch that flowfiles may still join, or nil.
+func (s *Set) Unsealed(id uint64) *Batch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if batch := s.batches.open[id]; batch != nil && !batch.sealed {
+		return batch
+	}
+	return nil
+}
+
+// UnsealedBy returns the unsealed batches of a processor.
+func (s *Set) UnsealedBy(owner string) (ids []uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, batch := range s.batches.open {
+		if batch.Owner == owner && !batch.sealed {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// DueBatch returns the oldest batch that is ready to finish, or nil, and how
+// many of its members are held.
+func (s *Set) DueBatch() (oldest *Batch, held int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, batch := range s.batches.due {
+		if oldest == nil || id < oldest.ID {
+			oldest, held = batch, s.batches.members[id].held
+		}
+	}
+	return oldest, held
+}

@@ -45,13 +45,13 @@ type node struct {
 	done    work
 }
 
-// route is where a relationship leads. With no edge, it is terminated.
+// route is where a relationship leads. With no outlet, it is terminated.
 type route struct {
-	role  Role
-	edges []edge
+	role    Role
+	outlets []outlet
 }
 
-type edge struct {
+type outlet struct {
 	queue   *queue.Queue
 	onCycle bool
 }

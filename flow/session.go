@@ -166,47 +166,47 @@ func (s *Session) Transfer(file *FlowFile, relationship string) {
 	s.work.bytes += file.Size()
 	if file.birth != "" {
 		s.record(file.birth, file, relationship)
-	} else if len(way.edges) > 0 {
+	} else if len(way.outlets) > 0 {
 		s.record("ROUTE", file, relationship)
 	}
-	if len(way.edges) == 0 {
+	if len(way.outlets) == 0 {
 		s.record("DROP", file, relationship)
 		s.spillIfLarge()
 		return
 	}
 	// The clones come first, so that the original leaves with their count.
-	for _, edge := range way.edges[1:] {
+	for _, to := range way.outlets[1:] {
 		clone := file.clone()
 		clone.penalized = file.penalized
 		s.record(clone.birth, clone, relationship)
-		s.send(clone, way.role, edge)
+		s.send(clone, way.role, to)
 	}
-	s.send(file, way.role, way.edges[0])
+	s.send(file, way.role, way.outlets[0])
 }
 
-func (s *Session) send(file *FlowFile, role Role, edge edge) {
-	arrival := queue.Arrival{Queue: edge.queue, File: file.stored}
+func (s *Session) send(file *FlowFile, role Role, to outlet) {
+	arrival := queue.Arrival{Queue: to.queue, File: file.stored}
 	switch {
-	case !edge.onCycle:
+	case !to.onCycle:
 		arrival.File.Retries = 0
 	case role == Failure || role == Exhausted:
 		arrival.File.Retries++
 		arrival.Penalty = s.node.backoff(arrival.File.Retries)
 		if arrival.File.Retries%s.node.Retry.Attempts == 0 {
 			s.circling = fmt.Errorf("flowfile %s has failed %d times and is in queue %s again%s",
-				file.uuid(), arrival.File.Retries, edge.queue.Name, reasonOf(file))
+				file.uuid(), arrival.File.Retries, to.queue.Name, reasonOf(file))
 		}
 	}
 	if file.penalized && arrival.Penalty == 0 {
 		arrival.Penalty = s.node.Penalty
 	}
-	if !edge.queue.Held {
+	if !to.queue.Held {
 		arrival.File.Origin = ""
 	}
 	s.pending.Add = append(s.pending.Add, arrival)
 	s.pendingWeight += queue.Weight(&arrival.File)
-	total := s.outgoing[edge.queue]
-	s.outgoing[edge.queue] = repository.Total{Count: total.Count + 1, Bytes: total.Bytes + file.Size()}
+	total := s.outgoing[to.queue]
+	s.outgoing[to.queue] = repository.Total{Count: total.Count + 1, Bytes: total.Bytes + file.Size()}
 	s.spillIfLarge()
 }
 

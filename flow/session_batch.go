@@ -59,7 +59,7 @@ func (s *Session) Seal(batch Batch) {
 func (s *Session) complete(batch *queue.Batch, held int64) {
 	s.pending.Finish = append(s.pending.Finish, batch)
 	relationship, ok := s.node.relationshipFor(Completion)
-	if !ok || len(s.node.routes[relationship].edges) == 0 {
+	if !ok || len(s.node.routes[relationship].outlets) == 0 {
 		return
 	}
 	file := s.Create(nil)

@@ -39,7 +39,7 @@ func (e *Engine) wire(p *plan) error {
 		}
 		onCycle := p.reaches(c.To, c.From, map[string]bool{})
 		for _, relationship := range c.Relationships {
-			from.connect(relationship, edge{q, onCycle})
+			from.connect(relationship, outlet{q, onCycle})
 		}
 	}
 	for _, n := range e.nodes {
@@ -48,7 +48,7 @@ func (e *Engine) wire(p *plan) error {
 			if err != nil {
 				return err
 			}
-			n.connect(relationship, edge{queue: q})
+			n.connect(relationship, outlet{queue: q})
 		}
 	}
 	return nil
@@ -56,12 +56,12 @@ func (e *Engine) wire(p *plan) error {
 
 // connect puts an edge of a loop first: that one gets the original, whose
 // delivery key a retry must keep, and the others get clones.
-func (n *node) connect(relationship string, to edge) {
+func (n *node) connect(relationship string, to outlet) {
 	way := n.routes[relationship]
 	if to.onCycle {
-		way.edges = slices.Insert(way.edges, 0, to)
+		way.outlets = slices.Insert(way.outlets, 0, to)
 	} else {
-		way.edges = append(way.edges, to)
+		way.outlets = append(way.outlets, to)
 	}
 	n.routes[relationship] = way
 }

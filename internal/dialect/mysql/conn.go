@@ -1,0 +1,171 @@
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"regexp"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+// conn is one lease of a link.
+//
+// A deadlock rolls the whole transaction back, and the session then commits
+// each statement by itself; a statement can also end a snapshot, or change how
+// values are spelled. Hence:
+//
+//  1. After a Transient error in a transaction or a view, nothing more is sent.
+//  2. After a statement that is not plainly a read or a write, the session's
+//     settings are pinned again before any rows move, and a view checks that it
+//     still has its snapshot. The pool does not take such a session back.
+type conn struct {
+	link       *link
+	lease      *dialect.Lease[*link]
+	savepoints dialect.Savepoints
+
+	inView, inTransaction bool
+	// altered is set by the statements of invariant 2.
+	altered bool
+	// ended is why nothing more may be sent.
+	ended error
+	open  *rows
+}
+
+var plainStatement = regexp.MustCompile(`(?is)^(?:[\s(]|/\*[^!M](?:[^*]|\*+[^*/])*\*+/)*(?:select|with|insert|update|delete|replace)\b`)
+
+// do runs work if the lease is in a state for it, and keeps invariant 1.
+func (c *conn) do(ctx context.Context, work func() error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case c.ended != nil:
+		return c.ended
+	case c.open != nil:
+		return dialect.Errorf(dialect.BadStatement, "the connection is still reading a result")
+	}
+	return c.note(work())
+}
+
+func (c *conn) note(err error) error {
+	if c.inView && hasNumber(err, errTableChanged) {
+		return dialect.Errorf(dialect.ViewLost, "the read view has ended for a table that was rebuilt after it began: %w", err)
+	}
+	if err != nil && dialect.CauseOf(err) == dialect.Transient && (c.inTransaction || c.inView) {
+		c.ended = dialect.Errorf(dialect.Transient, "the transaction has ended: %s", err.Error())
+	}
+	return err
+}
+
+// run sends one of our own statements.
+func (c *conn) run(ctx context.Context, sql string) error {
+	return c.do(ctx, func() error {
+		_, err := c.link.exec(ctx, sql)
+		return err
+	})
+}
+
+// admit keeps invariant 2 ahead of a caller's statement, and binds its arguments.
+func (c *conn) admit(ctx context.Context, sql string, args []record.Value) (string, []driver.Value, error) {
+	if c.altered {
+		if _, err := c.link.exec(ctx, pinSpelling); err != nil {
+			return "", nil, err
+		}
+		if err := c.checkSnapshot(ctx); err != nil {
+			return "", nil, err
+		}
+	}
+	c.altered = c.altered || !plainStatement.MatchString(sql)
+	return bindArguments(sql, args, c.link.server.maxPacket)
+}
+
+func (c *conn) Exec(ctx context.Context, sql string, args ...record.Value) (matched int64, err error) {
+	err = c.do(ctx, func() error {
+		sql, bound, err := c.admit(ctx, sql, args)
+		if err == nil {
+			matched, err = c.link.exec(ctx, sql, bound...)
+		}
+		return err
+	})
+	return matched, err
+}
+
+func (c *conn) Query(ctx context.Context, sql string, args ...record.Value) (dialect.Rows, error) {
+	var result *rows
+	err := c.do(ctx, func() error {
+		sql, bound, err := c.admit(ctx, sql, args)
+		if err == nil {
+			result, err = c.startRows(ctx, sql, bound)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func (c *conn) Begin(ctx context.Context) error {
+	if c.ended == nil && (c.inTransaction || c.inView) {
+		// The server would commit the one that is open.
+		return dialect.Errorf(dialect.BadStatement, "a transaction is already open")
+	}
+	err := c.run(ctx, "START TRANSACTION")
+	c.inTransaction = c.inTransaction || err == nil
+	return err
+}
+
+func (c *conn) Commit(ctx context.Context) error {
+	if !c.inTransaction {
+		return errNoTransaction
+	}
+	err := c.run(ctx, "COMMIT")
+	c.inTransaction = err != nil
+	return err
+}
+
+var errNoTransaction = dialect.Errorf(dialect.BadStatement, "no transaction is open")
+
+func (c *conn) Attempt(ctx context.Context, work func() error) error {
+	if !c.inTransaction {
+		return errNoTransaction
+	}
+	return c.savepoints.Attempt(ctx, func(ctx context.Context, sql string) error {
+		err := c.run(ctx, sql)
+		if err != nil && c.ended == nil {
+			c.ended = dialect.Errorf(dialect.Transient, "the transaction has ended: %s", err.Error())
+		}
+		return err
+	}, work)
+}
+
+var errReleased = dialect.Errorf(dialect.BadStatement, "the connection has been released")
+
+func (c *conn) Release() {
+	if c.lease == nil {
+		return
+	}
+	if c.open != nil {
+		_ = c.open.Close()
+	}
+	c.lease.End(!c.reset())
+	c.lease, c.ended = nil, errReleased
+}
+
+// reset readies the link for its next lease, and reports whether it can have one.
+func (c *conn) reset() bool {
+	if c.link.broken.Load() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), promptly)
+	defer cancel()
+	if c.inTransaction {
+		if _, err := c.link.exec(ctx, "ROLLBACK"); err != nil {
+			return false
+		}
+	}
+	if c.inView && (c.altered || c.ended != nil) && (c.checkSnapshot(ctx) != nil || c.link.pin(ctx) != nil) {
+		return false
+	}
+	return (c.inView || !c.altered) && !c.link.broken.Load()
+}

@@ -1,0 +1,123 @@
+package mysql
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+func (c *conn) Describe(ctx context.Context, name schema.TableName) (table *schema.Table, err error) {
+	err = c.do(ctx, func() error {
+		name, err := c.link.resolve(ctx, name)
+		if err == nil {
+			table, err = c.link.describe(ctx, name)
+		}
+		return err
+	})
+	return table, err
+}
+
+// whereTable lets the catalogue look one table up, and not open them all.
+func whereTable(name schema.TableName) string {
+	return " WHERE TABLE_SCHEMA = " + schemaOf(name) + " AND TABLE_NAME = " + quoteText(name.Name)
+}
+
+func schemaOf(name schema.TableName) string {
+	if name.Schema == "" {
+		return "DATABASE()"
+	}
+	return quoteText(name.Schema)
+}
+
+// resolve returns the catalogue's spelling of a name.
+func (l *link) resolve(ctx context.Context, name schema.TableName) (schema.TableName, error) {
+	missing := dialect.Errorf(dialect.Missing, "table %s does not exist, or the user has no privilege on it", name)
+	if name.Schema == "" && l.db.config.DBName == "" {
+		missing = dialect.Errorf(dialect.Missing, "table %s: neither its name nor the URL says which database it is in", name)
+	}
+	if strings.ContainsFunc(name.String(), func(r rune) bool { return r == 0 || r > 0xffff }) || !utf8.ValidString(name.String()) {
+		return name, missing // the catalogue cannot even compare such a name
+	}
+	anyCase := " WHERE LOWER(TABLE_NAME) = LOWER(" + quoteText(name.Name) + ") AND "
+	var matches []schema.TableName
+	for _, where := range []string{
+		whereTable(name),
+		anyCase + "TABLE_SCHEMA = " + schemaOf(name),
+		anyCase + "LOWER(TABLE_SCHEMA) = LOWER(" + quoteText(name.Schema) + ")",
+	} {
+		found, err := l.texts(ctx, "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES"+where)
+		if err != nil {
+			return name, err
+		}
+		for _, row := range found {
+			match := schema.TableName{Schema: row[0], Name: row[1]}
+			if match.Name == name.Name && (name.Schema == "" || match.Schema == name.Schema) {
+				return match, nil
+			}
+			// The catalogue's collation also ignores accents and trailing spaces.
+			if strings.EqualFold(match.Name, name.Name) && !slices.Contains(matches, match) {
+				matches = append(matches, match)
+			}
+		}
+		if name.Schema == "" && where != whereTable(name) {
+			break
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return name, missing
+	case 1:
+		return matches[0], nil
+	}
+	return name, dialect.Errorf(dialect.Missing, "table %s does not exist; spell it as %s or as %s", name, matches[0], matches[1])
+}
+
+func (l *link) describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
+	columns, err := l.texts(ctx, `SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH,
+IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL, EXTRA FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
+	if err != nil {
+		return nil, err
+	}
+	if len(columns) == 0 {
+		return nil, dialect.Errorf(dialect.Missing, "table %s has no column that the user may see", name)
+	}
+	table := &schema.Table{Name: name}
+	for _, row := range columns {
+		sql, charset, nullable, hasDefault, extra := row[1], row[2], row[4] == "YES", row[5] == "1", row[6]
+		if charset != "" && charset != "utf8mb4" {
+			sql += charsetClause + charset
+		}
+		size, _ := strconv.ParseInt(row[3], 10, 64)
+		generated := strings.Contains(extra, "VIRTUAL GENERATED") || strings.Contains(extra, "STORED GENERATED")
+		table.Columns = append(table.Columns, schema.Column{
+			Name: row[0], Type: describeType(sql, size, l.server), NotNull: !nullable, Generated: generated,
+			HasDefault: nullable || hasDefault || generated || strings.Contains(extra, "auto_increment"),
+		})
+	}
+	keys, err := l.uniqueKeys(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	table.PrimaryKey = keys["PRIMARY"]
+	// A view has no engine, and nothing tells what lies beneath it.
+	engines, err := l.texts(ctx, "SELECT 1 FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES' AND SAVEPOINTS = 'YES' "+
+		"AND ENGINE = (SELECT ENGINE FROM information_schema.TABLES"+whereTable(name)+" LIMIT 1)")
+	table.Transactional = len(engines) > 0
+	return table, err
+}
+
+// uniqueKeys returns the columns of each unique index, by the index's name.
+func (l *link) uniqueKeys(ctx context.Context, name schema.TableName) (map[string][]string, error) {
+	parts, err := l.texts(ctx, "SELECT INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS"+
+		whereTable(name)+" AND NON_UNIQUE = 0 ORDER BY SEQ_IN_INDEX")
+	keys := map[string][]string{}
+	for _, part := range parts {
+		keys[part[0]] = append(keys[part[0]], part[1])
+	}
+	return keys, err
+}

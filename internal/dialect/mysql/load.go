@@ -1,0 +1,141 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+// loader is one call of Load.
+//
+// LOAD DATA LOCAL turns errors into warnings whatever the sql_mode: it skips
+// duplicates, clamps numbers and cuts text. Other statements round with a note.
+//
+//  1. Every statement is followed by a look at its warnings and notes. Any that
+//     is not known to be harmless fails the load.
+//  2. An insert fails unless the server counts as many rows as were sent.
+//  3. What the server would change without a word, a guard refuses first.
+//  4. The driver ends a load normally even when its input fails, so a load runs
+//     only inside a transaction.
+type loader struct {
+	dialect.Load
+	link   *link
+	types  []columnType
+	guards []columnGuard
+	source dialect.RowSource
+	// maxValue is the largest size that checkSize passes.
+	maxValue int
+
+	read int64
+	// sourceErr is the error of the source, which goes back as it is.
+	sourceErr error
+}
+
+type columnGuard struct {
+	column int
+	check  guard
+}
+
+func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSource) (int64, error) {
+	if !c.inTransaction {
+		return 0, errNoTransaction
+	}
+	if len(load.Columns) == 0 {
+		return 0, dialect.Errorf(dialect.BadStatement, "a load needs at least one column")
+	}
+	l := newLoader(c.link, load, source)
+	err := c.do(ctx, func() error {
+		if c.altered {
+			if err := c.link.pin(ctx); err != nil {
+				return err
+			}
+		}
+		return l.run(ctx)
+	})
+	if l.sourceErr != nil && ctx.Err() == nil {
+		return l.read, l.sourceErr
+	}
+	return l.read, err
+}
+
+func newLoader(link *link, load dialect.Load, source dialect.RowSource) *loader {
+	l := &loader{Load: load, link: link, source: source}
+	l.maxValue = min(link.server.maxPacket-packetSlack, dialect.MaxValueBytes)
+	for i, column := range load.Columns {
+		l.types = append(l.types, parseType(column.Type.SQL))
+		if check := guardFor(l.types[i], column.Type.Kind); check != nil {
+			l.guards = append(l.guards, columnGuard{i, check})
+		}
+	}
+	return l
+}
+
+func (l *loader) run(ctx context.Context) error {
+	if l.Statement == dialect.Insert && !l.link.refusesInfile {
+		// A refusal comes before the first row is read.
+		if err := l.loadData(ctx); !hasNumber(err, infileRefusals...) {
+			return err
+		}
+		l.link.refusesInfile = true
+	}
+	return l.loadBatches(ctx)
+}
+
+// next returns a row that has passed the guards, or nil at the end of the source.
+func (l *loader) next() (record.Row, error) {
+	row, err := l.source.Read()
+	if err != nil {
+		if err != io.EOF { //nolint:errorlint // an error that merely wraps io.EOF is a cut stream
+			l.sourceErr = err
+		}
+		return nil, nil
+	}
+	l.read++
+	if len(row) != len(l.Columns) {
+		return nil, dialect.Errorf(dialect.BadStatement, "a row has %d values for %d columns", len(row), len(l.Columns))
+	}
+	for i := range row {
+		if size := len(row[i].Bytes); size > l.maxValue {
+			return nil, l.refuse(i, checkSize(size, l.link.server.maxPacket))
+		}
+	}
+	for _, guard := range l.guards {
+		if v := &row[guard.column]; v.Kind != record.Null {
+			if why := guard.check(v); why != nil {
+				return nil, l.refuse(guard.column, why)
+			}
+		}
+	}
+	return row, nil
+}
+
+func (l *loader) refuse(column int, why error) error {
+	name := l.Columns[column].Name
+	return badValue(name, fmt.Errorf("column %s: %w", name, why))
+}
+
+// harmless warnings are about deprecated syntax, the binary log and the planner.
+var harmless = []uint16{1287, 1592, 1681, 3170, 3719, 3778, 4095, 4188}
+
+// verify keeps invariants 1 and 2 for the statement that has just run.
+func (l *loader) verify(ctx context.Context, sent, matched int64) error {
+	warnings, err := l.link.texts(ctx, "SHOW WARNINGS")
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		number, _ := strconv.ParseUint(warning[1], 10, 16)
+		if !slices.Contains(harmless, uint16(number)) {
+			return serverError(uint16(number), "", warning[2], dialect.BadData)
+		}
+	}
+	if l.Statement == dialect.Insert && matched != sent {
+		return dialect.Errorf(dialect.BadData, "the server stored %d of %d rows, and gave no reason", matched, sent)
+	}
+	return nil
+}

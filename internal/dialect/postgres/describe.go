@@ -1,0 +1,98 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// familySQL defines family as the table with the given oid and all its
+// partitions and heirs.
+const familySQL = `WITH RECURSIVE family (member) AS (
+	SELECT %s::pg_catalog.oid UNION SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = member) `
+
+// columnsSQL follows each domain down to its base type, collecting NOT NULL
+// and defaults on the way.
+const columnsSQL = `WITH RECURSIVE columns (place, name, type, modifier, required, defaulted, computed) AS (
+	SELECT attnum, attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '', attgenerated <> ''
+	FROM pg_catalog.pg_attribute WHERE attrelid = %[1]s AND attnum > 0 AND NOT attisdropped
+	UNION ALL
+	SELECT place, name, typbasetype, typtypmod, required OR typnotnull, defaulted OR typdefault IS NOT NULL, computed
+	FROM columns JOIN pg_catalog.pg_type ON oid = type AND typtype = 'd')
+SELECT name, type, modifier, pg_catalog.format_type(type, modifier), required, defaulted, computed,
+	(SELECT pg_catalog.array_position(conkey, place) FROM pg_catalog.pg_constraint WHERE conrelid = %[1]s AND contype = 'p')
+FROM columns JOIN pg_catalog.pg_type ON oid = type AND typtype <> 'd' ORDER BY place`
+
+func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
+	if err := c.settle(ctx); err != nil {
+		return nil, err
+	}
+	name, oid, err := c.findTable(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	foreign, err := c.link.script(ctx, fmt.Sprintf(familySQL, oid)+
+		`SELECT 1 FROM pg_catalog.pg_foreign_table WHERE ftrelid IN (SELECT member FROM family) LIMIT 1`)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := c.link.script(ctx, fmt.Sprintf(columnsSQL, oid))
+	if err != nil {
+		return nil, err
+	}
+	table := &schema.Table{Name: name, Transactional: len(foreign.rows) == 0}
+	key := map[int64]string{}
+	for _, row := range columns.rows {
+		id := typeID{uint32(number(row[1])), int32(number(row[2]))}
+		table.Columns = append(table.Columns, schema.Column{
+			Name: row[0], Type: id.describe(row[3]), NotNull: row[4] == "t", HasDefault: row[5] == "t", Generated: row[6] == "t",
+		})
+		if row[7] != "" {
+			key[number(row[7])] = row[0]
+		}
+	}
+	for place := range int64(len(key)) {
+		table.PrimaryKey = append(table.PrimaryKey, key[place+1])
+	}
+	return table, nil
+}
+
+// findTable returns a table's full name and its oid. A name with no schema is
+// looked for along the search path.
+func (c *conn) findTable(ctx context.Context, name schema.TableName) (schema.TableName, string, error) {
+	for _, matches := range []string{`%s = %s`, `lower(%s::text COLLATE "default") = lower(%s)`} {
+		inSchema := "pg_catalog.pg_table_is_visible(c.oid)"
+		if name.Schema != "" {
+			inSchema = fmt.Sprintf(matches, "nspname", quoteText(name.Schema))
+		}
+		found, err := c.link.script(ctx, `SELECT nspname, relname, c.oid
+			FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+			WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND `+fmt.Sprintf(matches, "relname", quoteText(name.Name))+` AND `+inSchema)
+		if err != nil {
+			return name, "", err
+		}
+		if len(found.rows) == 1 {
+			row := found.rows[0]
+			return schema.TableName{Schema: row[0], Name: row[1]}, row[2], nil
+		}
+		var names []string
+		for _, row := range found.rows {
+			names = append(names, row[0]+"."+row[1])
+		}
+		if slices.Sort(names); len(names) > 0 {
+			return name, "", dialect.Errorf(dialect.Missing, "table %s does not exist in that letter case; write one of %s", name, strings.Join(names, ", "))
+		}
+	}
+	return name, "", dialect.Errorf(dialect.Missing, "table %s does not exist", name)
+}
+
+// number reads an integer that the server spelled. NULL is 0.
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}

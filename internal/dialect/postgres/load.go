@@ -1,0 +1,163 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// The bits of pg_trigger.tgtype that say what a trigger fires on.
+const (
+	onInsert = 4
+	onDelete = 8
+	onUpdate = 16
+)
+
+// insertedSQL counts the rows that this transaction has put into a family.
+const insertedSQL = `(SELECT sum(pg_catalog.pg_stat_get_xact_tuples_inserted(member)) FROM family)`
+
+// targetSQL finds the row triggers that run BEFORE (3) or INSTEAD (65), and so
+// can skip a row. The one that skips an update that changes nothing is harmless.
+const targetSQL = `SELECT relkind = 'v' OR pg_catalog.row_security_active(c.oid),
+	(SELECT bit_or(tgtype) FROM pg_catalog.pg_trigger WHERE tgrelid = ANY (ARRAY(SELECT member FROM family))
+		AND (tgtype & 3 = 3 OR tgtype & 65 = 65) AND tgfoid <> 'pg_catalog.suppress_redundant_updates_trigger'::pg_catalog.regproc),
+	(SELECT coalesce(json_agg(attname), '[]') FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attidentity = 'a'),
+	` + insertedSQL + ` FROM pg_catalog.pg_class c WHERE c.oid = `
+
+// target is a load's table as it is now, locked against change.
+type target struct {
+	dialect.Load
+	// table is quoted, and oid is an expression.
+	table, oid string
+	types      []typeInfo
+	// indirect says that COPY cannot write here: a view, or under row security.
+	indirect bool
+	// triggers has a bit for each statement whose rows a trigger may skip.
+	triggers int64
+	// identities are the GENERATED ALWAYS AS IDENTITY columns.
+	identities []string
+	// inserted is insertedSQL before the load.
+	inserted int64
+}
+
+func (c *conn) Load(ctx context.Context, load dialect.Load, rows dialect.RowSource) (int64, error) {
+	if err := checkLoad(load); err != nil {
+		return 0, err
+	}
+	if err := c.inTransaction(ctx); err != nil {
+		return 0, err
+	}
+	t, err := c.inspect(ctx, load)
+	if err != nil {
+		return 0, err
+	}
+	if load.Statement != dialect.Insert || t.indirect {
+		return newMerge(c.link, t).run(ctx, rows)
+	}
+	every := indexes(load.Columns)
+	sent, stored, err := c.link.copyIn(ctx, t.table, newEncoder(t, every, ""), rows)
+	if err != nil {
+		return sent, err
+	}
+	return sent, t.checkInserted(ctx, c.link, sent, stored)
+}
+
+func checkLoad(load dialect.Load) error {
+	needsKeys := []dialect.Statement{dialect.Upsert, dialect.Update, dialect.Delete}
+	switch {
+	case len(load.Columns) == 0:
+		return dialect.Errorf(dialect.BadStatement, "a load of %s needs at least one column", load.Table)
+	case slices.ContainsFunc(load.Keys, func(key int) bool { return key < 0 || key >= len(load.Columns) }):
+		return dialect.Errorf(dialect.BadStatement, "a key of %s is not among the columns to load", load.Table)
+	case load.Statement == dialect.Insert || load.Statement == dialect.InsertIgnore:
+	case !slices.Contains(needsKeys, load.Statement):
+		return dialect.Errorf(dialect.BadStatement, "%q is not a statement that can be loaded", load.Statement)
+	case len(load.Keys) == 0:
+		return dialect.Errorf(dialect.BadStatement, "%s on %s needs key columns", load.Statement, load.Table)
+	}
+	return nil
+}
+
+// inspect does not trust the load's columns to be current: binary data for one
+// type is often valid, and wrong, as another.
+func (c *conn) inspect(ctx context.Context, load dialect.Load) (*target, error) {
+	t := &target{Load: load, table: quoteTable(load.Table)}
+	t.oid = quoteText(t.table) + "::pg_catalog.regclass"
+	// This is prepared and never run, so it needs no privilege.
+	sql := "SELECT " + t.list("", indexes(load.Columns)) + " FROM " + t.table
+	err := checkSQL(sql)
+	if err == nil {
+		_, t.types, err = c.prepare(ctx, &pgproto3.Parse{Query: sql})
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, column := range load.Columns {
+		if now := t.types[i]; !holdsSame(column.Type, now.describe(now.sql)) {
+			return nil, dialect.Errorf(dialect.BadStatement, "column %s of %s has changed from %s to %s; run again to use the new type",
+				column.Name, load.Table, column.Type.SQL, now.sql)
+		}
+	}
+	facts, err := c.link.script(ctx, fmt.Sprintf(familySQL, t.oid)+targetSQL+t.oid)
+	if err != nil {
+		return nil, err
+	}
+	row := facts.rows[0]
+	t.indirect, t.triggers, t.inserted = row[0] == "t", number(row[1]), number(row[3])
+	if err := json.Unmarshal([]byte(row[2]), &t.identities); err != nil {
+		return nil, c.link.abandon(err)
+	}
+	return t, nil
+}
+
+func holdsSame(a, b schema.Type) bool {
+	a.SQL, a.Special, b.SQL, b.Special = "", nil, "", nil
+	return reflect.DeepEqual(a, b)
+}
+
+// checkInserted compares the rows sent with those that the server counted. A
+// trigger that moves a row to an heir of the table keeps it out of that count.
+func (t *target) checkInserted(ctx context.Context, l *link, sent, stored int64) error {
+	if stored == sent {
+		return nil
+	}
+	now, err := l.script(ctx, fmt.Sprintf(familySQL, t.oid)+"SELECT "+insertedSQL)
+	if err != nil || number(now.rows[0][0])-t.inserted == sent {
+		return err
+	}
+	return t.skipped()
+}
+
+func (t *target) skipped() error {
+	return dialect.Errorf(dialect.BadData, "a trigger on %s skipped the row without an error", t.Table)
+}
+
+// list spells the given columns, each after prefix.
+func (t *target) list(prefix string, columns []int) string {
+	return t.spell(columns, ", ", func(name string) string { return prefix + name })
+}
+
+// spell joins what format makes of the quoted names of the given columns.
+func (t *target) spell(columns []int, separator string, format func(name string) string) string {
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		parts[i] = format(quote(t.Columns[column].Name))
+	}
+	return strings.Join(parts, separator)
+}
+
+func indexes(columns []schema.Column) []int {
+	all := make([]int, len(columns))
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}

@@ -1,0 +1,71 @@
+// Package postgres is the dialect of PostgreSQL 12 and later.
+//
+// pgconn connects, authenticates and cancels. From then on this package frames
+// the protocol's messages itself, so that rows are decoded in the buffer that
+// the socket filled and encoded in the one that it sends.
+package postgres
+
+import (
+	"context"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+type database struct {
+	syntax
+	config  *pgconn.Config
+	options dialect.Options
+	pool    *dialect.Pool[*link]
+	// types caches a typeInfo for each typeID.
+	types   sync.Map
+	orphans orphans
+}
+
+// Open prepares a pool for a postgres:// or postgresql:// URL.
+func Open(url string, options dialect.Options) (dialect.Database, error) {
+	config, options, err := configure(url, options)
+	if err != nil {
+		return nil, err
+	}
+	d := &database{config: config, options: options}
+	if d.pool, err = dialect.NewPool(options, d.connect); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *database) Reader(ctx context.Context) (dialect.Conn, error) {
+	return d.lease(ctx, true, nil)
+}
+
+func (d *database) Writer(ctx context.Context) (dialect.Conn, error) {
+	return d.lease(ctx, false, nil)
+}
+
+// lease takes a connection and readies it. If that shows the connection to be
+// dead, as all are after a restart of the server, it takes another.
+func (d *database) lease(ctx context.Context, reading bool, v *view) (dialect.Conn, error) {
+	for tries := 0; ; tries++ {
+		lease, err := d.pool.Acquire(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c := &conn{db: d, link: lease.Link, lease: lease, view: v}
+		if err = c.ready(ctx, reading); err == nil {
+			return c, nil
+		}
+		dead := c.link.broken != nil
+		c.Release()
+		if !dead || tries == d.options.MaxConnections {
+			return nil, err
+		}
+	}
+}
+
+func (d *database) Close() error {
+	d.pool.Close()
+	return nil
+}

@@ -1,0 +1,82 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+const (
+	// sessionKey identifies a row of pg_stat_activity for good; process ids recur.
+	sessionKey = `pid || '@' || extract(epoch FROM backend_start)`
+	// asLoginRole undoes a default role for one script: only the role that
+	// logged in may see and end its sessions.
+	asLoginRole = `SET LOCAL ROLE NONE; `
+
+	tooManyConnections = "53300"
+)
+
+// probe watches one session from fresh connections to its server.
+func (d *database) probe(server endpoint, pid, key string) dialect.Probe {
+	ask := func(ctx context.Context, sql string) (answer, error) {
+		l, err := d.dial(ctx, &server)
+		if err != nil {
+			return answer{}, err
+		}
+		defer l.Close()
+		return l.script(ctx, sql)
+	}
+	return dialect.Probe{
+		Working: func(ctx context.Context) (bool, error) {
+			found, err := ask(ctx, asLoginRole+`SELECT 1 FROM pg_catalog.pg_stat_activity WHERE pid = `+quoteText(pid)+
+				` AND `+sessionKey+` = `+quoteText(key)+` AND state NOT LIKE 'idle%' AND wait_event_type IS DISTINCT FROM 'Client'`)
+			// A full server is alive, and may well be at work. It is asked again later.
+			if refusal, ok := errors.AsType[*serverError](err); ok && refusal.Code == tooManyConnections {
+				return true, nil
+			}
+			return len(found.rows) > 0, err
+		},
+		End: func(ctx context.Context) { _, _ = ask(ctx, terminate([]string{key})) },
+	}
+}
+
+func terminate(keys []string) string {
+	quoted := make([]string, len(keys))
+	for i, key := range keys {
+		quoted[i] = quoteText(key)
+	}
+	return asLoginRole + `SELECT pg_catalog.pg_terminate_backend(pid) FROM pg_catalog.pg_stat_activity WHERE ` +
+		sessionKey + ` IN (` + strings.Join(quoted, ", ") + `)`
+}
+
+// orphans are our sessions whose connections were lost in mid-work. The server
+// may not have noticed, and then a retry would wait for their locks for ever.
+type orphans struct {
+	mu   sync.Mutex
+	keys []string
+}
+
+func (o *orphans) add(keys ...string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.keys = append(o.keys, keys...)
+}
+
+// end ends the orphans through a good link. It fails only if the link does.
+func (o *orphans) end(ctx context.Context, l *link) error {
+	o.mu.Lock()
+	keys := o.keys
+	o.keys = nil
+	o.mu.Unlock()
+	if len(keys) == 0 {
+		return nil
+	}
+	if _, err := l.script(ctx, terminate(keys)); err != nil && (l.broken != nil || ctx.Err() != nil) {
+		o.add(keys...)
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+const beginReading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
+
+// view is an exported snapshot. Its exporter is a connection outside the pool,
+// which does nothing but keep its transaction open.
+type view struct {
+	db       *database
+	exporter *link
+	// name is what the snapshot is imported by. A restarted server gives out
+	// the same names again, so an importer also compares what it sees.
+	name, sees string
+	closed     atomic.Bool
+}
+
+func (d *database) View(ctx context.Context, _ int) (dialect.View, error) {
+	limited, cancel := context.WithTimeout(ctx, d.options.ConnectTimeout)
+	defer cancel()
+	exporter, err := d.connect(limited)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case limited.Err() != nil:
+		return nil, dialect.Errorf(dialect.Transient, "connect: no answer from the server within %s", d.options.ConnectTimeout)
+	default:
+		return nil, err
+	}
+	exported, err := exporter.script(ctx, beginReading+"SELECT pg_catalog.pg_export_snapshot(), pg_catalog.txid_current_snapshot()")
+	if err != nil {
+		_ = exporter.Close()
+		return nil, err
+	}
+	return &view{db: d, exporter: exporter, name: exported.rows[0][0], sees: exported.rows[0][1]}, nil
+}
+
+func (v *view) Reader(ctx context.Context) (dialect.Conn, error) {
+	return v.db.lease(ctx, true, v)
+}
+
+// enter puts a link into the snapshot. If it fails, the link is not left in a
+// transaction that works.
+func (v *view) enter(ctx context.Context, l *link) error {
+	if v.closed.Load() {
+		return dialect.Errorf(dialect.ViewLost, "the read view is closed")
+	}
+	sql := beginReading + "SET TRANSACTION SNAPSHOT " + quoteText(v.name) + "; SELECT pg_catalog.txid_current_snapshot()"
+	if l.status != idle {
+		sql = "ROLLBACK; " + sql
+	}
+	seen, err := l.script(ctx, sql)
+	if refusal, ok := errors.AsType[*serverError](err); ok && dialect.CauseOf(err) != dialect.Transient {
+		return dialect.Errorf(dialect.ViewLost, "the read view has ended with the session that held it: %w", refusal)
+	}
+	if err == nil && seen.rows[0][0] != v.sees {
+		return l.abandon(dialect.Errorf(dialect.ViewLost, "the read view has ended: the server was restarted"))
+	}
+	return err
+}
+
+func (v *view) Close() error {
+	if v.closed.Swap(true) {
+		return nil
+	}
+	return v.exporter.Close()
+}

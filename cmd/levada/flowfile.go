@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/processors"
+)
+
+// flowFlags are the flags of a command that reads a flow file.
+type flowFlags struct {
+	assignments, files []string
+}
+
+func (f *flowFlags) register(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.assignments, "param", nil, "set a parameter, as `NAME=VALUE`; may be repeated")
+	command.Flags().StringArrayVar(&f.files, "param-file", nil, "read parameters from a `FILE` of NAME=VALUE lines, YAML or JSON; may be repeated")
+}
+
+// load reads a flow that is to be run, and prints its warnings.
+func (f *flowFlags) load(path string) (*flow.Definition, error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	loaded, diagnostics := definition.Load(path, options)
+	return loaded, printDiagnostics(path, diagnostics)
+}
+
+// options gives --param precedence over files, and a later file over an earlier.
+func (f *flowFlags) options() (definition.Options, error) {
+	options := definition.Options{Registry: processors.Registry(), Parameters: map[string]string{}}
+	for _, file := range f.files {
+		values, err := definition.ReadParameters(file)
+		if err != nil {
+			return options, exitError{exitUsage, err}
+		}
+		maps.Copy(options.Parameters, values)
+	}
+	for _, assignment := range f.assignments {
+		name, value, found := strings.Cut(assignment, "=")
+		if !found || name == "" {
+			// The argument is not repeated, as it may be a secret.
+			return options, exitError{exitUsage, errors.New("--param takes NAME=VALUE")}
+		}
+		options.Parameters[name] = value
+	}
+	return options, nil
+}
+
+// printDiagnostics returns an error if the flow is invalid.
+func printDiagnostics(path string, diagnostics definition.Diagnostics) error {
+	for _, diagnostic := range diagnostics {
+		fmt.Fprintln(os.Stderr, diagnostic)
+	}
+	if count := diagnostics.Errors(); count > 0 {
+		return exitError{exitUsage, fmt.Errorf("%s is not a valid flow: %s", path, countOf(count, "error"))}
+	}
+	return nil
+}
+
+func countOf(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}

@@ -1,0 +1,22 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/processors"
+)
+
+func init() { commands = append(commands, schemaCommand) }
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of flow files, for editors",
+		Example: "  levada schema > levada.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return writeIndented(command.OutOrStdout(), definition.Schema(processors.Registry()))
+		},
+	}
+}

@@ -1,0 +1,103 @@
+package definition
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/units"
+)
+
+// field declares one key of the format, for both the decoder and the JSON Schema.
+type field struct {
+	key, description string
+	form
+}
+
+// form reads a value into the variable that it was made for.
+type form struct {
+	schema object
+	read   func(*decoder, place)
+}
+
+// ignored is text for people, in which #{ means nothing.
+var ignored = form{scalarSchema, func(d *decoder, at place) { d.is(at, scalarNode) }}
+
+func text(into *string) form {
+	return form{scalarSchema, func(d *decoder, at place) { *into, _ = d.text(at) }}
+}
+
+// choice leaves the checking to flow.Validate.
+func choice(into *string, choices ...string) form {
+	return form{choiceSchema(choices, nil), text(into).read}
+}
+
+func names(into *[]string) form {
+	return form{listSchema, func(d *decoder, at place) {
+		for _, item := range d.items(at) {
+			name, _ := d.text(item)
+			*into = append(*into, name)
+		}
+	}}
+}
+
+func group(fields ...field) form {
+	return form{fieldsSchema(fields), func(d *decoder, at place) { d.readFields(at, fields) }}
+}
+
+func parsed[T any](schema object, into *T, parse func(string) (T, error)) form {
+	return form{schema, func(d *decoder, at place) {
+		source, ok := d.text(at)
+		if !ok || source == "" {
+			return
+		}
+		if value, err := parse(source); err != nil {
+			d.fail(at, "%s %v", spelling.Quote(source), err)
+		} else {
+			*into = value
+		}
+	}}
+}
+
+func boolean(into *bool) form {
+	return parsed(booleanSchema, into, func(source string) (bool, error) {
+		if !strings.EqualFold(source, "true") && !strings.EqualFold(source, "false") {
+			return false, errors.New("must be true or false")
+		}
+		return strings.EqualFold(source, "true"), nil
+	})
+}
+
+// In a flow.Definition zero means the default, so a zero that was written down
+// becomes one of these, or is refused.
+const (
+	refused = math.MinInt32
+	least   = 1
+	noLimit = -1
+	never   = 0
+)
+
+func number[T int | int64 | time.Duration, N int64 | time.Duration](schema object, into *T, zero T, parse func(string) (N, error)) form {
+	return parsed(schema, into, func(source string) (T, error) {
+		value, err := parse(source)
+		switch {
+		case err != nil || value != 0:
+			return T(value), err
+		case zero == refused:
+			return 0, errors.New("must be more than zero; leave it out for the default")
+		}
+		return zero, nil
+	})
+}
+
+func count[T int | int64](into *T, zero T) form {
+	return number(integerSchema, into, zero, units.Count)
+}
+
+func size(into *int64, zero int64) form { return number(sizeSchema, into, zero, units.Size) }
+
+func duration(into *time.Duration, zero time.Duration) form {
+	return number(durationSchema, into, zero, units.Duration)
+}

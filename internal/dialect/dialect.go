@@ -15,6 +15,8 @@ const MaxValueBytes = 256 << 20
 
 // Options are the settings that every database takes. Zero means the default.
 type Options struct {
+	// User and Password replace the URL's. Package open applies them.
+	User, Password string
 	// MaxConnections bounds the pool.
 	MaxConnections int
 	// CAFile turns on TLS and names the certificates to trust.

@@ -1,0 +1,163 @@
+// Package open finds the dialect for a database URL. Its errors quote no part
+// of a URL, since a malformed one may have its password anywhere.
+package open
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/dialect/mysql"
+	"github.com/levada-flow/levada/internal/dialect/postgres"
+	"github.com/levada-flow/levada/internal/dialect/sqlite"
+)
+
+// maxURLBytes bounds the file of @FILE.
+const maxURLBytes = 64 << 10
+
+const forms = "postgres://USER:PASSWORD@HOST:5432/DATABASE, mysql://USER:PASSWORD@HOST:3306/DATABASE, sqlite:PATH, env:NAME or @FILE"
+
+type engine struct {
+	open func(url string, options dialect.Options) (dialect.Database, error)
+	// check is nil where opening reads no file, and so is the check.
+	check func(url string) error
+	form  string
+	// file says that the URL is a path, with no login.
+	file bool
+}
+
+var (
+	postgresEngine = engine{open: postgres.Open, check: postgres.Check, form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
+	mysqlEngine    = engine{open: mysql.Open, form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
+
+	engines = map[string]engine{
+		"postgres": postgresEngine, "postgresql": postgresEngine,
+		"mysql": mysqlEngine, "mariadb": mysqlEngine,
+		"sqlite": {open: sqlite.Open, form: "sqlite:PATH", file: true},
+	}
+
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	schemeName   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]{0,30}://`)
+)
+
+// Database opens the database at a URL, without connecting. env:NAME and @FILE
+// stand for the URL that the variable or the file holds.
+func Database(url string, options dialect.Options) (dialect.Database, error) {
+	resolved, err := resolve(url)
+	if err != nil {
+		return nil, err
+	}
+	database, err := openURL(resolved, options)
+	if err != nil && resolved != url {
+		return nil, dialect.Errorf(dialect.CauseOf(err), "%s: %w", url, err)
+	}
+	return database, err
+}
+
+// Check checks the form of a URL. It does not connect, and needs no variable or
+// file to exist.
+func Check(url string) error {
+	if indirect, err := isIndirect(url); indirect {
+		return err
+	}
+	e, url, err := find(url)
+	if err != nil {
+		return err
+	}
+	if e.check != nil {
+		return e.check(url)
+	}
+	database, err := e.open(url, dialect.Options{})
+	if err != nil {
+		return err
+	}
+	return database.Close()
+}
+
+func openURL(url string, options dialect.Options) (dialect.Database, error) {
+	e, url, err := find(url)
+	if err != nil {
+		return nil, err
+	}
+	if options.User != "" || options.Password != "" {
+		if e.file {
+			return nil, unusable("SQLite is a file and has no login; leave out the user and the password")
+		}
+		url = withLogin(url, options.User, options.Password)
+	}
+	return e.open(url, options)
+}
+
+// find returns a URL's engine, and the URL with its scheme in lower case.
+func find(url string) (engine, string, error) {
+	scheme, rest, _ := strings.Cut(url, ":")
+	scheme = strings.ToLower(scheme)
+	e, known := engines[scheme]
+	switch {
+	case known && (e.file || strings.HasPrefix(rest, "//")):
+		return e, scheme + ":" + rest, nil
+	case known:
+		return e, "", unusable("the URL must have the form %s", e.form)
+	case scheme == "jdbc":
+		scheme, _, _ = strings.Cut(rest, ":")
+		if e, known = engines[strings.ToLower(scheme)]; known {
+			return e, "", unusable("this is a JDBC URL; write it as %s", e.form)
+		}
+		return e, "", unusable("this is a JDBC URL; write one of %s", forms)
+	case schemeName.MatchString(url):
+		return e, "", unusable("%s:// is not a database that Levada knows; write one of %s", scheme, forms)
+	}
+	return e, "", unusable("this is not a database URL; write one of %s", forms)
+}
+
+// isIndirect reports whether url is env:NAME or @FILE, and any fault in that.
+func isIndirect(url string) (bool, error) {
+	if name, ok := strings.CutPrefix(url, "env:"); ok {
+		if !variableName.MatchString(name) {
+			return true, unusable("env: must be followed by the name of an environment variable, as in env:SOURCE_URL")
+		}
+		return true, nil
+	}
+	path, ok := strings.CutPrefix(url, "@")
+	if ok && (path == "" || strings.Contains(path, "://")) {
+		return true, unusable("@ must be followed by the path of a file that holds the URL, as in @source.url")
+	}
+	return ok, nil
+}
+
+func resolve(url string) (string, error) {
+	indirect, err := isIndirect(url)
+	if !indirect || err != nil {
+		return url, err
+	}
+	var text string
+	if name, ok := strings.CutPrefix(url, "env:"); ok {
+		text = os.Getenv(name)
+	} else if text, err = readFile(url[1:]); err != nil {
+		return "", unusable("read the database URL: %w", err)
+	}
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return "", unusable("%s is not set or is empty; it must hold a database URL", url)
+	}
+	if again, _ := isIndirect(text); again || len(text) >= maxURLBytes || strings.ContainsAny(text, "\r\n") {
+		return "", unusable("%s must hold one database URL and nothing else", url)
+	}
+	return text, nil
+}
+
+func readFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxURLBytes))
+	return string(content), err
+}
+
+func unusable(format string, args ...any) error {
+	return dialect.Errorf(dialect.Unusable, format, args...)
+}

@@ -1,14 +1,64 @@
 package database
 
 import (
+	"context"
+	"io"
+
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/dialect/open"
 )
 
-// CONTRACT: every body below is to be written.
-
 // Services returns the declarations of the services that this family uses.
-func Services() []flow.ServiceSpec { return nil }
+func Services() []flow.ServiceSpec { return []flow.ServiceSpec{serviceSpec} }
+
+var serviceSpec = flow.ServiceSpec{
+	Type:    "Database",
+	Summary: "A pool of connections to one PostgreSQL, MySQL, MariaDB or SQLite database.",
+	Properties: []flow.Property{
+		{
+			Name: "url", Aliases: []string{"Database Connection URL", "hikaricp-connection-url"}, Required: true, Secret: true,
+			Description: "A postgres://, mysql://, mariadb:// or sqlite: URL, or env:NAME or @FILE that holds one.",
+		},
+		{
+			Name: "user", Aliases: []string{"Database User", "hikaricp-username"},
+			Description: "The user, in place of the URL's.",
+		},
+		{
+			Name: "password", Aliases: []string{"Password", "hikaricp-password"}, Secret: true,
+			Description: "The password, in place of the URL's. It needs no escaping.",
+		},
+		{
+			Name: "max_connections", Aliases: []string{"Max Total Connections", "hikaricp-max-total-conns"},
+			Type: flow.Integer, Default: "8", Description: "The most connections in use at once.",
+		},
+		{Name: "tls_ca_file", Description: "Turns on TLS, and names a PEM file of the certificates to trust."},
+		{Name: "tls_server_name", Description: "Turns on TLS, and is the name on the certificate where the URL names a tunnel."},
+		{
+			Name: "connect_timeout", Type: flow.Duration, Default: dialect.DefaultConnectTimeout.String(),
+			Description: "The longest that making a connection may take.",
+		},
+		{
+			Name: "stall_timeout", Type: flow.Duration, Default: dialect.DefaultStallTimeout.String(),
+			Description: "How long a connection may be silent before the server is asked whether it is still at work on it.",
+		},
+		{
+			Name: "snapshot", Type: flow.Boolean, Default: "false",
+			Description: "Makes every read see the database as it was at the first. " +
+				"If the snapshot is lost the flow stops, and running it again takes a new one.",
+		},
+	},
+	Check: func(config flow.Config) (findings []flow.Finding) {
+		if err := open.Check(config.Text("url")); err != nil && config.IsSet("url") {
+			findings = append(findings, flow.Finding{Property: "url", Message: err.Error()})
+		}
+		if config.Int("max_connections") == 0 {
+			findings = append(findings, flow.Finding{Property: "max_connections", Message: "a pool needs at least one connection"})
+		}
+		return findings
+	},
+	New: newService,
+}
 
 // databaseProperty is how a processor names its Database service.
 var databaseProperty = flow.Property{
@@ -20,8 +70,67 @@ var databaseProperty = flow.Property{
 // service is an open Database service.
 type service struct {
 	dialect.Database
+	snapshot bool
+	readers  int
+	// view holds the snapshot, or nil before its first use. Taking it out of
+	// the channel is a lock that a context can give up on.
+	view chan dialect.View
+}
+
+func newService(config flow.Config) (io.Closer, error) {
+	options := dialect.Options{
+		User: config.Text("user"), Password: config.Text("password"),
+		MaxConnections: int(config.Int("max_connections")),
+		CAFile:         config.Text("tls_ca_file"), ServerName: config.Text("tls_server_name"),
+		ConnectTimeout: config.Duration("connect_timeout"), StallTimeout: config.Duration("stall_timeout"),
+	}
+	database, err := open.Database(config.Text("url"), options)
+	if err != nil {
+		return nil, err
+	}
+	s := &service{Database: database, snapshot: config.Bool("snapshot"), readers: options.MaxConnections}
+	s.view = make(chan dialect.View, 1)
+	s.view <- nil
+	return s, nil
 }
 
 func serviceOf(config flow.Config) *service {
 	return config.Service(databaseProperty.Name).(*service)
+}
+
+// Reader leases from the snapshot, if the service has one. A lost snapshot is
+// never replaced: rows would come from two moments and nobody would know.
+func (s *service) Reader(ctx context.Context) (dialect.Conn, error) {
+	if !s.snapshot {
+		return s.Database.Reader(ctx)
+	}
+	view, err := s.openView(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return view.Reader(ctx)
+}
+
+func (s *service) openView(ctx context.Context) (view dialect.View, err error) {
+	select {
+	case view = <-s.view:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if view == nil {
+		if view, err = s.View(ctx, s.readers); err != nil {
+			view = nil
+		}
+	}
+	s.view <- view
+	return view, err
+}
+
+func (s *service) Close() error {
+	view := <-s.view
+	s.view <- view
+	if view != nil {
+		_ = view.Close() // a snapshot has nothing to save
+	}
+	return s.Database.Close()
 }

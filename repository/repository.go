@@ -3,16 +3,17 @@
 package repository
 
 import (
+	"cmp"
 	"errors"
-	"io"
-	"iter"
+	"fmt"
 	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/levada-flow/levada/internal/storehook"
 )
-
-// CONTRACT: every body below is to be written; split the file by job.
 
 // Errors that callers tell apart. Each is wrapped with its cause and its fix.
 var (
@@ -21,7 +22,13 @@ var (
 	ErrDiskFull = errors.New("the repository's disk is nearly full")
 )
 
+var errClosed = errors.New("the repository is closed")
+
 // Limits of one Change. A larger one is refused, with nothing written.
+//
+// The entries are those of Delete, Put, Set and Add. The bytes are those of the
+// attributes, cursors and extents (24 each) in Put, the values in Set and the
+// events' details. One entry or value holds at most 768 KiB of them.
 const (
 	MaxChangeEntries = 5000
 	MaxChangeBytes   = 2 << 20
@@ -34,89 +41,161 @@ type Options struct {
 	Compression string
 	ZstdLevel   int
 	// MinFree is the free disk space, in bytes, below which LowOnDisk is true.
+	// The default is 512 MiB, and less than 128 MiB counts as 128 MiB.
 	MinFree int64
-	// ProvenanceBytes and ProvenanceAge bound the stored events.
+	// ProvenanceBytes and ProvenanceAge bound the stored events. The defaults
+	// are 64 MiB and 30 days.
 	ProvenanceBytes int64
 	ProvenanceAge   time.Duration
-	// MustExist refuses to create a repository.
+	// MustExist refuses to create a repository, with an error that wraps
+	// fs.ErrNotExist.
 	MustExist bool
 	Log       *slog.Logger
 	// Hook is for the project's own tests.
 	Hook storehook.Func
+
+	// freeSpace stands in for the file system in tests.
+	freeSpace func(dir string) (int64, error)
 }
 
 // Repository is an open repository. It is safe for concurrent use.
-type Repository struct{}
+type Repository struct {
+	directory *directory
+	disk      disk
+	codec     *codec
+	health    health
+	number    atomic.Uint64
+
+	records    recordStore
+	commits    committer
+	queues     queueIndex
+	provenance provenance
+
+	content   contentStore
+	outbox    outbox
+	cache     blockCache
+	collector collector
+
+	// users counts the calls in progress, which Close waits for.
+	users   sync.WaitGroup
+	closing sync.Mutex
+	closed  bool
+}
 
 // Open opens or creates the repository in dir and recovers it.
-func Open(dir string, options Options) (*Repository, error) { panic("contract") }
+func Open(dir string, options Options) (*Repository, error) {
+	if options.MinFree < 0 || options.ProvenanceBytes < 0 || options.ProvenanceAge < 0 {
+		return nil, errors.New("the repository's minimum free space and provenance limits cannot be negative")
+	}
+	codec, err := newCodec(options.Compression, options.ZstdLevel)
+	if err != nil {
+		return nil, err
+	}
+	directory, err := lockDirectory(dir, options.MustExist)
+	if err != nil {
+		return nil, err
+	}
+	r := &Repository{directory: directory, codec: codec, disk: newDisk(directory.path, options)}
+	r.health.log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	r.commits.turn = make(chan struct{}, 1)
+	r.outbox.changed.L = &r.outbox.mu
+	r.collector.owned = map[uint64]struct{}{}
+	r.provenance.maxBytes = cmp.Or(options.ProvenanceBytes, 64<<20)
+	r.provenance.maxAge = cmp.Or(options.ProvenanceAge, 30*24*time.Hour)
+	if err := r.recover(options.Hook); err != nil {
+		return nil, errors.Join(err, r.release())
+	}
+	return r, nil
+}
+
+func (r *Repository) recover(hook storehook.Func) (err error) {
+	if err := r.disk.require(roomToDelete); err != nil {
+		return err
+	}
+	if err := r.directory.prepare(); err != nil {
+		return err
+	}
+	records := recordOptions(filepath.Join(r.directory.path, recordsDir))
+	if r.records.store, err = openStore(storehook.Records, records, hook, &r.health); err != nil {
+		return err
+	}
+	if err := r.records.recoverJournal(); err != nil {
+		return err
+	}
+	if err := r.loadRecords(); err != nil {
+		return err
+	}
+	content := contentOptions(filepath.Join(r.directory.path, contentDir))
+	if err := nominateValueLogs(content); err != nil {
+		return err
+	}
+	if r.content.store, err = openStore(storehook.Content, content, hook, &r.health); err != nil {
+		return err
+	}
+	if err := r.directory.publish(); err != nil {
+		return err
+	}
+	if err := r.sweep(); err != nil {
+		return err
+	}
+	return r.tidyContent()
+}
 
 // Close releases the repository, after giving back the disk space it can.
-func (r *Repository) Close() error { panic("contract") }
+func (r *Repository) Close() error {
+	r.closing.Lock()
+	closed := r.closed
+	r.closed = true
+	r.closing.Unlock()
+	if closed {
+		return nil
+	}
+	r.users.Wait()
+	var err error
+	if r.health.err() == nil {
+		err = r.tidyContent()
+	}
+	return errors.Join(err, r.release())
+}
+
+func (r *Repository) release() error {
+	return errors.Join(r.content.close(), r.records.close(), r.directory.lock.Unlock())
+}
+
+// enter keeps the stores open until r.users.Done.
+func (r *Repository) enter() error {
+	r.closing.Lock()
+	defer r.closing.Unlock()
+	if r.closed {
+		return errClosed
+	}
+	r.users.Add(1)
+	return nil
+}
 
 // ID is random, and the same for the life of the directory.
-func (r *Repository) ID() string { panic("contract") }
+func (r *Repository) ID() string { return r.directory.id }
 
 // NextNumber returns a number larger than any that it ever returned.
-func (r *Repository) NextNumber() uint64 { panic("contract") }
-
-// Commit makes the change durable. Concurrent commits share a sync. The spool
-// that holds new content must have been synced. After a failed write, the
-// outcome is unknown and every later commit fails until the next Open.
-func (r *Repository) Commit(change Change) error { panic("contract") }
-
-// Scan yields the entries of a queue whose position is greater than after.
-func (r *Repository) Scan(queue, after string) iter.Seq2[Entry, error] { panic("contract") }
-
-// Totals returns the depth of every queue that is not empty.
-func (r *Repository) Totals() (map[string]Total, error) { panic("contract") }
-
-// Values returns the values in a space, by key.
-func (r *Repository) Values(space string) (map[string]string, error) { panic("contract") }
-
-// Counters returns the counters in a space, by key.
-func (r *Repository) Counters(space string) (map[string]int64, error) { panic("contract") }
-
-// Events yields the stored provenance, oldest first.
-func (r *Repository) Events() iter.Seq2[Event, error] { panic("contract") }
-
-// LowOnDisk reports that no more data should be brought in. It is cheap.
-func (r *Repository) LowOnDisk() bool { panic("contract") }
+func (r *Repository) NextNumber() uint64 { return r.number.Add(1) }
 
 // Tidy gives back disk space. Call it when idle; it is quick when there is
 // little to give back.
-func (r *Repository) Tidy() error { panic("contract") }
+func (r *Repository) Tidy() error {
+	if err := r.enter(); err != nil {
+		return err
+	}
+	defer r.users.Done()
+	if err := r.tidyContent(); err != nil {
+		return err
+	}
+	if r.disk.low() {
+		return nil // Flattening writes before it frees.
+	}
+	return r.records.flatten()
+}
 
-// Read opens content, committed or in a synced spool. The caller must keep
-// the content referred to while it reads.
-func (r *Repository) Read(content Content) io.ReadSeekCloser { panic("contract") }
-
-// Spool owns the new content of one session, from one goroutine. It packs
-// small contents into shared claims. An unused Spool costs nothing.
-type Spool struct{}
-
-// NewSpool starts a spool. Writes to one that ingests fail with ErrDiskFull
-// while a reserve is still free for the others.
-func (r *Repository) NewSpool(ingests bool) *Spool { panic("contract") }
-
-// NewWriter starts one content. Several may be open at once.
-func (s *Spool) NewWriter() *Writer { panic("contract") }
-
-// Sync makes the content of every finished writer durable and readable. The
-// spool stays usable, and so do its open writers.
-func (s *Spool) Sync() error { panic("contract") }
-
-// Release ends the spool, after its last commit or on a rollback, and frees
-// what no committed entry refers to. Until then none of its claims is freed.
-func (s *Spool) Release() { panic("contract") }
-
-// Writer streams one content.
-type Writer struct{}
-
-func (w *Writer) Write(p []byte) (int, error) { panic("contract") }
-
-// Share appends a range of other content without copying it.
-func (w *Writer) Share(from Content, offset, length int64) error { panic("contract") }
-
-// Finish ends the content and returns it.
-func (w *Writer) Finish() (Content, error) { panic("contract") }
+func corrupt(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; check the disk, then restore the directory from a copy or start again with a new one",
+		ErrCorrupt, fmt.Sprintf(format, args...))
+}

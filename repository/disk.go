@@ -1,0 +1,53 @@
+package repository
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Badger writes through sparse mapped files, where a full disk is a SIGBUS and
+// not an error. So each kind of write asks first for this much free space.
+const (
+	leastMinFree  = 128 << 20
+	roomToWrite   = 48 << 20
+	roomToRewrite = valueLogSize + 2*roomToDelete
+	roomToDelete  = 8 << 20
+)
+
+type disk struct {
+	path      string
+	minFree   int64
+	freeSpace func(dir string) (int64, error)
+}
+
+func newDisk(path string, options Options) disk {
+	d := disk{path, max(cmp.Or(options.MinFree, 512<<20), leastMinFree), options.freeSpace}
+	if d.freeSpace == nil {
+		d.freeSpace = freeSpace
+	}
+	return d
+}
+
+func (d *disk) roomToIngest() int64 { return d.minFree / 2 }
+
+func (d *disk) low() bool {
+	free, err := d.freeSpace(d.path)
+	return err == nil && free < d.minFree
+}
+
+func (d *disk) require(room int64) error {
+	free, err := d.freeSpace(d.path)
+	if err != nil {
+		return fmt.Errorf("measure the free space in %s: %w", d.path, err)
+	}
+	if free < room {
+		return fmt.Errorf("%w: %s has %s free, and %s must stay free; make room or move the directory to a larger disk, then run again",
+			ErrDiskFull, d.path, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(room)))
+	}
+	return nil
+}
+
+// LowOnDisk reports that no more data should be brought in. It is cheap.
+func (r *Repository) LowOnDisk() bool { return r.disk.low() }

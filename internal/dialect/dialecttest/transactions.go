@@ -1,0 +1,202 @@
+package dialecttest
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+func testExec(s *suite) {
+	conn := s.writer()
+	for _, step := range []struct {
+		sql     string
+		matched int64
+	}{
+		{"CREATE TABLE t (k INT PRIMARY KEY, v INT)", 0},
+		{"INSERT INTO t VALUES (1, 1), (2, 1), (3, 2)", 3},
+		{"CREATE TABLE other (k INT)", 0},
+		{"UPDATE t SET v = 1 WHERE k < 3", 2},
+		{"UPDATE t SET v = 1 WHERE k > 3", 0},
+		{"DELETE FROM t WHERE v = 2", 1},
+	} {
+		if matched := s.exec(conn, step.sql); matched != step.matched {
+			s.Errorf("%s matched %d rows, want %d", step.sql, matched, step.matched)
+		}
+	}
+	rows, err := conn.Query(s.Context(), "DELETE FROM t WHERE k = 1")
+	s.must(err)
+	if _, err := rows.Read(); err != io.EOF || len(rows.Schema().Fields) > 0 {
+		s.Errorf("a statement with no result gave %v and %+v", err, rows.Schema())
+	}
+	s.must(rows.Close())
+	s.holds("SELECT k FROM t", "2")
+}
+
+func testTransactions(s *suite) {
+	s.setUp("CREATE TABLE t (k INT PRIMARY KEY)")
+	conn := s.begin()
+	s.exec(conn, "INSERT INTO t VALUES (1)")
+	s.equal(lines(s.query(conn, "SELECT k FROM t")), "1")
+	s.holds("SELECT k FROM t")
+	conn.Release()
+
+	conn = s.begin()
+	s.exec(conn, "INSERT INTO t VALUES (2)")
+	s.must(conn.Commit(s.Context()))
+	s.holds("SELECT k FROM t", "2")
+	s.must(conn.Begin(s.Context()))
+	s.exec(conn, "INSERT INTO t VALUES (3)")
+	s.commit(conn)
+	s.holds("SELECT k FROM t ORDER BY k", "2", "3")
+}
+
+func testAttempt(s *suite) {
+	s.setUp("CREATE TABLE t (k INT PRIMARY KEY)")
+	conn, ctx := s.begin(), s.Context()
+	insert := func(k int64) error {
+		_, err := conn.Exec(ctx, "INSERT INTO t VALUES (?)", integer(k))
+		return err
+	}
+	own := errors.New("the work's own error")
+	s.must(insert(1))
+	s.must(conn.Attempt(ctx, func() error {
+		s.must(insert(2))
+		s.fails(conn.Attempt(ctx, func() error { s.must(insert(3)); return insert(1) }), dialect.Duplicate)
+		return insert(4)
+	}))
+	err := conn.Attempt(ctx, func() error {
+		s.must(conn.Attempt(ctx, func() error { return insert(5) }))
+		return own
+	})
+	if !errors.Is(err, own) {
+		s.Errorf("got %v, want the work's own error", err)
+	}
+	s.commit(conn)
+	s.holds("SELECT k FROM t ORDER BY k", "1", "2", "4")
+
+	// An error that cost the transaction must not look like one to carry on from.
+	conn = s.begin()
+	s.fails(conn.Attempt(ctx, func() error {
+		s.exec(conn, "ROLLBACK")
+		return dialect.Errorf(dialect.BadData, "a bad row")
+	}), dialect.Transient)
+	if conn.Commit(ctx) == nil {
+		s.Error("a lost transaction was committed")
+	}
+}
+
+func testCauses(s *suite) {
+	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v INT NOT NULL); INSERT INTO t VALUES (1, 1)")
+	statements := map[string]dialect.Cause{
+		"SELEKT 1":                       dialect.BadStatement,
+		"SELECT absent FROM t":           dialect.BadStatement,
+		"SELECT " + s.db.Quote("absent"): dialect.BadStatement,
+		"CREATE TABLE t (k INT)":         dialect.BadStatement,
+		"SELECT * FROM absent":           dialect.Missing,
+		"INSERT INTO absent VALUES (1)":  dialect.Missing,
+		"INSERT INTO t VALUES (1, 1)":    dialect.Duplicate,
+		"INSERT INTO t VALUES (2, NULL)": dialect.BadData,
+	}
+	if s.engine.denied != "" {
+		statements[s.engine.denied] = dialect.Denied
+	}
+	conn := s.writer()
+	for sql, cause := range statements {
+		s.run(sql, func(s *suite) {
+			_, err := conn.Exec(s.Context(), sql)
+			s.fails(err, cause)
+			_, err = s.tryQuery(conn, sql)
+			s.fails(err, cause)
+		})
+	}
+	s.equal(lines(s.query(conn, "SELECT * FROM t")), "1|1")
+}
+
+var ledger = schema.TableName{Name: "levada_ledger"}
+
+const ledgerInsert = "INSERT INTO levada_ledger (run, id, generation, entry) VALUES (?, ?, ?, ?)"
+
+func (s *suite) createLedger() {
+	conn := s.writer()
+	defer conn.Release()
+	s.exec(conn, s.db.CreateLedger(ledger))
+}
+
+// transact runs one statement in a transaction of its own, in the background.
+func (s *suite) transact(sql string, args ...record.Value) <-chan error {
+	return background(func() error {
+		conn, err := s.db.Writer(s.Context())
+		if err != nil {
+			return err
+		}
+		defer conn.Release()
+		if err := conn.Begin(s.Context()); err != nil {
+			return err
+		}
+		if _, err := conn.Exec(s.Context(), sql, args...); err != nil {
+			return err
+		}
+		return conn.Commit(s.Context())
+	})
+}
+
+func testLedger(s *suite) {
+	s.createLedger()
+	run, entry := text(strings.Repeat("r", 64)), text(strings.Repeat("é😀\\", 20_000))
+	delivery := func(id string) []record.Value { return []record.Value{run, text(id), integer(1<<63 - 1), entry} }
+
+	// A replay waits for its predecessor, and the predecessor's end decides.
+	first := s.begin()
+	s.exec(first, ledgerInsert, delivery("a")...)
+	replay := s.transact(ledgerInsert, delivery("a")...)
+	s.blocked(replay)
+	s.commit(first)
+	s.fails(s.await(replay), dialect.Duplicate)
+
+	first = s.begin()
+	s.exec(first, ledgerInsert, delivery("007")...)
+	replay = s.transact(ledgerInsert, delivery("007")...)
+	s.blocked(replay)
+	first.Release()
+	s.must(s.await(replay))
+
+	for _, id := range []string{"A", "7"} {
+		s.must(s.await(s.transact(ledgerInsert, delivery(id)...)))
+	}
+	s.createLedger()
+	conn := s.reader(s.db)
+	table := s.describe(conn, ledger.Name)
+	s.equal(table.PrimaryKey, "run", "id")
+	for _, column := range table.Columns {
+		if !column.NotNull || !table.Transactional {
+			s.Errorf("column %s of the ledger may be NULL, or the ledger is not transactional", column.Name)
+		}
+	}
+	s.holds("SELECT count(*) FROM levada_ledger", "4")
+	rows := s.query(conn, "SELECT run, id, generation, entry FROM levada_ledger WHERE id = ?", text("007"))
+	s.equal(lines(rows), lines([]record.Row{delivery("007")})...)
+}
+
+func testShareLock(s *suite) {
+	s.createLedger()
+	s.must(s.await(s.transact(ledgerInsert, text("r"), text(""), integer(1), text(""))))
+	lock := s.db.Select(dialect.Select{Table: ledger, Columns: []string{"generation"}, Where: []string{"run = ?", "id = ?"}, ShareLock: true})
+	holder := s.begin()
+	s.equal(lines(s.query(holder, lock, text("r"), text(""))), "1")
+	if s.plain.Server != nil {
+		// Holders do not wait for each other, and see what others commit.
+		s.must(s.await(s.transact(lock, text("r"), text(""))))
+		s.equal(lines(s.query(holder, "SELECT count(*) FROM levada_ledger")), "1")
+		s.must(s.await(s.transact(ledgerInsert, text("r"), text("a"), integer(1), text(""))))
+		s.equal(lines(s.query(holder, "SELECT count(*) FROM levada_ledger")), "2")
+	}
+	prune := s.transact("DELETE FROM levada_ledger")
+	s.blocked(prune)
+	s.commit(holder)
+	s.must(s.await(prune))
+	s.equal(lines(s.query(s.begin(), lock, text("r"), text(""))))
+}

@@ -92,6 +92,9 @@ func (m mariadb) command(s *Server) *exec.Cmd {
 	args := m.storage(s)
 	if !s.IsMariaDB() {
 		args = append(args, "--mysqlx=OFF", "--skip-log-bin") // the first would take a standard port
+		if !s.settings.TLS {
+			args = append(args, "--tls-version=") // or it would make a certificate of its own
+		}
 	}
 	for name, value := range settings {
 		args = append(args, "--"+name+"="+value)

@@ -25,6 +25,8 @@ type conn struct {
 	savepoints dialect.Savepoints
 
 	inView, inTransaction bool
+	// attempts counts the calls of Attempt that are under way.
+	attempts int
 	// altered is set by the statements of invariant 2.
 	altered bool
 	// ended is why nothing more may be sent.
@@ -130,6 +132,8 @@ func (c *conn) Attempt(ctx context.Context, work func() error) error {
 	if !c.inTransaction {
 		return errNoTransaction
 	}
+	c.attempts++
+	defer func() { c.attempts-- }()
 	return c.savepoints.Attempt(ctx, func(ctx context.Context, sql string) error {
 		err := c.run(ctx, sql)
 		if err != nil && c.ended == nil {

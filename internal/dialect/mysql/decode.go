@@ -3,7 +3,6 @@ package mysql
 import (
 	"database/sql/driver"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -17,6 +16,7 @@ type decoder struct {
 	kind record.Kind
 	// digits holds the spelling of an unsigned number.
 	digits [20]byte
+	bit    bitColumn
 }
 
 func describeResult(result driverRows) ([]record.Field, []decoder) {
@@ -26,6 +26,9 @@ func describeResult(result driverRows) ([]record.Field, []decoder) {
 		precision, scale, _ := result.ColumnTypePrecisionScale(i)
 		fields[i] = resultField(result.ColumnTypeDatabaseTypeName(i), int(precision), int(scale))
 		fields[i].Name, decoders[i].kind = name, fields[i].Kind
+		if fields[i].SQLType == "bit" {
+			decoders[i].bit = describeBit(result, i)
+		}
 	}
 	return fields, decoders
 }
@@ -118,17 +121,6 @@ func (d *decoder) fromBytes(cell []byte) record.Value {
 		}
 	}
 	return record.Value{Kind: record.String, Bytes: cell}
-}
-
-func (d *decoder) fromBits(cell []byte) record.Value {
-	var n uint64
-	for _, b := range cell {
-		n = n<<8 | uint64(b)
-	}
-	if n > math.MaxInt64 {
-		return record.Value{Kind: record.String, Bytes: strconv.AppendUint(d.digits[:0], n, 10)}
-	}
-	return value.Int(int64(n))
 }
 
 func tooLargeToMove(column string) error {

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,7 +80,8 @@ func (l *link) resolve(ctx context.Context, name schema.TableName) (schema.Table
 
 func (l *link) describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
 	columns, err := l.texts(ctx, `SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH,
-IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL, EXTRA FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
+IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL AND (COLUMN_DEFAULT <> 'NULL' OR IS_NULLABLE = 'NO'), EXTRA
+FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +91,9 @@ IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL, EXTRA FROM information_schema.COLUMNS`+
 	table := &schema.Table{Name: name}
 	for _, row := range columns {
 		sql, charset, nullable, hasDefault, extra := row[1], row[2], row[4] == "YES", row[5] == "1", row[6]
+		if sql, err = l.unmaskMembers(ctx, name, row[0], sql); err != nil {
+			return nil, err
+		}
 		if charset != "" && charset != "utf8mb4" {
 			sql += charsetClause + charset
 		}
@@ -96,7 +101,7 @@ IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL, EXTRA FROM information_schema.COLUMNS`+
 		generated := strings.Contains(extra, "VIRTUAL GENERATED") || strings.Contains(extra, "STORED GENERATED")
 		table.Columns = append(table.Columns, schema.Column{
 			Name: row[0], Type: describeType(sql, size, l.server), NotNull: !nullable, Generated: generated,
-			HasDefault: nullable || hasDefault || generated || strings.Contains(extra, "auto_increment"),
+			HasDefault: hasDefault || generated || strings.Contains(extra, "auto_increment"),
 		})
 	}
 	keys, err := l.uniqueKeys(ctx, name)
@@ -109,6 +114,35 @@ IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL, EXTRA FROM information_schema.COLUMNS`+
 		"AND ENGINE = (SELECT ENGINE FROM information_schema.TABLES"+whereTable(name)+" LIMIT 1)")
 	table.Transactional = len(engines) > 0
 	return table, err
+}
+
+var memberEscaper = strings.NewReplacer(`\`, `\\`, "'", "''", "\x00", `\0`, "\n", `\n`, "\r", `\r`)
+
+// unmaskMembers restores the characters beyond U+FFFF of an ENUM or a SET, which
+// the catalogue spells as "?". Only MariaDB has a way to ask for them.
+func (l *link) unmaskMembers(ctx context.Context, table schema.TableName, column, sql string) (string, error) {
+	t := parseType(sql)
+	if !l.server.mariaDB || t.name != "enum" && t.name != "set" || !strings.Contains(sql, "?") {
+		return sql, nil
+	}
+	for i, member := range t.arguments {
+		if strings.Contains(member, "?") {
+			number := uint64(i + 1)
+			if t.name == "set" {
+				number = 1 << i
+			}
+			found, err := l.texts(ctx, fmt.Sprintf("BEGIN NOT ATOMIC DECLARE v TYPE OF %s.%s DEFAULT %d; SELECT v; END",
+				quoteTable(table), quoteName(column), number))
+			if dialect.CauseOf(err) == dialect.Denied {
+				return sql, nil
+			} else if err != nil {
+				return "", err
+			}
+			member = found[0][0]
+		}
+		t.arguments[i] = memberEscaper.Replace(member)
+	}
+	return t.name + "('" + strings.Join(t.arguments, "','") + "')", nil
 }
 
 // uniqueKeys returns the columns of each unique index, by the index's name.

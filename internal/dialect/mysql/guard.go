@@ -18,7 +18,7 @@ import (
 type guard func(v *record.Value) error
 
 // guardFor returns nil for a type that needs no guard.
-func guardFor(t columnType, kind record.Kind) guard {
+func guardFor(t columnType, kind record.Kind, s server) guard {
 	switch {
 	case kind == record.Decimal && t.name != "decimal":
 		return guardUnsigned
@@ -26,12 +26,24 @@ func guardFor(t columnType, kind record.Kind) guard {
 		return guardYear
 	case (t.name == "float" || t.name == "double") && len(t.arguments) == 2:
 		return guardDecimals(t.number(1))
+	case (t.name == "float" || t.name == "double") && s.mariaDB:
+		return guardSign
 	case t.name == "enum":
 		return newMembers(t).guardEnum
 	case t.name == "set":
 		return newMembers(t).guardSet
 	case t.name == "json":
 		return guardJSON
+	case !t.isUTF8():
+		return guardUTF8
+	}
+	return nil
+}
+
+// guardUTF8 serves MySQL, which drops what it cannot convert from.
+func guardUTF8(v *record.Value) error {
+	if !utf8.Valid(v.Bytes) {
+		return errors.New("the text is not valid UTF-8")
 	}
 	return nil
 }
@@ -65,6 +77,13 @@ func guardYear(v *record.Value) error {
 	return nil
 }
 
+func guardSign(v *record.Value) error {
+	if x := value.Float(*v); x == 0 && math.Signbit(x) {
+		return errors.New("negative zero would lose its sign")
+	}
+	return nil
+}
+
 // guardDecimals passes a number that has no more decimals than FLOAT(M,D) keeps,
 // or that is what the server's own inexact rounding makes of such a number.
 func guardDecimals(decimals int) guard {
@@ -81,7 +100,7 @@ func guardDecimals(decimals int) guard {
 		if x != printed && x != stored {
 			return fmt.Errorf("%s would be rounded to %d decimals", value.AppendText(nil, *v), decimals)
 		}
-		return nil
+		return guardSign(v)
 	}
 }
 
@@ -98,7 +117,7 @@ func newMembers(t columnType) members {
 	return m
 }
 
-// position is 0 for a text that is no member. The catalogue spells a character
+// position is 0 for a text that is no member. MySQL spells a character
 // beyond U+FFFF as "?", so such a one is left to the server to recognize.
 func (m members) position(text []byte) (position int, certain bool) {
 	if position := m[string(text)]; position > 0 {
@@ -136,8 +155,6 @@ func (m members) guardSet(v *record.Value) error {
 	return nil
 }
 
-var errJSONNumber = errors.New("would be rounded: the JSON type keeps numbers as 64-bit integers or as DOUBLE")
-
 // guardJSON serves MySQL. MariaDB's JSON is a LONGTEXT, which keeps every digit.
 func guardJSON(v *record.Value) error {
 	text := v.Bytes
@@ -152,7 +169,7 @@ func guardJSON(v *record.Value) error {
 		case c == '-' || '0' <= c && c <= '9':
 			size := len(text[i:]) - len(bytes.TrimLeft(text[i:], "+-.0123456789Ee"))
 			if number := text[i : i+size]; !jsonKeeps(number) {
-				return fmt.Errorf("the number %.40s %w", number, errJSONNumber)
+				return fmt.Errorf("the number %.40s would be rounded: JSON keeps numbers as 64-bit integers or as DOUBLE", number)
 			}
 			i += size - 1
 		}

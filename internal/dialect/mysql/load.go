@@ -22,6 +22,8 @@ import (
 //  3. What the server would change without a word, a guard refuses first.
 //  4. The driver ends a load normally even when its input fails, so a load runs
 //     only inside a transaction.
+//  5. The driver hangs up when LOAD DATA ends in a true error, as from a trigger.
+//     Under Attempt the transaction must outlive bad data, so INSERT does the work.
 type loader struct {
 	dialect.Load
 	link   *link
@@ -55,7 +57,7 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSo
 				return err
 			}
 		}
-		return l.run(ctx)
+		return l.run(ctx, c.attempts > 0)
 	})
 	if l.sourceErr != nil && ctx.Err() == nil {
 		return l.read, l.sourceErr
@@ -68,15 +70,15 @@ func newLoader(link *link, load dialect.Load, source dialect.RowSource) *loader 
 	l.maxValue = min(link.server.maxPacket-packetSlack, dialect.MaxValueBytes)
 	for i, column := range load.Columns {
 		l.types = append(l.types, parseType(column.Type.SQL))
-		if check := guardFor(l.types[i], column.Type.Kind); check != nil {
+		if check := guardFor(l.types[i], column.Type.Kind, link.server); check != nil {
 			l.guards = append(l.guards, columnGuard{i, check})
 		}
 	}
 	return l
 }
 
-func (l *loader) run(ctx context.Context) error {
-	if l.Statement == dialect.Insert && !l.link.refusesInfile {
+func (l *loader) run(ctx context.Context, inAttempt bool) error {
+	if l.Statement == dialect.Insert && !inAttempt && !l.link.refusesInfile {
 		// A refusal comes before the first row is read.
 		if err := l.loadData(ctx); !hasNumber(err, infileRefusals...) {
 			return err
@@ -120,10 +122,26 @@ func (l *loader) refuse(column int, why error) error {
 }
 
 // harmless warnings are about deprecated syntax, the binary log and the planner.
-var harmless = []uint16{1287, 1592, 1681, 3170, 3719, 3778, 4095, 4188}
+var harmless = []uint16{1287, 1592, 1681, 3170}
 
 // verify keeps invariants 1 and 2 for the statement that has just run.
 func (l *loader) verify(ctx context.Context, sent, matched int64) error {
+	count, err := l.link.texts(ctx, "SHOW COUNT(*) WARNINGS")
+	if err != nil {
+		return err
+	}
+	if count[0][0] != "0" {
+		if err := l.judgeWarnings(ctx, count[0][0]); err != nil {
+			return err
+		}
+	}
+	if l.Statement == dialect.Insert && matched != sent {
+		return dialect.Errorf(dialect.BadData, "the server stored %d of %d rows, and gave no reason", matched, sent)
+	}
+	return nil
+}
+
+func (l *loader) judgeWarnings(ctx context.Context, count string) error {
 	warnings, err := l.link.texts(ctx, "SHOW WARNINGS")
 	if err != nil {
 		return err
@@ -134,8 +152,8 @@ func (l *loader) verify(ctx context.Context, sent, matched int64) error {
 			return serverError(uint16(number), "", warning[2], dialect.BadData)
 		}
 	}
-	if l.Statement == dialect.Insert && matched != sent {
-		return dialect.Errorf(dialect.BadData, "the server stored %d of %d rows, and gave no reason", matched, sent)
+	if strconv.Itoa(len(warnings)) != count { // MySQL lets no ordinary session raise the limit
+		return dialect.Errorf(dialect.BadData, "the server gave a warning that its max_error_count hides; raise that setting")
 	}
 	return nil
 }

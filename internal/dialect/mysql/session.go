@@ -20,7 +20,7 @@ const (
 	pinSpelling = "SET NAMES utf8mb4, time_zone = '+00:00'"
 	pinSession  = pinSpelling + `,
 sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION',
-sql_notes = 1, max_error_count = 64, lc_messages = 'en_US', unique_checks = 1, completion_type = 0,
+sql_notes = 1, lc_messages = 'en_US', unique_checks = 1, completion_type = 0,
 sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
 max_sort_length = 12288, net_read_timeout = 2147483, net_write_timeout = 2147483, wait_timeout = 2147483`
 	pinMariaDB = ", max_statement_time = 0, idle_transaction_timeout = 0, " +

@@ -1,0 +1,229 @@
+package avro
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"math"
+	"strings"
+)
+
+// SplitOptions say how a file is split.
+type SplitOptions struct {
+	// Rows is the number of rows in each split but the last; 0 means any.
+	Rows int64
+	// Bytes is the size that a split of several rows stays within; 0 means any.
+	Bytes int64
+	// Bare leaves out the container: a split is only the rows' encoding.
+	Bare bool
+	// Metadata copies the entries of the header that are not Avro's own.
+	Metadata bool
+}
+
+// Output receives one split.
+type Output interface {
+	io.Writer
+	// Share appends a range of the file that is being split.
+	Share(offset, length int64) error
+}
+
+// Splitter cuts a file into smaller ones without decoding values.
+//
+//  1. Splits keep the file's codec and sync marker, so a run of whole blocks is
+//     one shared range, and their data is neither read nor checked.
+//  2. Only a block that a boundary cuts is loaded and its rows skipped. Its parts
+//     are shared too, unless they have to be compressed again.
+//  3. A split depends only on the file, the options and the Position where it starts.
+type Splitter struct {
+	container
+	options SplitOptions
+	// start is the header of each split.
+	start  []byte
+	blocks blockWriter
+}
+
+const (
+	// maxFraming is the most that surrounds a block's data.
+	maxFraming = 10 + syncSize
+	// leastShared is the size below which a copy costs less than a reference.
+	leastShared = 1024
+)
+
+// NewSplitter reads the header of the file that fills the stream.
+func NewSplitter(file io.ReadSeeker, options SplitOptions) (*Splitter, error) {
+	c, err := openContainer(file)
+	if err != nil {
+		return nil, err
+	}
+	s := &Splitter{container: c, options: options}
+	written := c.codec
+	if written == codecBzip2 {
+		written = codecDeflate // Go has no bzip2 writer
+	}
+	s.blocks = blockWriter{compressor: compressor{codec: written}, sync: c.sync}
+	if !options.Bare {
+		metadata := map[string][]byte{schemaKey: c.metadata[schemaKey], codecKey: []byte(written)}
+		if options.Metadata {
+			maps.Copy(metadata, s.Metadata())
+		}
+		s.start = encodeHeader(metadata, c.sync)
+	}
+	return s, nil
+}
+
+// Metadata gives the entries of the header that are not Avro's own.
+func (s *Splitter) Metadata() map[string][]byte {
+	metadata := maps.Clone(s.metadata)
+	maps.DeleteFunc(metadata, func(key string, _ []byte) bool { return strings.HasPrefix(key, "avro.") })
+	return metadata
+}
+
+// More reports whether any rows are left.
+func (s *Splitter) More() (bool, error) {
+	err := s.enter()
+	if errors.Is(err, io.EOF) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// CountRows adds up the frames of all blocks, and leaves the Position as it was.
+func (s *Splitter) CountRows(ctx context.Context) (int64, error) {
+	position := s.Position()
+	err := s.Resume(Position{})
+	for more := true; more && err == nil; {
+		if more, err = s.More(); more {
+			err = errors.Join(s.pass(), ctx.Err())
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	rows := s.row
+	return rows, s.Resume(position)
+}
+
+// Next writes the next split and gives its number of rows. After an error, the
+// Splitter is usable only through Resume.
+func (s *Splitter) Next(to Output) (int64, error) {
+	out := &joined{to: to}
+	s.blocks.out = out
+	if _, err := out.Write(s.start); err != nil {
+		return 0, err
+	}
+	first := s.row
+	for full := false; !full; {
+		rows, bytes := room(s.options.Rows, s.row-first), room(s.options.Bytes, out.size)
+		if rows == 0 {
+			break
+		}
+		more, err := s.More()
+		if err != nil {
+			return 0, err
+		}
+		if !more {
+			break
+		}
+		whole := s.left == s.block.rows && s.left <= rows && !s.options.Bare && s.codec != codecBzip2
+		switch size := s.block.end - s.block.start; {
+		case whole && size <= bytes:
+			if err = s.pass(); err == nil {
+				err = out.share(s.block.start, size)
+			}
+		case whole && s.row > first:
+			full = true // the block may fit the next split uncut
+		default:
+			err = s.cut(out, rows, bytes-maxFraming, s.row == first)
+			full = s.left > 0
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return s.row - first, out.flush()
+}
+
+func room(limit, used int64) int64 {
+	if limit == 0 {
+		return math.MaxInt64
+	}
+	return limit - used
+}
+
+// cut writes those of the block's next rows that there is room for.
+func (s *Splitter) cut(out *joined, rows, bytes int64, atLeastOne bool) error {
+	if !s.loaded {
+		if err := s.load(); err != nil {
+			return err
+		}
+	}
+	d := &s.decoder
+	from, taken := d.at, int64(0)
+	for ; taken < rows && s.left > 0; taken++ {
+		at, budget := d.at, d.budget
+		d.skip(s.plan.root, 0)
+		if d.err == nil && int64(d.at-from) > bytes && (taken > 0 || !atLeastOne) {
+			d.at, d.budget = at, budget
+			break
+		}
+		if err := s.endRow(); err != nil {
+			return err
+		}
+	}
+	part := d.data[from:d.at]
+	shared := s.codec == codecNone && len(part) >= leastShared
+	switch {
+	case taken == 0:
+		return nil
+	case s.options.Bare && shared:
+		return out.share(s.block.data+int64(from), int64(len(part)))
+	case s.options.Bare:
+		_, err := out.Write(part)
+		return err
+	case !shared:
+		return s.blocks.write(taken, part)
+	}
+	if err := s.blocks.writeFrame(taken, len(part)); err != nil {
+		return err
+	}
+	if err := out.share(s.block.data+int64(from), int64(len(part))); err != nil {
+		return err
+	}
+	return out.share(s.block.end-syncSize, syncSize)
+}
+
+// joined merges adjacent shared ranges, and counts what it is given.
+type joined struct {
+	to             Output
+	offset, length int64
+	size           int64
+}
+
+func (j *joined) share(offset, length int64) error {
+	if offset != j.offset+j.length {
+		if err := j.flush(); err != nil {
+			return err
+		}
+		j.offset = offset
+	}
+	j.length, j.size = j.length+length, j.size+length
+	return nil
+}
+
+func (j *joined) Write(p []byte) (int, error) {
+	if err := j.flush(); err != nil {
+		return 0, err
+	}
+	j.size += int64(len(p))
+	return j.to.Write(p)
+}
+
+func (j *joined) flush() error {
+	offset, length := j.offset, j.length
+	if length == 0 {
+		return nil
+	}
+	j.length = 0
+	return j.to.Share(offset, length)
+}

@@ -78,6 +78,9 @@ type Conn interface {
 	// undoing to the caller. It returns the number of rows read.
 	Load(ctx context.Context, load Load, rows RowSource) (int64, error)
 
+	// Retire makes Release close the connection, after statements that may have
+	// left anything in its session. It is not for a View's connections.
+	Retire()
 	// Release rolls back an open transaction and ends the lease, promptly. A
 	// broken connection is not used again.
 	Release()

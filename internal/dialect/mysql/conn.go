@@ -145,6 +145,8 @@ func (c *conn) Attempt(ctx context.Context, work func() error) error {
 
 var errReleased = dialect.Errorf(dialect.BadStatement, "the connection has been released")
 
+func (c *conn) Retire() { c.altered = true }
+
 func (c *conn) Release() {
 	if c.lease == nil {
 		return

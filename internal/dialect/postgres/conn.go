@@ -171,6 +171,8 @@ func (c *conn) Attempt(ctx context.Context, work func() error) error {
 	}, work)
 }
 
+func (c *conn) Retire() { c.link.altered = true }
+
 func (c *conn) Release() {
 	if c.link == nil {
 		return

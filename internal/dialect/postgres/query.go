@@ -18,6 +18,12 @@ func (c *conn) Query(ctx context.Context, sql string, args ...record.Value) (dia
 	if err != nil {
 		return nil, err
 	}
+	if c.link.altered {
+		// The server does not report a change of these, and it would change values.
+		if err := c.link.run(ctx, "SET extra_float_digits = 3; SET bytea_output = hex; SET lc_monetary = 'C'"); err != nil {
+			return nil, err
+		}
+	}
 	fields, types, err := c.prepare(ctx, parse)
 	if err != nil {
 		return nil, err

@@ -102,6 +102,8 @@ func (c *conn) Attempt(ctx context.Context, work func() error) error {
 	}, work)
 }
 
+func (c *conn) Retire() { c.altered = true }
+
 func (c *conn) Release() {
 	if c.released {
 		return

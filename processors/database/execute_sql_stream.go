@@ -1,0 +1,186 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/avro"
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+// execution is one run of a statement.
+type execution struct {
+	session *flow.Session
+	config  flow.Config
+	input   *flow.FlowFile
+	inputID string
+
+	sql           string
+	args          []record.Value
+	before, after []string
+
+	resultID string
+	// waited is how long the result took to begin.
+	waited time.Duration
+	// parts counts the flowfiles transferred, and filled the rows of the latest.
+	parts, filled int64
+}
+
+func (x *execution) run(ctx context.Context, conn dialect.Conn) error {
+	if err := runAll(ctx, conn, x.before); err != nil {
+		return fmt.Errorf("sql_pre_query: %w", err)
+	}
+	last, err := x.stream(ctx, conn)
+	if err != nil {
+		return err
+	}
+	if err := runAll(ctx, conn, x.after); err != nil {
+		x.session.Remove(last)
+		return fmt.Errorf("sql_post_query: %w", err)
+	}
+	x.transfer(last)
+	if x.config.Int("max_rows_per_flowfile") > 0 && x.config.Int("output_batch_size") == 0 {
+		x.session.Stamp("fragment.count", strconv.FormatInt(x.parts, 10))
+	}
+	if x.input != nil {
+		x.session.Remove(x.input)
+	}
+	return nil
+}
+
+func (x *execution) transfer(file *flow.FlowFile) {
+	x.session.Transfer(file, "success")
+	x.session.Count(x.filled)
+	x.parts++
+}
+
+func runAll(ctx context.Context, conn dialect.Conn, statements []string) error {
+	for _, sql := range statements {
+		if _, err := conn.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stream transfers every part of the result but the last, which it returns.
+func (x *execution) stream(ctx context.Context, conn dialect.Conn) (*flow.FlowFile, error) {
+	started := time.Now()
+	rows, err := conn.Query(ctx, x.sql, x.args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	result := &lookahead{rows: rows}
+	if err := result.advance(); err != nil {
+		return nil, err
+	}
+	x.waited, x.resultID = time.Since(started), uuid.NewString()
+	for batchSize := x.config.Int("output_batch_size"); ; {
+		file := x.session.Create(x.input)
+		if err := x.fill(file, result); err != nil {
+			x.session.Remove(file)
+			return nil, err
+		}
+		if result.ended {
+			return file, nil
+		}
+		x.transfer(file)
+		if batchSize > 0 && x.parts%batchSize == 0 {
+			if err := x.session.Flush(); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// lookahead holds the next row, so that no empty part follows a full one.
+type lookahead struct {
+	rows  record.Reader
+	row   record.Row
+	ended bool
+}
+
+func (l *lookahead) advance() (err error) {
+	l.row, err = l.rows.Read()
+	// Not errors.Is: the error of a cut connection may wrap io.EOF.
+	if l.ended = err == io.EOF; l.ended { //nolint:errorlint // see above
+		return nil
+	}
+	return err
+}
+
+// fill writes one part of the result.
+func (x *execution) fill(file *flow.FlowFile, result *lookahead) error {
+	started := time.Now()
+	content := &watchedWriter{ContentWriter: x.session.Write(file)}
+	writer, err := avro.NewWriter(content, result.rows.Schema(), avro.WriterOptions{Codec: x.config.Text("compression_format")})
+	if err != nil {
+		return content.blame(err)
+	}
+	count, most := int64(0), x.config.Int("max_rows_per_flowfile")
+	for ; !result.ended && (most == 0 || count < most); count++ {
+		if err := writer.Write(result.row); err != nil {
+			return content.blame(err)
+		}
+		if err := result.advance(); err != nil {
+			return err
+		}
+	}
+	if err := writer.Close(); err != nil {
+		return content.blame(err)
+	}
+	if err := content.Close(); err != nil {
+		return err
+	}
+	x.label(file, count, time.Since(started))
+	x.filled = count
+	return nil
+}
+
+func (x *execution) label(file *flow.FlowFile, rows int64, fetched time.Duration) {
+	setNumber := func(name string, n int64) { file.Set(name, strconv.FormatInt(n, 10)) }
+	setNumber("executesql.row.count", rows)
+	setNumber("record.count", rows)
+	setNumber("executesql.query.executiontime", x.waited.Milliseconds())
+	setNumber("executesql.query.fetchtime", fetched.Milliseconds())
+	setNumber("executesql.query.duration", x.waited.Milliseconds()+fetched.Milliseconds())
+	setNumber("executesql.resultset.index", 0)
+	file.Set("mime.type", avro.MimeType)
+	file.Unset("executesql.error.message")
+	if x.input != nil {
+		file.Set("input.flowfile.uuid", x.inputID)
+	}
+	if x.config.Int("max_rows_per_flowfile") > 0 {
+		file.Set("fragment.identifier", x.resultID)
+		setNumber("fragment.index", x.parts)
+		file.Unset("fragment.count")
+	}
+}
+
+// watchedWriter tells a fault of the repository from a row that Avro refuses.
+type watchedWriter struct {
+	*flow.ContentWriter
+	err error
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	n, err := w.ContentWriter.Write(p)
+	w.err = errors.Join(w.err, err)
+	return n, err
+}
+
+func (w *watchedWriter) blame(err error) error {
+	if w.err != nil {
+		return w.err
+	}
+	return refusal(err)
+}

@@ -1,0 +1,257 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/paging"
+)
+
+func init() { specs = append(specs, generateTableFetchSpec) }
+
+var generateTableFetchSpec = flow.ProcessorSpec{
+	Type:    "GenerateTableFetch",
+	Summary: "Cuts a table into key ranges and emits a SELECT for each, for ExecuteSQL to run.",
+	Description: "The ranges cover every row once, whatever the key's type, NULLs and duplicates included. " +
+		"With maximum-value columns, later firings fetch only the rows beyond a high-water mark.",
+	Input:  flow.InputOptional,
+	Serial: true,
+	Properties: []flow.Property{
+		databaseProperty,
+		{
+			Name: "table_name", Aliases: []string{"Table Name"}, Required: true, Expression: true, Subject: true,
+			Description: "The table or view, as table or schema.table.",
+		},
+		{
+			Name: "columns_to_return", Aliases: []string{"Columns to Return"}, Type: flow.List, Expression: true,
+			Description: "The names of the columns to select. The default is all of them.",
+		},
+		{
+			Name: "maximum_value_columns", Aliases: []string{"Maximum-value Columns"}, Type: flow.List, Expression: true,
+			Description: "The columns of the high-water mark. Several compare as a tuple, in this order.",
+		},
+		{
+			Name: "partition_size", Aliases: []string{"Partition Size", "gen-table-fetch-partition-size"},
+			Type: flow.Integer, Default: "10000", Expression: true,
+			Description: "The rows in a page. Rows with equal keys share one. 0 makes a single page.",
+		},
+		{
+			Name:    "column_for_value_partitioning",
+			Aliases: []string{"Column for Value Partitioning", "gen-table-column-for-val-partitioning"},
+			Type:    flow.List, Expression: true,
+			Description: "The key columns to page by, of any type that sorts. " +
+				"The default is the maximum-value columns or, with none, the primary key.",
+		},
+		{
+			Name: "additional_where_clause", Aliases: []string{"Additional WHERE Clause", "db-fetch-where-clause"},
+			Expression: true, Subject: true, Description: "A condition in SQL that the rows must meet.",
+		},
+		{
+			Name: "look_back", Expression: true,
+			Description: "How far below the mark each firing starts, to catch late commits: " +
+				"a duration for a date or a timestamp, else a number. Rows come again, so the target needs upsert.",
+		},
+		{
+			Name: "max_wait_time", Aliases: []string{"Max Wait Time"}, Type: flow.Duration, Default: "0s", Expression: true,
+			Description: "The longest that finding one page may take. 0 is no limit.",
+		},
+		{
+			Name:    "output_empty_flowfile_on_zero_results",
+			Aliases: []string{"Output Empty FlowFile on Zero Results", "gen-table-output-flowfile-on-zero-results"},
+			Type:    flow.Boolean, Default: "false",
+			Description: "Whether a firing that finds no rows emits one flowfile with no content.",
+		},
+	},
+	Dynamic: &flow.Property{
+		Name: initialMarkPrefix + "*", Expression: true,
+		Description: "The mark of a maximum-value column, for as long as the state has none for the table.",
+	},
+	Relationships: []flow.Relationship{
+		{Name: "success", Description: "One flowfile for each page, with its SQL as content."},
+		{Name: "failure", Role: flow.Failure, Description: "An input whose table cannot be paged."},
+		{Name: "complete", Role: flow.Completion, Description: "One flowfile when all that came of a firing's pages is done."},
+	},
+	Attributes: []flow.Attribute{
+		{Name: "generatetablefetch.tableName", Description: "The table."},
+		{Name: "generatetablefetch.columnNames", Description: "The columns to return, if they are named."},
+		{Name: "generatetablefetch.whereClause", Description: "The page's condition."},
+		{Name: "generatetablefetch.maxColumnNames", Description: "The maximum-value columns, if any."},
+		{Name: "generatetablefetch.limit", Description: "The partition size."},
+		{Name: "generatetablefetch.offset", Description: "The page's index times the partition size."},
+		{Name: "generatetablefetch.range", Description: "The page's key range, in words."},
+		{Name: "generatetablefetch.sql.error", Description: "Why an input went to failure."},
+		{Name: "fragment.identifier", Description: "The same for all pages of a firing."},
+		{Name: "fragment.index", Description: "The page's index, from 0."},
+	},
+	Check: checkGenerateTableFetch,
+	New: func(config flow.Config) (flow.Processor, error) {
+		return &generateTableFetch{config: config, database: serviceOf(config)}, nil
+	},
+}
+
+func checkGenerateTableFetch(config flow.Config) (findings []flow.Finding) {
+	report := func(property string, err error) {
+		if err != nil && !strings.Contains(config.Text(property), "${") {
+			findings = append(findings, flow.Finding{Property: property, Message: err.Error()})
+		}
+	}
+	if config.IsSet("table_name") {
+		_, err := parseTableName(config.Text("table_name"))
+		report("table_name", err)
+	}
+	lookBack, err := parseLookBack(config.Text("look_back"))
+	report("look_back", err)
+	tracks := config.IsSet("maximum_value_columns")
+	switch {
+	case !tracks && config.IsSet("look_back"):
+		findings = append(findings, flow.Finding{Property: "look_back",
+			Message: "there is no mark to look back from; set maximum_value_columns"})
+	case lookBack != nil || strings.Contains(config.Text("look_back"), "${"):
+		findings = append(findings, flow.Finding{Property: "look_back", Warning: true,
+			Message: "rows within the look-back are fetched again by each firing; load them with statement_type: upsert"})
+	}
+	if !tracks && len(config.Dynamic()) > 0 {
+		findings = append(findings, flow.Finding{Message: "initial.maxvalue needs maximum_value_columns"})
+	}
+	return findings
+}
+
+// A trigger commits after so many pages or so long, so that readers start at once.
+const (
+	pagesPerTrigger = 16
+	timePerTrigger  = 50 * time.Millisecond
+)
+
+type generateTableFetch struct {
+	config   flow.Config
+	database *service
+}
+
+func (g *generateTableFetch) Incremental() bool { return g.config.IsSet("maximum_value_columns") }
+
+func (g *generateTableFetch) Trigger(ctx context.Context, session *flow.Session) error {
+	f := &firing{session: session}
+	if !g.config.IsSource() {
+		if f.input = session.Get(); f.input == nil {
+			return nil
+		}
+	}
+	err := g.advance(ctx, f)
+	switch {
+	case err == nil && f.Cursor.Done:
+		f.finish()
+		return nil
+	case err == nil:
+		f.pause()
+		return nil
+	case !isRefusal(err):
+		return stopIfHopeless(err)
+	case f.input == nil:
+		return flow.Fatal(err)
+	}
+	// The input keeps its cursor, so that a requeue goes on after these pages.
+	f.input.Set("generatetablefetch.sql.error", err.Error())
+	session.Transfer(f.input, "failure")
+	return nil
+}
+
+// advance emits the next few pages of a firing, which it starts if need be.
+func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error) {
+	if f.config, err = g.config.For(f.input); err != nil {
+		return refusal(err)
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("page %s: %w", f.config.Text("table_name"), err)
+		}
+	}()
+	conn, err := g.database.Reader(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+
+	limit := f.config.Duration("max_wait_time")
+	err = within(ctx, limit, func(ctx context.Context) error { return f.open(ctx, g.database, conn) })
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	for range pagesPerTrigger {
+		var page paging.Page
+		err := within(ctx, limit, func(ctx context.Context) (err error) {
+			page, err = f.plan.Next(ctx, conn, &f.Cursor)
+			return err
+		})
+		if errors.Is(err, io.EOF) && f.Cursor.Done {
+			break
+		}
+		if err == nil {
+			err = f.emit(page)
+		}
+		if err != nil {
+			return err
+		}
+		if f.session.Full() || time.Since(started) > timePerTrigger {
+			break
+		}
+	}
+	return nil
+}
+
+func (f *firing) emit(page paging.Page) error {
+	if f.Pages == 0 {
+		f.saveMark()
+	}
+	file := f.create()
+	size := f.config.Int("partition_size")
+	file.Set("generatetablefetch.whereClause", page.Where)
+	file.Set("generatetablefetch.range", page.Range)
+	file.Set("generatetablefetch.limit", strconv.FormatInt(size, 10))
+	file.Set("generatetablefetch.offset", strconv.FormatInt(f.Pages*size, 10))
+	content := f.session.Write(file)
+	if _, err := io.WriteString(content, page.SQL); err != nil {
+		return err
+	}
+	if err := content.Close(); err != nil {
+		return err
+	}
+	f.session.Transfer(file, "success")
+	f.Pages++
+	return f.saveProgress()
+}
+
+// create makes the firing's next flowfile.
+func (f *firing) create() *flow.FlowFile {
+	file := f.session.Create(f.input)
+	for _, stale := range []string{"fragment.count", "generatetablefetch.sql.error"} {
+		file.Unset(stale)
+	}
+	for name, text := range f.attributes() {
+		file.Set(name, text)
+	}
+	file.Set("fragment.index", strconv.FormatInt(f.Pages, 10))
+	f.session.Join(file, f.batch())
+	return file
+}
+
+// attributes are those that the firing's pages and its completion share.
+func (f *firing) attributes() map[string]string {
+	attributes := map[string]string{
+		"generatetablefetch.tableName": f.config.Text("table_name"),
+		"fragment.identifier":          f.ID,
+	}
+	if names := f.config.List("columns_to_return"); len(names) > 0 {
+		attributes["generatetablefetch.columnNames"] = strings.Join(names, ", ")
+	}
+	if names := f.config.List("maximum_value_columns"); len(names) > 0 {
+		attributes["generatetablefetch.maxColumnNames"] = strings.Join(names, ", ")
+	}
+	return attributes
+}

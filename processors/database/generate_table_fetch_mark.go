@@ -1,0 +1,112 @@
+package database
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/paging"
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/units"
+	"github.com/levada-flow/levada/internal/value"
+)
+
+const (
+	initialMarkPrefix = "initial.maxvalue."
+	// markSeparator is NiFi's, between the table and the column of a state key.
+	markSeparator = "@!@"
+)
+
+// stateName spells a table for the keys of the state: in the catalogue's letter
+// case, with a schema only if the flow names one, and unlike any other table.
+func stateName(named, found schema.TableName) string {
+	spell := func(part string) string {
+		if strings.ContainsAny(part, `."@`) {
+			return dialect.QuoteWith(`"`, part)
+		}
+		return part
+	}
+	if named.Schema == "" {
+		return spell(found.Name)
+	}
+	return spell(found.Schema) + "." + spell(found.Name)
+}
+
+func (f *firing) markKey(column string) string { return f.table + markSeparator + column }
+
+// mark reads the table's mark from the state or, if that has none, from the
+// initial values.
+func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark, error) {
+	names := paging.Names(f.plan.Tracked)
+	if len(names) == 0 {
+		return paging.Mark{}, nil
+	}
+	initial := make([]string, len(names))
+	for property, text := range f.config.Dynamic() {
+		columns, err := findColumns(table, []string{strings.TrimPrefix(property, initialMarkPrefix)})
+		if err != nil {
+			return paging.Mark{}, fmt.Errorf("%s: %w", property, err)
+		}
+		i := slices.Index(names, columns[0].Name)
+		if i < 0 {
+			return paging.Mark{}, fmt.Errorf("%s: the column is not among maximum_value_columns", property)
+		}
+		initial[i] = text
+	}
+	key := make(paging.Key, len(names))
+	for i, name := range names {
+		key[i] = state[f.markKey(name)]
+	}
+	if strings.Join(key, "") == "" {
+		key = initial
+	}
+
+	mark := paging.Mark{Set: key[0] != ""}
+	for i, text := range key {
+		if text == "" || text == paging.NoValue {
+			continue
+		}
+		if len(mark.Key) < i {
+			return mark, fmt.Errorf("column %s has a mark but %s, which comes before it, has none; "+
+				"give it one, or reset the state", names[i], names[len(mark.Key)])
+		}
+		mark.Key = append(mark.Key, text)
+	}
+	return mark, nil
+}
+
+func (f *firing) saveMark() {
+	for i, column := range f.plan.Tracked {
+		text := paging.NoValue
+		if i < len(f.nextMark.Key) {
+			text = f.nextMark.Key[i]
+		}
+		f.session.SetState(f.markKey(column.Name), text)
+	}
+}
+
+func (f *firing) lookBack() (*paging.LookBack, error) {
+	lookBack, err := parseLookBack(f.config.Text("look_back"))
+	if lookBack == nil || len(f.plan.Tracked) == 0 {
+		return nil, err
+	}
+	return lookBack, lookBack.Check(f.plan.Tracked[0].Name, f.plan.Tracked[0].Type.Kind)
+}
+
+// parseLookBack reads a number or a duration. Empty text gives nil.
+func parseLookBack(text string) (*paging.LookBack, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, nil
+	}
+	if number, ok := value.Parse(record.Decimal, []byte(text)); ok && text[0] != '-' {
+		amount, _ := new(big.Rat).SetString(string(number.Bytes))
+		return &paging.LookBack{Amount: amount}, nil
+	}
+	if duration, err := units.Duration(text); err == nil && duration >= 0 {
+		return &paging.LookBack{Duration: duration}, nil
+	}
+	return nil, fmt.Errorf("%q is no look-back; write a duration, such as 5m, or a number, such as 1000", text)
+}

@@ -1,0 +1,287 @@
+package delivery
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/value"
+)
+
+// The ledger is a table on the target that says which deliveries have
+// committed. A run has one row of its own there, which holds its generation,
+// and one row for each delivery of that generation.
+//
+//  1. A delivery's row commits in the transaction that loads it, and is inserted
+//     before any data, so a replay waits for an open predecessor and then finds
+//     out how that ended.
+//  2. That transaction holds a share lock on the run's row, and goes on only if
+//     the row has the delivery's generation.
+//  3. Deliveries are deleted only by the transaction that raises the run's row
+//     past their generation. By 2, none of them can be loaded again afterwards.
+//  4. The generation of a run's row never falls.
+
+// runRow is the id of a run's own row. Every other id is hexadecimal.
+const runRow = "run"
+
+var (
+	// ErrNoLedger marks a target that cannot keep the ledger.
+	ErrNoLedger = errors.New("the target cannot keep the ledger")
+	// ErrOutOfStep marks a ledger that does not belong with the caller's state.
+	ErrOutOfStep = errors.New("the ledger is out of step with this repository")
+
+	errDelivered = errors.New("already delivered")
+	errNoRow     = errors.New("no such row")
+)
+
+// Ledger is one generation of one run in a ledger table.
+type Ledger struct {
+	Database dialect.Database
+	Table    schema.TableName
+	// Run comes from Digest.
+	Run        string
+	Generation int64
+}
+
+// Digest makes a run or a delivery id from its parts. Ids are stored, so this
+// must never change.
+func Digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+func (l *Ledger) deliveryID(key string, start int64) string {
+	return Digest(l.Run, strconv.FormatInt(l.Generation, 10), key, strconv.FormatInt(start, 10))
+}
+
+// Open readies the target for deliveries of this generation, and prunes those
+// of earlier ones. It may be repeated, also concurrently. The owner is stored
+// for a person who reads the table.
+func (l *Ledger) Open(ctx context.Context, owner string) error {
+	return l.lease(ctx, func(conn dialect.Conn) error {
+		if err := l.create(ctx, conn); err != nil {
+			return err
+		}
+		generation, err := l.generation(ctx, conn, false)
+		if errors.Is(err, errNoRow) {
+			err = l.insert(ctx, conn, runRow, fmt.Sprintf("%s owner=%+q", entryVersion, owner))
+			if dialect.CauseOf(err) != dialect.Duplicate {
+				return err
+			}
+			generation, err = l.generation(ctx, conn, false)
+		}
+		if err != nil {
+			return err
+		}
+		return l.raise(ctx, conn, generation)
+	})
+}
+
+// Prune deletes the deliveries of earlier generations, and keeps their
+// stragglers out. It adds nothing to a target that does not know the run.
+func (l *Ledger) Prune(ctx context.Context) error {
+	return l.lease(ctx, func(conn dialect.Conn) error {
+		generation, err := l.generation(ctx, conn, false)
+		if isGone(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return l.raise(ctx, conn, generation)
+	})
+}
+
+// Count waits for every open delivery to end, and counts those that committed.
+func (l *Ledger) Count(ctx context.Context) (count int64, err error) {
+	err = l.lease(ctx, func(conn dialect.Conn) error {
+		if err := conn.Begin(ctx); err != nil {
+			return err
+		}
+		if _, err := conn.Exec(ctx, "UPDATE "+l.table()+" SET generation = generation WHERE run = ? AND id = ?",
+			value.Text(l.Run), value.Text(runRow)); err != nil {
+			return err
+		}
+		if err := l.checkGeneration(ctx, conn); err != nil {
+			return err
+		}
+		count, err = queryInt(ctx, conn, "SELECT COUNT(*) FROM "+l.table()+" WHERE run = ? AND id <> ?",
+			value.Text(l.Run), value.Text(runRow))
+		return err
+	})
+	return count, err
+}
+
+func (l *Ledger) create(ctx context.Context, conn dialect.Conn) error {
+	if _, err := l.generation(ctx, conn, false); dialect.CauseOf(err) == dialect.Missing {
+		// Of two creations at once, one may fail although the table is there.
+		_, refusal := conn.Exec(ctx, l.Database.CreateLedger(l.Table))
+		if _, err := l.generation(ctx, conn, false); refusal != nil && err != nil && !errors.Is(err, errNoRow) {
+			return refusal
+		}
+	} else if err != nil && !errors.Is(err, errNoRow) {
+		return err
+	}
+	table, err := conn.Describe(ctx, l.Table)
+	if err == nil && !table.Transactional {
+		return fmt.Errorf("%w: the table is not transactional", ErrNoLedger)
+	}
+	return err
+}
+
+// raise brings the run's row from the generation that was found to ours.
+func (l *Ledger) raise(ctx context.Context, conn dialect.Conn, found int64) error {
+	if found >= l.Generation {
+		return l.compare(found)
+	}
+	if err := conn.Begin(ctx); err != nil {
+		return err
+	}
+	run, generation := value.Text(l.Run), value.Int(l.Generation)
+	if _, err := conn.Exec(ctx, "UPDATE "+l.table()+" SET generation = ? WHERE run = ? AND id = ? AND generation < ?",
+		generation, run, value.Text(runRow), generation); err != nil {
+		return err
+	}
+	if _, err := conn.Exec(ctx, "DELETE FROM "+l.table()+" WHERE run = ? AND generation < ?", run, generation); err != nil {
+		return err
+	}
+	return commit(ctx, conn)
+}
+
+// claim enters a delivery in the open transaction. After errDelivered the
+// transaction is of no more use.
+func (l *Ledger) claim(ctx context.Context, conn dialect.Conn, id, entry string) error {
+	if err := l.checkGeneration(ctx, conn); err != nil {
+		return l.explain(err)
+	}
+	err := l.insert(ctx, conn, id, entry)
+	if dialect.CauseOf(err) == dialect.Duplicate {
+		return errDelivered
+	}
+	return l.explain(err)
+}
+
+// amend replaces the entry of a delivery that this transaction has claimed.
+func (l *Ledger) amend(ctx context.Context, conn dialect.Conn, id, entry string) error {
+	_, err := conn.Exec(ctx, "UPDATE "+l.table()+" SET entry = ? WHERE run = ? AND id = ?",
+		value.Text(entry), value.Text(l.Run), value.Text(id))
+	return l.explain(err)
+}
+
+// recall reads the outcome of a delivery that has committed.
+func (l *Ledger) recall(ctx context.Context, id string) (outcome Outcome, err error) {
+	err = l.lease(ctx, func(conn dialect.Conn) error {
+		entry, err := queryText(ctx, conn, "SELECT entry FROM "+l.table()+" WHERE run = ? AND id = ?",
+			value.Text(l.Run), value.Text(id))
+		if err != nil {
+			return err
+		}
+		if outcome, err = decodeEntry(entry); err != nil {
+			return fmt.Errorf("%w: the entry of delivery %s %w", ErrOutOfStep, id, err)
+		}
+		return nil
+	})
+	return outcome, err
+}
+
+// checkGeneration share-locks the run's row, which must be of our generation.
+func (l *Ledger) checkGeneration(ctx context.Context, conn dialect.Conn) error {
+	generation, err := l.generation(ctx, conn, true)
+	if isGone(err) {
+		return fmt.Errorf("%w: the row of run %s is gone, so there is no telling what has been loaded; "+
+			"the target was dropped, restored or swapped for another", ErrOutOfStep, l.Run)
+	}
+	if err != nil {
+		return err
+	}
+	return l.compare(generation)
+}
+
+func (l *Ledger) compare(found int64) error {
+	if found == l.Generation {
+		return nil
+	}
+	cause := "the target was restored from a backup, and lacks rows that were loaded"
+	if found > l.Generation {
+		cause = "the repository is a copy or was restored from a backup, and would load rows again"
+	}
+	return fmt.Errorf("%w: run %s is at generation %d there and %d here; %s", ErrOutOfStep, l.Run, found, l.Generation, cause)
+}
+
+// generation reads the run's row. The error is errNoRow if there is none.
+func (l *Ledger) generation(ctx context.Context, conn dialect.Conn, lock bool) (int64, error) {
+	query := dialect.Select{Columns: []string{"generation"}, Table: l.Table, Where: []string{"run = ?", "id = ?"}, ShareLock: lock}
+	return queryInt(ctx, conn, l.Database.Select(query), value.Text(l.Run), value.Text(runRow))
+}
+
+func isGone(err error) bool {
+	return errors.Is(err, errNoRow) || dialect.CauseOf(err) == dialect.Missing
+}
+
+func (l *Ledger) insert(ctx context.Context, conn dialect.Conn, id, entry string) error {
+	_, err := conn.Exec(ctx, "INSERT INTO "+l.table()+" (run, id, generation, entry) VALUES (?, ?, ?, ?)",
+		value.Text(l.Run), value.Text(id), value.Int(l.Generation), value.Text(entry))
+	return err
+}
+
+func (l *Ledger) table() string { return l.Database.QuoteTable(l.Table) }
+
+func (l *Ledger) lease(ctx context.Context, work func(dialect.Conn) error) error {
+	conn, err := l.Database.Writer(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	return l.explain(work(conn))
+}
+
+// explain names the ledger in an error. It hides a refusal's cause, which would
+// otherwise be taken for a fault of the rows or of their table.
+func (l *Ledger) explain(err error) error {
+	switch cause := dialect.CauseOf(err); {
+	case err == nil:
+		return nil
+	case cause == dialect.Transient || cause == dialect.Unusable:
+		return fmt.Errorf("table %s: %w", l.Table, err)
+	default:
+		return fmt.Errorf("table %s: %w: %s", l.Table, ErrNoLedger, err.Error())
+	}
+}
+
+// queryText returns the one value of a query, or errNoRow.
+func queryText(ctx context.Context, conn dialect.Conn, sql string, args ...record.Value) (string, error) {
+	rows, err := conn.Query(ctx, sql, args...)
+	if err != nil {
+		return "", err
+	}
+	defer rows.Close()
+	// Reading to the end spares the connection, which an early Close may cost.
+	text, missing := "", errNoRow
+	for {
+		row, err := rows.Read()
+		if isEnd(err) {
+			return text, missing
+		}
+		if err != nil {
+			return "", err
+		}
+		text, missing = string(value.AppendText(nil, row[0])), nil
+	}
+}
+
+func queryInt(ctx context.Context, conn dialect.Conn, sql string, args ...record.Value) (int64, error) {
+	text, err := queryText(ctx, conn, sql, args...)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(text, 10, 64)
+}

@@ -56,6 +56,11 @@ func (r *Refusal) Error() string { return r.Reason }
 // An error from the rows or from Replan comes back as it is. Only after a
 // Transient one may something have been committed.
 func Deliver(ctx context.Context, job Job) (Outcome, error) {
+	if job.Replan != nil && (job.Batched || !job.Plan.Transactional) {
+		if err := job.replan(); err != nil {
+			return Outcome{}, err
+		}
+	}
 	for {
 		outcome, err := job.transact(ctx)
 		if errors.Is(err, errDelivered) {
@@ -159,11 +164,6 @@ func (j *Job) load(ctx context.Context, conn dialect.Conn, rows *fittedRows) (Ou
 // rehearse finds what can be found without the server, for a table that keeps
 // whatever it is sent.
 func (j *Job) rehearse() error {
-	if j.Replan != nil {
-		if err := j.replan(); err != nil {
-			return err
-		}
-	}
 	if j.Start > 0 {
 		return nil
 	}

@@ -1,0 +1,149 @@
+package database
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// generations keeps a processor's side of the ledger in its state, and decides
+// when the ledger may forget.
+//
+//  1. Nothing is loaded until the state durably says that its generation is
+//     open. So while it does not, the target is free to have lost the ledger.
+//  2. A generation ends only when none of its deliveries can be replayed: either
+//     no flowfile is left, or the target has no more entries than the sessions
+//     that have committed here have acknowledged.
+//  3. The state moves to the next generation first, and the target follows. So a
+//     target that is ahead was moved by another copy of this repository.
+type generations struct {
+	config   flow.Config
+	database dialect.Database
+	table    schema.TableName
+
+	mutex sync.Mutex
+	// nonce starts a run if the state has none. Concurrent triggers agree on it.
+	nonce string
+	// counting holds the counters that uncommitted sessions have raised.
+	counting map[int]bool
+}
+
+// The keys of the state.
+const (
+	nonceKey      = "ledger.nonce"
+	generationKey = "ledger.generation"
+	// phaseKey is phaseOpen, phasePruning or absent.
+	phaseKey = "ledger.phase"
+	// The keys with this prefix add up to the deliveries acknowledged in this generation.
+	acknowledgedPrefix = "ledger.acknowledged."
+
+	phaseOpen    = "open"
+	phasePruning = "pruning"
+)
+
+func newGenerations(config flow.Config, database dialect.Database, table schema.TableName) *generations {
+	return &generations{config: config, database: database, table: table, nonce: rand.Text(), counting: map[int]bool{}}
+}
+
+func (g *generations) ledger(state map[string]string) (*delivery.Ledger, error) {
+	generation, err := strconv.ParseInt(state[generationKey], 10, 64)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the state's %s is %q", delivery.ErrOutOfStep, generationKey, state[generationKey])
+	}
+	run := delivery.Digest(g.config.RunID(), g.config.Name(), state[nonceKey])
+	return &delivery.Ledger{Database: g.database, Table: g.table, Run: run, Generation: generation}, nil
+}
+
+// opened returns the ledger if it is open. Otherwise it opens it and returns
+// nil, for the session has to commit first.
+func (g *generations) opened(ctx context.Context, session *flow.Session) (*delivery.Ledger, error) {
+	state := session.State()
+	if state[phaseKey] == phaseOpen {
+		return g.ledger(state)
+	}
+	if state[nonceKey] == "" {
+		g.mutex.Lock()
+		state = map[string]string{nonceKey: g.nonce, generationKey: "1"}
+		g.mutex.Unlock()
+	}
+	ledger, err := g.ledger(state)
+	if err != nil {
+		return nil, err
+	}
+	if err := ledger.Open(ctx, g.config.Name()); err != nil {
+		return nil, err
+	}
+	session.SetState(nonceKey, state[nonceKey])
+	session.SetState(generationKey, state[generationKey])
+	session.SetState(phaseKey, phaseOpen)
+	return nil, nil
+}
+
+// acknowledge counts a delivery with the session's commit. Concurrent sessions
+// raise different counters, or one would overwrite the other.
+func (g *generations) acknowledge(session *flow.Session) {
+	g.mutex.Lock()
+	counter := 0
+	for g.counting[counter] {
+		counter++
+	}
+	g.counting[counter] = true
+	g.mutex.Unlock()
+
+	key := acknowledgedPrefix + strconv.Itoa(counter)
+	count, _ := strconv.ParseInt(session.State()[key], 10, 64)
+	session.SetState(key, strconv.FormatInt(count+1, 10))
+	session.OnCommit(func() {
+		g.mutex.Lock()
+		defer g.mutex.Unlock()
+		delete(g.counting, counter)
+	})
+}
+
+func (g *generations) settle(ctx context.Context, session *flow.Session, held int64) error {
+	state := session.State()
+	if state[phaseKey] == "" {
+		return nil
+	}
+	ledger, err := g.ledger(state)
+	if err != nil {
+		return err
+	}
+	if state[phaseKey] == phasePruning {
+		session.SetState(phaseKey, "")
+		return ledger.Prune(ctx)
+	}
+	var acknowledged int64
+	var counters []string
+	for key, text := range state {
+		if strings.HasPrefix(key, acknowledgedPrefix) {
+			count, _ := strconv.ParseInt(text, 10, 64)
+			acknowledged, counters = acknowledged+count, append(counters, key)
+		}
+	}
+	if held > 0 {
+		if delivered, err := ledger.Count(ctx); err != nil || delivered != acknowledged {
+			return err
+		}
+	}
+	for _, key := range counters {
+		session.SetState(key, "")
+	}
+	session.SetState(generationKey, strconv.FormatInt(ledger.Generation+1, 10))
+	session.SetState(phaseKey, phasePruning)
+	session.Again()
+
+	// After a reset of the state, generation 1 must belong to another run.
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.nonce = rand.Text()
+	return nil
+}

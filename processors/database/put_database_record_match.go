@@ -1,0 +1,188 @@
+package database
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// matcher pairs the fields of a flowfile with the columns of a table.
+type matcher struct {
+	config    flow.Config
+	statement dialect.Statement
+	table     *schema.Table
+	fields    []record.Field
+
+	// columnOf and fieldOf hold indexes, or unmatched.
+	columnOf, fieldOf []int
+	warning           string
+}
+
+const unmatched = -1
+
+// spellings are the ways to compare names, from the strictest.
+var spellings = []func(string) string{
+	func(name string) string { return name },
+	strings.ToLower,
+	func(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "") },
+}
+
+func (m *matcher) plan() (*delivery.Plan, error) {
+	if err := m.pair(); err != nil {
+		return nil, err
+	}
+	keys, err := m.keys()
+	if err != nil {
+		return nil, err
+	}
+	keysOnly := m.statement == dialect.Delete && len(keys) > 0
+	plan := &delivery.Plan{Load: dialect.Load{Table: m.table.Name, Statement: m.statement}, Transactional: m.table.Transactional}
+	for field, column := range m.columnOf {
+		isKey := slices.Contains(keys, column)
+		switch {
+		case keysOnly && !isKey:
+		case column == unmatched:
+			if name := m.fields[field].Name; m.config.Text("unmatched_field_behavior") == "fail" {
+				return nil, fmt.Errorf("field %q has no column of its own; add one, leave the field out, "+
+					"or set `unmatched_field_behavior: ignore` to drop its values%s", name, suggestColumn(m.unmatchedColumns(), name))
+			}
+		case isKey || !m.table.Columns[column].Generated:
+			if isKey || m.statement == dialect.Delete {
+				plan.Load.Keys = append(plan.Load.Keys, len(plan.Fields))
+			}
+			plan.Fields = append(plan.Fields, field)
+			plan.Load.Columns = append(plan.Load.Columns, m.table.Columns[column])
+		}
+	}
+	if len(plan.Fields) == 0 {
+		return nil, errors.New("no field matches a column that takes values; check table_name")
+	}
+	if m.statement == dialect.Update && len(plan.Fields) == len(plan.Load.Keys) {
+		return nil, errors.New("every field is a key, so update has nothing to set; name fewer update_keys")
+	}
+	return plan, m.checkRequiredColumns()
+}
+
+func (m *matcher) pair() error {
+	m.columnOf = slices.Repeat([]int{unmatched}, len(m.fields))
+	m.fieldOf = slices.Repeat([]int{unmatched}, len(m.table.Columns))
+	for _, spell := range spellings {
+		free := map[string][]int{}
+		for i, column := range m.table.Columns {
+			if m.fieldOf[i] == unmatched {
+				name := spell(column.Name)
+				free[name] = append(free[name], i)
+			}
+		}
+		for i, field := range m.fields {
+			if m.columnOf[i] != unmatched {
+				continue
+			}
+			switch columns := free[spell(field.Name)]; {
+			case len(columns) == 0:
+			case len(columns) > 1:
+				return fmt.Errorf("field %q could be column %q or %q; give it the exact name of one",
+					field.Name, m.table.Columns[columns[0]].Name, m.table.Columns[columns[1]].Name)
+			case m.fieldOf[columns[0]] != unmatched:
+				return fmt.Errorf("fields %q and %q both match column %q; rename one of them",
+					m.fields[m.fieldOf[columns[0]]].Name, field.Name, m.table.Columns[columns[0]].Name)
+			default:
+				m.columnOf[i], m.fieldOf[columns[0]] = columns[0], i
+			}
+		}
+		if !m.config.Bool("translate_field_names") {
+			break
+		}
+	}
+	return nil
+}
+
+// keys returns the indexes of the columns that the statement finds rows by.
+func (m *matcher) keys() ([]int, error) {
+	if m.statement == dialect.Insert {
+		return nil, nil
+	}
+	property := "update_keys"
+	if m.statement == dialect.Delete {
+		property = "delete_keys"
+	}
+	var names []string
+	for _, name := range m.config.List(property) {
+		names = append(names, unquoteName(name))
+	}
+	if len(names) == 0 {
+		names = m.table.PrimaryKey
+	}
+	if len(names) == 0 && m.statement != dialect.Delete {
+		return nil, fmt.Errorf("%s needs a key, and the table has no primary key; set update_keys", m.statement)
+	}
+	var keys []int
+	for _, name := range names {
+		column, err := findColumn(m.table, name)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", property, err)
+		case m.fieldOf[column] == unmatched:
+			return nil, fmt.Errorf("key column %q has no field; add one, or set %s", name, property)
+		case m.table.Columns[column].Generated && m.inserts():
+			return nil, fmt.Errorf("key column %q is generated, so %s cannot write it; set %s", name, m.statement, property)
+		}
+		keys = append(keys, column)
+	}
+	return keys, nil
+}
+
+func (m *matcher) inserts() bool {
+	return m.statement != dialect.Update && m.statement != dialect.Delete
+}
+
+func (m *matcher) unmatchedColumns() *schema.Table {
+	rest := &schema.Table{}
+	for i, column := range m.table.Columns {
+		if m.fieldOf[i] == unmatched {
+			rest.Columns = append(rest.Columns, column)
+		}
+	}
+	return rest
+}
+
+func (m *matcher) checkRequiredColumns() error {
+	for _, column := range m.unmatchedColumns().Columns {
+		if !m.inserts() || !column.NotNull || column.HasDefault || column.Generated {
+			continue
+		}
+		problem := fmt.Sprintf("column %q of %s is NOT NULL and has neither a default nor a field", column.Name, m.table.Name)
+		switch m.config.Text("unmatched_column_behavior") {
+		case "fail":
+			return errors.New(problem + "; add one, or set `unmatched_column_behavior: ignore` if a trigger fills it")
+		case "warn":
+			m.warning = problem
+		}
+	}
+	return nil
+}
+
+// keyFields returns the fields that name a row to a person: the statement's
+// keys, or else those of the primary key.
+func (m *matcher) keyFields(plan *delivery.Plan) []int {
+	var fields []int
+	for _, key := range plan.Load.Keys {
+		fields = append(fields, plan.Fields[key])
+	}
+	if len(fields) > 0 {
+		return fields
+	}
+	for _, name := range m.table.PrimaryKey {
+		if column, err := findColumn(m.table, name); err == nil && m.fieldOf[column] != unmatched {
+			fields = append(fields, m.fieldOf[column])
+		}
+	}
+	return fields
+}

@@ -1,0 +1,135 @@
+package database
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+const (
+	atLeastOnce        = "at-least-once"
+	failChunk          = "fail_chunk"
+	statementAttribute = "use_statement_type_attribute"
+
+	putErrorAttribute    = "putdatabaserecord.error"
+	putColumnAttribute   = "putdatabaserecord.column"
+	putRowAttribute      = "putdatabaserecord.row"
+	putKeyAttribute      = "putdatabaserecord.key"
+	putLoadedAttribute   = "putdatabaserecord.loaded"
+	putRejectedAttribute = "putdatabaserecord.rejected"
+)
+
+var loadStatements = []string{
+	string(dialect.Insert), string(dialect.Upsert), string(dialect.InsertIgnore), string(dialect.Update), string(dialect.Delete),
+}
+
+var putDatabaseRecordSpec = flow.ProcessorSpec{
+	Type:    "PutDatabaseRecord",
+	Summary: "Loads the rows of an Avro flowfile into a table, exactly once.",
+	Description: "Rows go in by the database's bulk protocol, in one transaction with an entry in a ledger table on the target, " +
+		"so a flowfile that is delivered again after a crash is not loaded again. " +
+		"A row that the table cannot hold exactly goes to `failure`, and the others are loaded.",
+	Properties: []flow.Property{
+		databaseProperty,
+		{
+			Name: "table_name", Required: true, Expression: true,
+			Description: "The table to write to, as `table` or `schema.table`. It must exist.",
+			Aliases:     []string{"Table Name", "put-db-record-table-name"},
+		},
+		{
+			Name: "schema_name", Expression: true,
+			Description: "The table's schema, unless table_name has one. The default is the connection's.",
+			Aliases:     []string{"Schema Name", "put-db-record-schema-name"},
+		},
+		{
+			Name: "statement_type", Type: flow.Choice, Default: string(dialect.Insert),
+			Choices:       append(slices.Clone(loadStatements), statementAttribute),
+			ChoiceAliases: map[string]string{"Use statement.type Attribute": statementAttribute},
+			Description:   "What to do with each row. The last choice takes one of the others from the attribute `statement.type`.",
+			Aliases:       []string{"Statement Type", "put-db-record-statement-type"},
+		},
+		{
+			Name: "update_keys", Type: flow.List, Expression: true,
+			Description: "The columns that identify a row for upsert, insert_ignore and update. The default is the primary key.",
+			Aliases:     []string{"Update Keys", "put-db-record-update-keys"},
+		},
+		{
+			Name: "delete_keys", Type: flow.List, Expression: true,
+			Description: "The columns that identify a row for delete. The default is the primary key or, if there is none, every field.",
+			Aliases:     []string{"Delete Keys"},
+		},
+		{
+			Name: "translate_field_names", Type: flow.Boolean, Default: "true",
+			Description: "Where no column has exactly a field's name, match it ignoring letter case, and then ignoring underscores too.",
+			Aliases:     []string{"Translate Field Names", "put-db-record-translate-field-names"},
+		},
+		{
+			Name: "unmatched_field_behavior", Type: flow.Choice, Default: "fail", Choices: []string{"fail", "ignore"},
+			ChoiceAliases: map[string]string{"Fail on Unmatched Fields": "fail", "Ignore Unmatched Fields": "ignore"},
+			Description:   "What to do about a field that has no column. To ignore it drops its values.",
+			Aliases:       []string{"Unmatched Field Behavior", "put-db-record-unmatched-field-behavior"},
+		},
+		{
+			Name: "unmatched_column_behavior", Type: flow.Choice, Default: "fail", Choices: []string{"fail", "warn", "ignore"},
+			ChoiceAliases: map[string]string{
+				"Fail on Unmatched Columns": "fail", "Warn on Unmatched Columns": "warn", "Ignore Unmatched Columns": "ignore",
+			},
+			Description: "What to do about a NOT NULL column that has neither a default nor a field.",
+			Aliases:     []string{"Unmatched Column Behavior", "put-db-record-unmatched-column-behavior"},
+		},
+		{
+			Name: "max_wait_time", Type: flow.Duration,
+			Description: "How long one transaction may take before it is rolled back and tried again. The default is no limit.",
+			Aliases:     []string{"Max Wait Time", "put-db-record-query-timeout"},
+		},
+		{
+			Name: "on_bad_row", Type: flow.Choice, Default: "set_aside", Choices: []string{"set_aside", failChunk},
+			Description: "Whether a bad row goes to `failure` alone, or takes its whole flowfile there with nothing loaded.",
+		},
+		{
+			Name: "delivery", Type: flow.Choice, Default: "exactly-once", Choices: []string{"exactly-once", atLeastOnce},
+			Description: "With at-least-once there is no ledger, and a crash or a lost connection may load a flowfile twice.",
+		},
+		{
+			Name: "ledger_table", Default: "levada_ledger",
+			Description: "The ledger's table on the target, as `table` or `schema.table`. It is created if it does not exist.",
+		},
+	},
+	Relationships: []flow.Relationship{
+		{Name: "success", Description: "The flowfile, once its rows are committed, unless every one of them was rejected."},
+		{Name: "failure", Role: flow.Failure, Description: "Each rejected row as a flowfile of its own, or a flowfile that cannot be loaded at all."},
+		{Name: "retry", Role: flow.Exhausted, Description: "A flowfile that met a transient fault at every attempt."},
+	},
+	Attributes: []flow.Attribute{
+		{Name: putLoadedAttribute, Description: "On success, the number of rows loaded."},
+		{Name: putRejectedAttribute, Description: "On success, the number of rows that went to failure."},
+		{Name: putErrorAttribute, Description: "On failure, the reason."},
+		{Name: putColumnAttribute, Description: "The column at fault, where that is known."},
+		{Name: putRowAttribute, Description: "The number of the bad row in the flowfile that it came in, from 1."},
+		{Name: putKeyAttribute, Description: "The bad row's key, such as `id=17`, if the table has one."},
+		{Name: "record.count", Description: "1 on a rejected row. On input, a count that the content does not match fails the flowfile."},
+	},
+	Check: checkPutDatabaseRecord,
+	New:   newPutDatabaseRecord,
+}
+
+func checkPutDatabaseRecord(config flow.Config) []flow.Finding {
+	var findings []flow.Finding
+	if name := config.Text("table_name"); name != "" && !strings.Contains(name+" "+config.Text("schema_name"), "${") {
+		if _, err := targetTable(config); err != nil {
+			findings = append(findings, flow.Finding{Property: "table_name", Message: err.Error()})
+		}
+	}
+	if _, err := parseTableName(config.Text("ledger_table")); err != nil {
+		findings = append(findings, flow.Finding{Property: "ledger_table", Message: err.Error()})
+	}
+	if config.Text("delivery") == atLeastOnce {
+		findings = append(findings, flow.Finding{
+			Property: "delivery", Warning: true,
+			Message: "at-least-once keeps no ledger, so a crash or a lost connection may load a flowfile twice",
+		})
+	}
+	return findings
+}

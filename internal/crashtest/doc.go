@@ -1,0 +1,7 @@
+// Package crashtest holds the tests that break a copy made by the real binary:
+// they kill it, kill its servers, and stall and cut its connections. Every row
+// must then be in the target or held as a reject, exactly once.
+//
+// LEVADA_SEED repeats the random choices of a run, and LEVADA_KILLS sets the
+// number of kills.
+package crashtest

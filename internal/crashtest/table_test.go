@@ -1,0 +1,83 @@
+package crashtest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/levada-flow/levada/internal/dbtest"
+)
+
+const (
+	tableRows = 12000
+	chunkRows = 1500
+	// The target has no key, so that a row loaded twice shows.
+	targetTable = "CREATE TABLE copied (id integer, grp integer, amount integer CHECK (amount >= 0), tag varchar(20) NOT NULL)"
+)
+
+// table is the source, with its rows sorted by where they must end up.
+type table struct {
+	keyed     bool
+	good, bad []string
+}
+
+// fillSource creates the table "original". Levada itself refuses its NULL tags,
+// and the server its negative amounts. One chunk has more bad rows than one
+// transaction takes. Without a key, some rows are identical, bad ones too.
+func fillSource(t *testing.T, db *dbtest.Database, keyed bool) table {
+	source := table{keyed: keyed}
+	var tuples []string
+	for i := range tableRows {
+		if !keyed && i%5 < 3 {
+			i -= i % 5
+		}
+		group, amount, tag := fmt.Sprint(i/40), i*7%1000, fmt.Sprintf("'row number %d'", i)
+		if i%53 == 0 {
+			group = "NULL"
+		}
+		if i%2111 == 0 {
+			amount = -1
+		}
+		if i%997 == 0 && i > 0 || 3100 <= i && i < 4300 && i%40 != 3 {
+			tag = "NULL"
+		}
+		tuples = append(tuples, fmt.Sprintf("(%d, %s, %d, %s)", i, group, amount, tag))
+		line := fmt.Sprintf("%d|%s|%d|%s", i, group, amount, strings.Trim(tag, "'"))
+		if amount < 0 || tag == "NULL" {
+			source.bad = append(source.bad, line)
+		} else {
+			source.good = append(source.good, line)
+		}
+	}
+	key := ""
+	if keyed {
+		key = " PRIMARY KEY"
+	}
+	db.Exec(t, "CREATE TABLE original (id integer"+key+", grp integer, amount integer, tag varchar(20));"+
+		"INSERT INTO original VALUES "+strings.Join(tuples, ","))
+	return source
+}
+
+// compare reports how two multisets differ.
+func compare(t *testing.T, what string, got, want []string) {
+	t.Helper()
+	surplus := map[string]int{}
+	for _, row := range got {
+		surplus[row]++
+	}
+	for _, row := range want {
+		surplus[row]--
+	}
+	var lost, extra []string
+	for row, count := range surplus {
+		if count < 0 {
+			lost = append(lost, row)
+		} else if count > 0 {
+			extra = append(extra, row)
+		}
+	}
+	if len(lost)+len(extra) > 0 {
+		t.Errorf("%s: %d lost, such as %q; %d too many, such as %q",
+			what, len(lost), lost[:min(len(lost), 3)], len(extra), extra[:min(len(extra), 3)])
+	}
+}

@@ -28,10 +28,11 @@ type generations struct {
 	config   flow.Config
 	database dialect.Database
 	table    schema.TableName
+	// nonce starts a run if the state has none. Concurrent triggers agree on it,
+	// and a reset of the state makes a new processor, with another.
+	nonce string
 
 	mutex sync.Mutex
-	// nonce starts a run if the state has none. Concurrent triggers agree on it.
-	nonce string
 	// counting holds the counters that uncommitted sessions have raised.
 	counting map[int]bool
 }
@@ -70,9 +71,7 @@ func (g *generations) opened(ctx context.Context, session *flow.Session) (*deliv
 		return g.ledger(state)
 	}
 	if state[nonceKey] == "" {
-		g.mutex.Lock()
 		state = map[string]string{nonceKey: g.nonce, generationKey: "1"}
-		g.mutex.Unlock()
 	}
 	ledger, err := g.ledger(state)
 	if err != nil {
@@ -140,10 +139,5 @@ func (g *generations) settle(ctx context.Context, session *flow.Session, held in
 	session.SetState(generationKey, strconv.FormatInt(ledger.Generation+1, 10))
 	session.SetState(phaseKey, phasePruning)
 	session.Again()
-
-	// After a reset of the state, generation 1 must belong to another run.
-	g.mutex.Lock()
-	defer g.mutex.Unlock()
-	g.nonce = rand.Text()
 	return nil
 }

@@ -1,0 +1,211 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/dbtest"
+)
+
+// putFlow feeds PutDatabaseRecord, which holds its failures and tries only once.
+type putFlow struct {
+	t               *testing.T
+	dir, url, table string
+	inputs          [][]byte
+}
+
+func newPutFlow(t *testing.T, db *dbtest.Database) *putFlow {
+	db.Exec(t, "CREATE TABLE t (id integer, n integer NOT NULL)")
+	return &putFlow{t: t, dir: t.TempDir(), url: db.URL, table: "t"}
+}
+
+func (*putFlow) Incremental() bool { return true }
+
+func (f *putFlow) Trigger(_ context.Context, session *flow.Session) (err error) {
+	for _, input := range f.inputs {
+		file := session.Create(nil)
+		content := session.Write(file)
+		_, written := content.Write(input)
+		err = errors.Join(err, written, content.Close())
+		session.Transfer(file, "success")
+	}
+	return err
+}
+
+// try runs the flow, with one new flowfile for each row.
+func (f *putFlow) try(lines ...string) error {
+	f.inputs = nil
+	for _, line := range lines {
+		f.inputs = append(f.inputs, putInput(f.t, "id|n", line))
+	}
+	feed := flow.ProcessorSpec{
+		Type: "Feed", Input: flow.InputForbidden, Relationships: []flow.Relationship{{Name: "success"}},
+		New: func(flow.Config) (flow.Processor, error) { return f, nil },
+	}
+	engine, err := flow.Open(f.dir, &flow.Definition{
+		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: putSettings{"url": f.url}}},
+		Processors: []flow.ProcessorDefinition{{Name: "feed", Type: feed.Type}, {
+			Name: "write", Type: "PutDatabaseRecord", Properties: putSettings{"database": "db", "table_name": f.table},
+			Concurrency: 4, Terminate: []string{"success"}, Hold: []string{"failure", "retry"}, Retry: flow.Retry{Attempts: 1},
+		}},
+		Connections: []flow.Connection{{From: "feed", To: "write"}},
+	}, flow.Registry{Processors: []flow.ProcessorSpec{feed, putDatabaseRecordSpec}, Services: Services()},
+		flow.Options{UntilIdle: true, Log: slog.New(slog.NewTextHandler(f.t.Output(), nil))})
+	if err != nil {
+		return err
+	}
+	return errors.Join(engine.Run(f.t.Context()), engine.Close())
+}
+
+func (f *putFlow) run(lines ...string) {
+	f.t.Helper()
+	if err := f.try(lines...); err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *putFlow) control(act func(*control.Client) error) {
+	f.t.Helper()
+	client, err := control.Connect(f.dir, false)
+	if err == nil {
+		err = errors.Join(act(client), client.Close())
+	}
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *putFlow) requeue(want int64) {
+	f.t.Helper()
+	f.control(func(client *control.Client) error {
+		count, err := client.Retry(f.t.Context(), "write.failure", control.Selection{})
+		if count != want {
+			f.t.Errorf("%d flowfiles were held, want %d", count, want)
+		}
+		return err
+	})
+}
+
+func (f *putFlow) resetState() {
+	f.control(func(client *control.Client) error { return client.ReplaceState(f.t.Context(), "write", nil) })
+}
+
+func TestPutReplaysLostCommit(t *testing.T) {
+	for _, db := range []*dbtest.Database{dbtest.Postgres(t), dbtest.MariaDB(t)} {
+		db.Exec(t, "CREATE TABLE t (id integer, n integer CHECK (n >= 0))")
+		for _, moment := range []dbtest.Moment{dbtest.BeforeCommit, dbtest.AfterCommit} {
+			db.Exec(t, "DELETE FROM t")
+			proxy := db.Proxy(t)
+			r := newPut(t, proxy.URL, nil)
+			r.Enqueue(putInput(t, "id|n", "1|1", "2|x", "3|-3", "4|4"), nil)
+			proxy.CutAtCommit(1, moment)
+			r.Run()
+			if got := fmt.Sprint(putLines(t, r.Output("failure"))); got != "[2|x 3|-3]" || proxy.Counts().Cuts != 1 {
+				t.Errorf("rejects are %s after %+v", got, proxy.Counts())
+			}
+			wantRouted(t, r, "success", 1)
+			wantStored(t, db, "SELECT id FROM t ORDER BY id", "1", "4")
+		}
+	}
+}
+
+func TestPutPrunesDespiteHeldRejects(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		f := newPutFlow(t, db)
+		lines := []string{"0|NULL"}
+		for i := range 40 {
+			lines = append(lines, strconv.Itoa(i+1)+"|1")
+		}
+		f.run(lines...)
+		wantStored(t, db, "SELECT COUNT(*) FROM t", "40")
+		f.run()
+		wantStored(t, db, "SELECT id, generation FROM levada_ledger", "run|2")
+
+		// The run has finished, so its target may be made anew.
+		db.Exec(t, "DROP TABLE levada_ledger; DROP TABLE t; CREATE TABLE t (id integer, n integer)")
+		f.requeue(1)
+		f.run("7|7")
+		wantStored(t, db, "SELECT id, n FROM t ORDER BY id", "0|NULL", "7|7")
+		wantStored(t, db, "SELECT id, generation FROM levada_ledger", "run|3")
+	})
+}
+
+// loseCommit leaves a flowfile queued whose row 1 has been loaded.
+func loseCommit(t *testing.T, db *dbtest.Database) *putFlow {
+	f, proxy := newPutFlow(t, db), db.Proxy(t)
+	f.url = proxy.URL
+	proxy.CutAtCommit(1, dbtest.AfterCommit)
+	wantWords(t, fmt.Sprint(f.try("1|1")), "unknown outcome")
+	wantStored(t, db, "SELECT id FROM t", "1")
+	return f
+}
+
+func TestPutKeepsEntryOfHeldFlowFile(t *testing.T) {
+	for _, db := range []*dbtest.Database{dbtest.Postgres(t), dbtest.MariaDB(t)} {
+		f := loseCommit(t, db)
+		f.table = "${nothing}"
+		f.run()
+		f.table = "t"
+		f.run("2|2")
+		wantStored(t, db, "SELECT COUNT(*) FROM levada_ledger", "3")
+		f.requeue(1)
+		f.run()
+		wantStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2")
+		wantStored(t, db, "SELECT id FROM levada_ledger", "run")
+	}
+}
+
+func TestPutStopsIfLedgerIsLostInMidRun(t *testing.T) {
+	db := dbtest.Postgres(t)
+	f := loseCommit(t, db)
+	db.Exec(t, "DROP TABLE levada_ledger; DELETE FROM t")
+	wantStop(t, f.try(), "is gone", "levada state reset write")
+	f.resetState()
+	f.run()
+	wantStored(t, db, "SELECT id FROM t", "1")
+}
+
+func TestPutStopsInRestoredRepository(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		f, backup := newPutFlow(t, db), t.TempDir()
+		f.run("1|1")
+		if err := os.CopyFS(backup, os.DirFS(f.dir)); err != nil {
+			t.Fatal(err)
+		}
+		f.run("2|2")
+		f.dir = backup
+		wantStop(t, f.try("3|3"), "generation 3 there and 2 here", "levada state reset write")
+		f.resetState()
+		f.run()
+		wantStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2", "3")
+	})
+}
+
+func TestPutNeedsPermissionToWeakenDelivery(t *testing.T) {
+	locked, myISAM := dbtest.Postgres(t), dbtest.MariaDB(t)
+	locked.AdminExec(t, "CREATE SCHEMA locked; GRANT USAGE ON SCHEMA locked TO PUBLIC")
+	locked.Exec(t, "CREATE TABLE t (id integer)")
+	myISAM.Exec(t, "CREATE TABLE t (id integer) ENGINE = MyISAM")
+	for db, ledger := range map[*dbtest.Database]string{locked: "locked.ledger", myISAM: "ledger"} {
+		r := newPut(t, db.URL, putSettings{"ledger_table": ledger})
+		r.Enqueue(putInput(t, "id", "1"), nil)
+		wantStop(t, r.TryRun(), "delivery: at-least-once")
+		wantStored(t, db, "SELECT id FROM t")
+
+		r = newPut(t, db.URL, putSettings{"ledger_table": ledger, "delivery": "at-least-once"})
+		r.Enqueue(putInput(t, "id", "1", "x"), nil)
+		r.Run()
+		wantRouted(t, r, "failure", 1)
+		wantStored(t, db, "SELECT id FROM t", "1")
+		if _, err := db.Query("SELECT * FROM " + ledger); err == nil || len(r.State()) > 0 {
+			t.Errorf("at-least-once made a ledger, or the state %v", r.State())
+		}
+	}
+}

@@ -1,8 +1,10 @@
 package dialecttest
 
 import (
+	"cmp"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
@@ -35,6 +37,9 @@ type engine struct {
 	// viewGrant gives the user @ the right to share a snapshot, where one is needed.
 	viewGrant string
 }
+
+// fill puts s in the place of each @. An empty pattern is "@".
+func fill(pattern, s string) string { return strings.ReplaceAll(cmp.Or(pattern, "@"), "@", s) }
 
 var engines = map[string]*engine{"postgres": &postgresEngine, "mysql": &mysqlEngine, "sqlite": &sqliteEngine}
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
@@ -153,7 +152,7 @@ func testPool(s *suite) {
 func (s *suite) view(db dialect.Database, readers int) dialect.View {
 	s.Helper()
 	if grant := s.engine.viewGrant; grant != "" {
-		s.plain.AdminExec(s, strings.ReplaceAll(grant, "@", s.plain.User))
+		s.plain.AdminExec(s, fill(grant, s.plain.User))
 	}
 	// A view outlives the context that opened it.
 	ctx, cancel := context.WithCancel(s.Context())

@@ -2,7 +2,6 @@ package dialecttest
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func testTypes(s *suite) {
 				}
 			}
 
-			shown := "SELECT id, v IS NULL, " + strings.ReplaceAll(cmp.Or(c.show, "@"), "@", "v") + " FROM %s ORDER BY id"
+			shown := "SELECT id, v IS NULL, " + fill(c.show, "v") + " FROM %s ORDER BY id"
 			want := s.plain.Rows(s, fmt.Sprintf(shown, original))
 			for _, statement := range []dialect.Statement{dialect.Insert, dialect.Upsert, dialect.Update, dialect.InsertIgnore} {
 				s.run(string(statement), func(s *suite) {
@@ -142,7 +141,7 @@ func testParameters(s *suite) {
 			s.Errorf("looking for %q gave %q", words, lines(row))
 		}
 	}
-	s.holds("SELECT "+strings.ReplaceAll(s.engine.hex, "@", "t")+" FROM t ORDER BY id", want...)
+	s.holds("SELECT "+fill(s.engine.hex, "t")+" FROM t ORDER BY id", want...)
 
 	// Empty values may have nil bytes, and are not NULL for that.
 	s.exec(conn, "INSERT INTO t VALUES (?, ?, ?, ?, ?, ?)", integer(-1<<63), record.Value{Kind: record.String},

@@ -10,15 +10,6 @@ import (
 	"github.com/levada-flow/levada/repository"
 )
 
-// A source's mark says how far its last firing came. It commits with the
-// firing's flowfiles, so that after a crash nothing is fetched twice or never.
-// It is a stored format.
-const (
-	markOpen    = "open"    // the firing has more to do
-	markFired   = "fired"   // it is over, but its flowfiles may still be on their way
-	markDrained = "drained" // the flow has gone idle since
-)
-
 // source is the firing schedule of a processor with no input.
 type source struct {
 	// subject identifies what it fetches. Each subject has a mark of its own, so
@@ -43,7 +34,7 @@ func subjectOf(p plannedProcessor) string {
 func checkSubject(repo *repository.Repository, p plannedProcessor, queued int64) error {
 	marks, err := repo.Values(queue.MarkSpace(p.Name))
 	for subject, mark := range marks {
-		if subject != subjectOf(p) && (mark == markOpen || mark == markFired && queued > 0) {
+		if subject != subjectOf(p) && (mark == queue.MarkOpen || mark == queue.MarkFired && queued > 0) {
 			return fmt.Errorf("%w: %s was fetching something else when its last run was interrupted; "+
 				"finish that run with its own settings first, or use another repository", ErrRepositoryMismatch, p.Name)
 		}
@@ -61,9 +52,9 @@ func (n *node) loadSource() error {
 // scheduleFirst decides whether the source fires at this start.
 func (n *node) scheduleFirst(now time.Time) {
 	incremental, _ := n.processor.(Incremental)
-	interrupted := n.source.mark == markOpen || n.source.mark == markFired
+	interrupted := n.source.mark == queue.MarkOpen || n.source.mark == queue.MarkFired
 	switch {
-	case n.schedule.kind == once && n.source.mark == markDrained:
+	case n.schedule.kind == once && n.source.mark == queue.MarkDrained:
 		n.log.Warn("it has already run in this repository, and its schedule is once; to run it again: levada state reset " + n.Name)
 	case n.schedule.kind == once && interrupted:
 	case n.schedule.kind == onCron && !n.engine.options.UntilIdle:
@@ -88,7 +79,7 @@ func (n *node) nextFiring(now time.Time) time.Time {
 }
 
 func (s *source) wantsTrigger(now time.Time) bool {
-	return s.mark == markOpen || !s.due.IsZero() && !s.due.After(now)
+	return s.mark == queue.MarkOpen || !s.due.IsZero() && !s.due.After(now)
 }
 
 func (n *node) markName() repository.Name {
@@ -98,14 +89,14 @@ func (n *node) markName() repository.Name {
 // markAfter is the mark that a session of a firing commits.
 func markAfter(session *Session) string {
 	if session.again {
-		return markOpen
+		return queue.MarkOpen
 	}
-	return markFired
+	return queue.MarkFired
 }
 
 // advance follows the commit of a session of a firing.
 func (n *node) advance(session *Session, now time.Time) {
-	if n.source.mark != markOpen {
+	if n.source.mark != queue.MarkOpen {
 		n.source.due = time.Time{}
 	}
 	n.source.mark = markAfter(session)
@@ -120,8 +111,8 @@ func (e *Engine) markDrained() error {
 	marks := map[repository.Name]string{}
 	e.mu.Lock()
 	for _, n := range e.nodes {
-		if n.source != nil && n.source.mark == markFired {
-			n.source.mark, marks[n.markName()] = markDrained, markDrained
+		if n.source != nil && n.source.mark == queue.MarkFired {
+			n.source.mark, marks[n.markName()] = queue.MarkDrained, queue.MarkDrained
 		}
 	}
 	e.mu.Unlock()

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"time"
+
 	"github.com/levada-flow/levada/internal/control"
 )
 
@@ -24,6 +26,13 @@ func (c controlled) Activity(processor string) control.Activity {
 		activity.Error = c.redactor.Text(n.setback.Error())
 	}
 	return activity
+}
+
+func (c controlled) Fetching(processor string) bool {
+	n := c.node(processor)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return n.source != nil && n.source.wantsTrigger(time.Now())
 }
 
 func (c controlled) WhileStopped(processor string, change func() error) error {

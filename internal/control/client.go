@@ -114,14 +114,14 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, http.MethodGet, nil, "status")
 }
 
-// State returns the state of every processor.
-func (c *Client) State(ctx context.Context) (State, error) {
-	return call[State](ctx, c, http.MethodGet, nil, "state")
+// State returns the state of the named processors, or of all.
+func (c *Client) State(ctx context.Context, processors ...string) (State, error) {
+	return call[State](ctx, c, http.MethodGet, processors, "state")
 }
 
-// ReplaceState gives a processor new state; none resets it.
-func (c *Client) ReplaceState(ctx context.Context, processor string, values map[string]string) error {
-	_, err := call[struct{}](ctx, c, http.MethodPut, values, "state", processor)
+// ReplaceState gives processors new state; none resets one.
+func (c *Client) ReplaceState(ctx context.Context, state State) error {
+	_, err := call[struct{}](ctx, c, http.MethodPut, state, "state")
 	return err
 }
 
@@ -151,9 +151,4 @@ func (c *Client) FlowFiles(ctx context.Context, queue string) iter.Seq2[FlowFile
 			}
 		}
 	}
-}
-
-// Content streams the content of a flowfile that FlowFiles gave.
-func (c *Client) Content(ctx context.Context, queue string, file FlowFile) (io.ReadCloser, error) {
-	return c.open(ctx, http.MethodGet, nil, "queues", queue, "content", file.Position)
 }

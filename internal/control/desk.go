@@ -21,6 +21,8 @@ import (
 // Engine is what a running engine adds to its repository.
 type Engine interface {
 	Activity(processor string) Activity
+	// Fetching reports that a source's firing is due or under way.
+	Fetching(processor string) bool
 	// WhileStopped runs change between the processor's triggers, then has it
 	// start afresh from its stored state.
 	WhileStopped(processor string, change func() error) error

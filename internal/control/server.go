@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -66,10 +67,8 @@ func (d *Desk) serve(listener net.Listener) (stop func() error) {
 func (d *Desk) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /status", answer(func(*http.Request, struct{}) (Status, error) { return d.Status(), nil }))
-	mux.Handle("GET /state", answer(func(*http.Request, struct{}) (State, error) { return d.state() }))
-	mux.Handle("PUT /state/{processor}", answer(func(r *http.Request, values map[string]string) (struct{}, error) {
-		return struct{}{}, d.replaceState(r.PathValue("processor"), values)
-	}))
+	mux.Handle("GET /state", answer(func(_ *http.Request, names []string) (State, error) { return d.state(names) }))
+	mux.Handle("PUT /state", answer(func(_ *http.Request, state State) (struct{}, error) { return struct{}{}, d.replaceStates(state) }))
 	mux.Handle("POST /queues/{queue}/retry", answer(func(r *http.Request, selection Selection) (int64, error) {
 		return d.retry(r.PathValue("queue"), selection)
 	}))
@@ -77,7 +76,7 @@ func (d *Desk) routes() http.Handler {
 		return d.drop(r.PathValue("queue"), selection)
 	}))
 	mux.HandleFunc("GET /queues/{queue}/flowfiles", d.serveList)
-	mux.HandleFunc("GET /queues/{queue}/content/{position}", d.serveContent)
+	mux.HandleFunc("GET /queues/{queue}/content/{position}/{offset}", d.serveContent)
 	return mux
 }
 
@@ -136,6 +135,11 @@ func (d *Desk) serveContent(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer content.Close()
+	offset, _ := strconv.ParseInt(r.PathValue("offset"), 10, 64)
+	if _, err := content.Seek(offset, io.SeekStart); err != nil {
+		refuse(w, err)
+		return
+	}
 	w.Header().Set("Trailer", errorTrailer)
 	if _, err := io.Copy(w, content); err != nil {
 		w.Header().Set(errorTrailer, err.Error())

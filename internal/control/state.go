@@ -2,6 +2,7 @@ package control
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,30 +13,58 @@ import (
 // State is the state of processors, by name.
 type State map[string]map[string]string
 
-func (d *Desk) state() (State, error) {
-	state := State{}
+func (d *Desk) processorNames() (names []string) {
 	for _, processor := range d.Queues.Layout().Processors {
-		values, err := d.Repo.Values(queue.StateSpace(processor.Name))
+		names = append(names, processor.Name)
+	}
+	return names
+}
+
+// checkNames accepts any name before a repository's first run.
+func (d *Desk) checkNames(names []string) error {
+	known := d.processorNames()
+	for _, name := range names {
+		if len(known) > 0 && !slices.Contains(known, name) {
+			return notFound{fmt.Errorf("there is no processor %q; the processors are: %s", name, strings.Join(known, ", "))}
+		}
+	}
+	return nil
+}
+
+// state leaves out the processors that have none.
+func (d *Desk) state(names []string) (State, error) {
+	if len(names) == 0 {
+		names = d.processorNames()
+	}
+	state := State{}
+	for _, name := range names {
+		values, err := d.Repo.Values(queue.StateSpace(name))
 		if err != nil {
 			return nil, err
 		}
-		if state[processor.Name] = values; values == nil {
-			state[processor.Name] = map[string]string{}
+		if len(values) > 0 {
+			state[name] = values
 		}
 	}
-	return state, nil
+	return state, d.checkNames(names)
+}
+
+func (d *Desk) replaceStates(state State) error {
+	names := slices.Sorted(maps.Keys(state))
+	if err := d.checkNames(names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := d.replaceState(name, state[name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // replaceState also forgets the processor's firings, and seals the batches that
-// only its old state knew of. Before a repository's first run any name will do.
+// only its old state knew of.
 func (d *Desk) replaceState(processor string, values map[string]string) error {
-	var names []string
-	for _, known := range d.Queues.Layout().Processors {
-		names = append(names, known.Name)
-	}
-	if len(names) > 0 && !slices.Contains(names, processor) {
-		return notFound{fmt.Errorf("there is no processor %q; the processors are: %s", processor, strings.Join(names, ", "))}
-	}
 	replace := func() error {
 		commit := queue.Commit{Set: map[repository.Name]string{}, Seal: d.Queues.UnsealedBy(processor)}
 		for _, space := range []string{queue.StateSpace(processor), queue.MarkSpace(processor)} {

@@ -1,9 +1,18 @@
 package control
 
+import (
+	"maps"
+	"slices"
+
+	"github.com/levada-flow/levada/internal/queue"
+)
+
 // Status is a flow at one moment.
 type Status struct {
 	Flow    string `json:"flow"`
 	Running bool   `json:"running"`
+	// Unfinished is true while flowfiles are on their way or a source has more to fetch.
+	Unfinished bool `json:"unfinished"`
 	// Queued counts the flowfiles on their way, and Held those that wait for a person.
 	Queued     int64             `json:"queued"`
 	Held       int64             `json:"held"`
@@ -46,11 +55,13 @@ func (d *Desk) Status() Status {
 	layout := d.Queues.Layout()
 	status := Status{Flow: layout.Flow, Running: d.Engine != nil, Processors: []ProcessorStatus{}, Queues: []QueueStatus{}}
 	status.Queued, status.Held = d.Queues.Count()
+	status.Unfinished = status.Queued > 0
 	for _, processor := range layout.Processors {
 		entry := ProcessorStatus{Name: processor.Name, Type: processor.Type}
 		if d.Engine != nil {
 			entry.Activity = d.Engine.Activity(processor.Name)
 		}
+		status.Unfinished = status.Unfinished || d.fetching(processor.Name)
 		status.Processors = append(status.Processors, entry)
 	}
 	for _, q := range d.Queues.All() {
@@ -58,4 +69,14 @@ func (d *Desk) Status() Status {
 		status.Queues = append(status.Queues, QueueStatus{q.Name, q.Held, depth.Count, depth.Bytes, q.MaxCount, q.MaxBytes})
 	}
 	return status
+}
+
+// fetching reports that a source has begun a firing and not finished it. One
+// whose marks cannot be read is not known to have finished.
+func (d *Desk) fetching(processor string) bool {
+	if d.Engine != nil {
+		return d.Engine.Fetching(processor)
+	}
+	marks, err := d.Repo.Values(queue.MarkSpace(processor))
+	return err != nil || slices.Contains(slices.Collect(maps.Values(marks)), queue.MarkOpen)
 }

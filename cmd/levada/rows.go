@@ -1,0 +1,62 @@
+package main
+
+import (
+	"bufio"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/avro"
+	"github.com/levada-flow/levada/internal/value"
+)
+
+// writeRowsAsJSON writes one object for each row of an Avro file, its columns in order.
+func writeRowsAsJSON(out io.Writer, content io.ReadSeeker) error {
+	rows, err := avro.NewReader(content)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(out)
+	for {
+		row, err := rows.Read()
+		if err == io.EOF {
+			return buffered.Flush()
+		}
+		if err != nil {
+			return err
+		}
+		line := []byte{'{'}
+		for i, field := range rows.Schema().Fields {
+			if i > 0 {
+				line = append(line, ',')
+			}
+			line = appendJSON(append(appendJSONText(line, field.Name), ':'), row[i])
+		}
+		if _, err := buffered.Write(append(line, '}', '\n')); err != nil {
+			return err
+		}
+	}
+}
+
+// appendJSON writes decimals as text, which no JSON reader rounds, and bytes in hexadecimal.
+func appendJSON(line []byte, v record.Value) []byte {
+	if v.Kind == record.Bytes {
+		return appendJSONText(line, hex.EncodeToString(v.Bytes))
+	}
+	text := value.AppendText(nil, v)
+	switch v.Kind {
+	case record.Null:
+		return append(line, "null"...)
+	case record.Bool, record.Int, record.Float32, record.Float64:
+		if json.Valid(text) {
+			return append(line, text...)
+		}
+	}
+	return appendJSONText(line, string(text))
+}
+
+func appendJSONText(line []byte, text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always marshals
+	return append(line, quoted...)
+}

@@ -1,4 +1,4 @@
-.PHONY: build test lint
+.PHONY: build test lint crash bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/levada ./cmd/levada
@@ -12,3 +12,11 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run
+
+# 500 kills of the real binary. LEVADA_SEED repeats a run.
+crash:
+	LEVADA_KILLS=500 go test -count=1 -v -timeout 60m ./internal/crashtest
+
+# About 40 minutes and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
+bench: build
+	go run ./bench $(BENCH)

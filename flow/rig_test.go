@@ -132,7 +132,7 @@ func (r *rig) start() (engine *flow.Engine, stop func()) {
 
 func (r *rig) control(use func(*control.Client)) {
 	r.t.Helper()
-	client, err := control.Connect(r.dir, false)
+	client, err := control.Connect(r.dir, true)
 	if err != nil {
 		r.t.Fatal(err)
 	}

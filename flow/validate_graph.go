@@ -145,8 +145,8 @@ func (c *compiler) nameQueues(edges []*edge) {
 		case e.Name != "":
 			path = path.to("name")
 			// Colons are allowed so that a queue can keep its default name when a processor is renamed.
-			if slices.ContainsFunc(strings.Split(e.Name, ":"), func(part string) bool { return !componentName.MatchString(strings.ReplaceAll(part, ".", "_")) }) {
-				c.errorf(path, `%s is not a valid name; use letters, digits, "_", "-", ".", ":" and inner spaces`, spelling.Quote(e.Name))
+			if slices.ContainsFunc(strings.Split(e.Name, ":"), func(part string) bool { return !componentName.MatchString(part) }) {
+				c.errorf(path, `%s is not a valid name; use letters, digits, "_", "-", ":" and inner spaces`, spelling.Quote(e.Name))
 			}
 		case earlier[pair] == nil:
 			e.Name = e.From + ":" + e.To

@@ -47,6 +47,9 @@ func (t *Template) Constant() (string, bool) {
 	return t.root.literal.String(), t.root.compute == nil
 }
 
+// IsOneExpression reports that the template is a ${...} and nothing else.
+func (t *Template) IsOneExpression() bool { return t.root.compute != nil && !t.root.joined }
+
 // Evaluate fills in the template. With a nil file, every attribute is missing.
 func (t *Template) Evaluate(file FlowFile) (string, error) {
 	result, err := t.root.evaluate(file)
@@ -57,6 +60,7 @@ func (t *Template) Evaluate(file FlowFile) (string, error) {
 type operand struct {
 	literal value
 	compute func(FlowFile) (value, error)
+	joined  bool
 }
 
 func (o operand) evaluate(file FlowFile) (value, error) {
@@ -91,7 +95,7 @@ func concatenation(parts []operand) operand {
 	case 1:
 		return parts[0]
 	}
-	return operand{compute: func(file FlowFile) (value, error) {
+	return operand{joined: true, compute: func(file FlowFile) (value, error) {
 		var joined strings.Builder
 		for _, part := range parts {
 			result, err := part.evaluate(file)

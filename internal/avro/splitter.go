@@ -1,7 +1,6 @@
 package avro
 
 import (
-	"context"
 	"errors"
 	"io"
 	"maps"
@@ -86,22 +85,6 @@ func (s *Splitter) More() (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// CountRows adds up the frames of all blocks, and leaves the Position as it was.
-func (s *Splitter) CountRows(ctx context.Context) (int64, error) {
-	position := s.Position()
-	err := s.Resume(Position{})
-	for more := true; more && err == nil; {
-		if more, err = s.More(); more {
-			err = errors.Join(s.pass(), ctx.Err())
-		}
-	}
-	if err != nil {
-		return 0, err
-	}
-	rows := s.row
-	return rows, s.Resume(position)
 }
 
 // Next writes the next split and gives its number of rows. After an error, the

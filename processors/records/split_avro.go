@@ -1,0 +1,112 @@
+package records
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/avro"
+)
+
+func init() { specs = append(specs, splitAvroSpec) }
+
+const (
+	defaultSplitRows = 10_000
+	splitError       = "splitavro.error"
+)
+
+var splitAvroSpec = flow.ProcessorSpec{
+	Type:    "SplitAvro",
+	Summary: "Cuts an Avro file into smaller ones, without decoding its values or copying its blocks.",
+	Description: "It first counts the splits, so a file that is cut short gives none. Then it emits them as the queue has room, " +
+		"and resumes in mid-file after a restart. A file is finished under the settings that it began with.",
+	Properties: []flow.Property{
+		{
+			Name: "output_size", Aliases: []string{"Output Size"}, Type: flow.Integer,
+			Description: "The rows in each split but the last. With no output_bytes, the default is 10000.",
+		},
+		{
+			Name: "output_bytes", Type: flow.Size,
+			Description: "The size that a split stays within, unless it has a single row. With output_size, both limits hold.",
+		},
+		{
+			Name: "output_strategy", Aliases: []string{"Output Strategy"}, Type: flow.Choice,
+			Choices: []string{"datafile", "bare_record"}, Default: "datafile",
+			Description: "A datafile keeps the schema and the codec. A bare record is only the rows' encoding, which PutDatabaseRecord cannot load.",
+		},
+		{
+			Name: "transfer_metadata", Aliases: []string{"Transfer Metadata"}, Type: flow.Boolean, Default: "true",
+			Description: "Whether the header's own entries go into each datafile, or into each bare record's attributes.",
+		},
+		{
+			Name: "split_strategy", Aliases: []string{"Split Strategy"}, Type: flow.Choice,
+			Choices: []string{"record"}, Default: "record", Description: "Accepted from NiFi, with no effect.",
+		},
+	},
+	Relationships: []flow.Relationship{
+		{Name: "split", Description: "The splits, in order. A file with no rows gives none."},
+		{Name: "original", Description: "The input, with its last split."},
+		{Name: "failure", Role: flow.Failure, Description: "An input that is not Avro, is damaged, or has other rows than record.count says."},
+		{Name: "complete", Role: flow.Completion, Description: "One flowfile when all that came of an input's splits is done, or the input has failed."},
+	},
+	Attributes: []flow.Attribute{
+		{Name: "fragment.identifier", Description: "The same for all splits of an input, and for the original."},
+		{Name: "fragment.index", Description: "The split's index, from 0."},
+		{Name: "fragment.count", Description: "The number of splits; also on the original."},
+		{Name: "segment.original.filename", Description: "The input's filename."},
+		{Name: "record.count", Description: "The rows in the split. On input, a count that the content does not match fails the flowfile."},
+		{Name: splitError, Description: "Why an input went to failure."},
+	},
+	Check: checkSplitAvro,
+	New: func(config flow.Config) (flow.Processor, error) {
+		options := avro.SplitOptions{
+			Rows: config.Int("output_size"), Bytes: config.Int("output_bytes"),
+			Bare: config.Text("output_strategy") == "bare_record", Metadata: config.Bool("transfer_metadata"),
+		}
+		if options.Rows == 0 && options.Bytes == 0 {
+			options.Rows = defaultSplitRows
+		}
+		return &splitAvro{config: config, options: options, slice: timePerTrigger}, nil
+	},
+}
+
+func checkSplitAvro(config flow.Config) (findings []flow.Finding) {
+	for _, name := range []string{"output_size", "output_bytes"} {
+		if config.IsSet(name) && config.Int(name) == 0 {
+			findings = append(findings, flow.Finding{Property: name, Message: "a split cannot be empty; give at least 1, or leave " + name + " out"})
+		}
+	}
+	return findings
+}
+
+// timePerTrigger lets the next processor start at once, and a kill cost little.
+const timePerTrigger = 50 * time.Millisecond
+
+type splitAvro struct {
+	config  flow.Config
+	options avro.SplitOptions
+	// slice is how long a trigger works before it commits.
+	slice time.Duration
+	noted sync.Once
+}
+
+func (p *splitAvro) Trigger(_ context.Context, session *flow.Session) error {
+	deadline := time.Now().Add(p.slice)
+	for input := session.Get(); input != nil; input = session.Get() {
+		s := &splitting{processor: p, session: session, input: input, deadline: deadline}
+		if kept, err := s.run(); kept || err != nil || s.shouldPause() {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *splitAvro) noteOldOptions(began avro.SplitOptions) {
+	if began != p.options {
+		p.noted.Do(func() {
+			p.config.Log().Info("a file in progress is finished under the settings that it began with",
+				"output_size", began.Rows, "output_bytes", began.Bytes)
+		})
+	}
+}

@@ -121,7 +121,7 @@ func (e *Engine) checkFit(dir string, plan *plan) error {
 	}
 	if len(stranded) > 0 {
 		return fmt.Errorf("%w: it has no place for the flowfiles queued in %s. Put the connection or hold back (a connection takes "+
-			"over a queue with name: QUEUE), or empty the queue: levada queue retry QUEUE --to OTHER, or levada queue drop QUEUE",
+			"over a queue with name: QUEUE), or empty the queue: levada queue retry QUEUE --to OTHER, or levada queue drop QUEUE --all",
 			ErrRepositoryMismatch, strings.Join(stranded, ", "))
 	}
 	queued, _ := e.queues.Count()

@@ -1,16 +1,33 @@
 package main
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/levada-flow/levada/internal/dbtest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"levada": main}) }
+// withServers stops the shared database servers after the tests.
+type withServers struct{ *testing.M }
+
+func (m withServers) Run() int {
+	defer dbtest.StopShared()
+	return m.M.Run()
+}
+
+func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){"levada": main}) }
 
 // TestScripts runs the command as a user would. $FLOWS holds the example flows.
 func TestScripts(t *testing.T) {
@@ -26,7 +43,9 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": expectStatus, "sql": runSQL, "await": awaitOutput, "damage": damageFiles, "absent": expectAbsent,
+		},
 	})
 }
 
@@ -45,4 +64,55 @@ func expectStatus(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// runSQL is "sql FILE STATEMENTS": it prints the rows of the last, on a SQLite file.
+func runSQL(ts *testscript.TestScript, _ bool, args []string) {
+	rows, err := (&dbtest.Database{Engine: "sqlite", Name: ts.MkAbs(args[0])}).Query(args[1])
+	ts.Check(err)
+	fmt.Fprintln(ts.Stdout(), strings.Join(rows, "\n"))
+}
+
+// awaitOutput is "await PATTERN COMMAND...": it repeats the command until its output matches.
+func awaitOutput(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile(args[0])
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+	}
+	ts.Fatalf("the output never matched %s", pattern)
+}
+
+// damageFiles is "damage DIR TEXT": it changes the text wherever a file holds it.
+func damageFiles(ts *testscript.TestScript, _ bool, args []string) {
+	found := filesWith(ts, args[0], args[1])
+	if len(found) == 0 {
+		ts.Fatalf("no file holds %q", args[1])
+	}
+	for path, content := range found {
+		ts.Check(os.WriteFile(path, bytes.ReplaceAll(content, []byte(args[1]), bytes.Repeat([]byte("!"), len(args[1]))), 0o600))
+	}
+}
+
+// expectAbsent is "absent DIR TEXT": no file may hold the text.
+func expectAbsent(ts *testscript.TestScript, _ bool, args []string) {
+	for path := range filesWith(ts, args[0], args[1]) {
+		ts.Fatalf("%s holds %q", path, args[1])
+	}
+}
+
+func filesWith(ts *testscript.TestScript, dir, text string) map[string][]byte {
+	found := map[string][]byte{}
+	ts.Check(filepath.WalkDir(ts.MkAbs(dir), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		if bytes.Contains(content, []byte(text)) {
+			found[path] = content
+		}
+		return err
+	}))
+	return found
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,9 @@ func onRepo(dir *string, action repoAction) func(*cobra.Command, []string) error
 
 func withRepo(dir string, create bool, use func(*control.Client) error) error {
 	client, err := control.Connect(dir, create)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return exitError{exitUsage, err}
+	} else if err != nil {
 		return err
 	}
 	if err = use(client); errors.Is(err, control.ErrNotFound) {

@@ -21,7 +21,7 @@ var mixedRows = []string{"1|1", "NULL|\x00\xff😀", "3|-3", "4|4"}
 func TestReplayRecallsTheOutcome(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		db.Exec(t, checkedTable)
-		job := jobFor(t, openLedger(t, db.URL), "1|1", "2|\x00\xff😀", "3|-3", "4|4")
+		job := jobFor(t, openLedger(t, db.URL), mixedRows...)
 		first := deliver(t, job)
 		wantRejects(t, first, 1, 2)
 		if again := deliver(t, job); !reflect.DeepEqual(again, first) {

@@ -3,52 +3,19 @@ package database
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 
 	"github.com/levada-flow/levada/flow/flowtest"
-	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
-	"github.com/levada-flow/levada/internal/value"
 )
 
 func newExecute(t *testing.T, url string, properties settings) *flowtest.Runner {
-	service := sourceService(url)
+	service := serviceAt(url)
 	service.Properties["max_connections"] = "1"
 	return flowtest.New(t, executeSQLSpec, withDatabase(properties), service)
-}
-
-// resultRows decodes results, with columns joined by "|".
-func resultRows(t *testing.T, files ...flowtest.File) (rows []string) {
-	t.Helper()
-	for _, file := range files {
-		reader, err := avro.NewReader(bytes.NewReader(file.Content))
-		if err != nil {
-			t.Fatal(err)
-		}
-		for row, err := reader.Read(); err != io.EOF; row, err = reader.Read() {
-			if err != nil {
-				t.Fatal(err)
-			}
-			var cells []string
-			for _, cell := range row {
-				cells = append(cells, string(value.AppendText(nil, cell)))
-			}
-			rows = append(rows, strings.Join(cells, "|"))
-		}
-	}
-	return rows
-}
-
-func attributeOfEach(files []flowtest.File, name string) string {
-	var values []string
-	for _, file := range files {
-		values = append(values, file.Attributes[name])
-	}
-	return strings.Join(values, ",")
 }
 
 func TestExecuteCutsAResultIntoParts(t *testing.T) {
@@ -66,7 +33,7 @@ func TestExecuteCutsAResultIntoParts(t *testing.T) {
 			})
 			r.Run()
 			parts := r.Output("success")
-			expect(t, "rows", fmt.Sprint(resultRows(t, parts...)), fmt.Sprint(db.Rows(t, sql)))
+			expect(t, "rows", fmt.Sprint(rowsIn(t, parts...)), fmt.Sprint(db.Rows(t, sql)))
 			expect(t, "record.count", attributeOfEach(parts, "record.count"), c.rows)
 			expect(t, "fragment.index", attributeOfEach(parts, "fragment.index"), c.indexes)
 			expect(t, "fragment.count", attributeOfEach(parts, "fragment.count"), c.counts)
@@ -86,7 +53,7 @@ func TestExecuteBindsParameters(t *testing.T) {
 		r.Run()
 		expect(t, "failures", attributeOfEach(r.Output("failure"), "executesql.error.message"), "")
 		expect(t, "counts", attributeOfEach(r.Output("success"), "executesql.row.count"), "0,1")
-		expect(t, "rows", resultRows(t, r.Output("success")...), []string{"o'k?|2024-02-29"})
+		expect(t, "rows", rowsIn(t, r.Output("success")...), []string{"o'k?|2024-02-29"})
 	})
 }
 
@@ -107,7 +74,7 @@ func TestExecuteFailsWithNoPartialOutput(t *testing.T) {
 		r.Enqueue(append([]byte("SELECT 1"), bytes.Repeat([]byte(" "), maxStatementBytes)...), settings{"case": "large"})
 		r.Enqueue([]byte("SELECT 7"), nil)
 		r.Run()
-		expect(t, "rows", resultRows(t, r.Output("success")...), []string{"7"})
+		expect(t, "rows", rowsIn(t, r.Output("success")...), []string{"7"})
 		expect(t, "failures", attributeOfEach(r.Output("failure"), "case"), "late,syntax,after,argument,empty,large")
 		if reasons := attributeOfEach(r.Output("failure"), "executesql.error.message"); !strings.HasPrefix(reasons, "read numbers (id < 101): ") {
 			t.Errorf("reasons: %s", reasons)
@@ -117,11 +84,6 @@ func TestExecuteFailsWithNoPartialOutput(t *testing.T) {
 		expectError(t, r.TryRun(), "query: ")
 		expect(t, "output of the source", len(r.Output("success")), 0)
 	})
-}
-
-func eachServer(t *testing.T, test func(*testing.T, *dbtest.Database)) {
-	t.Run("postgres", func(t *testing.T) { test(t, dbtest.Postgres(t)) })
-	t.Run("mysql", func(t *testing.T) { test(t, dbtest.MariaDB(t)) })
 }
 
 func TestExecuteNeverTakesACutForTheEnd(t *testing.T) {
@@ -135,7 +97,7 @@ func TestExecuteNeverTakesACutForTheEnd(t *testing.T) {
 			r.Enqueue([]byte(sql), nil)
 			r.Run()
 			expect(t, "cuts", proxy.Counts().Cuts, i+1)
-			expect(t, "rows", resultRows(t, r.Output("success")...), db.Rows(t, sql))
+			expect(t, "rows", rowsIn(t, r.Output("success")...), db.Rows(t, sql))
 		}
 	})
 }
@@ -151,7 +113,7 @@ func TestExecuteKeepsSessionChangesToItself(t *testing.T) {
 		r.Enqueue([]byte("SELECT s FROM scratch"), nil)
 		r.Run()
 		expect(t, "failures", attributeOfEach(r.Output("failure"), "executesql.error.message"), "")
-		expect(t, "rows", resultRows(t, r.Output("success")...), []string{"a;b", "a;b"})
+		expect(t, "rows", rowsIn(t, r.Output("success")...), []string{"a;b", "a;b"})
 		expect(t, "log", db.Rows(t, "SELECT n FROM log"), []string{"1", "1"})
 	})
 }
@@ -169,7 +131,7 @@ func TestAPreQueryCannotChangeValues(t *testing.T) {
 		db.Exec(t, "CREATE TABLE t (seen "+instant+"); INSERT INTO t VALUES ('2024-01-01 00:00:00')")
 		r := newExecute(t, db.URL, settings{"sql_pre_query": c.before, "sql_query": c.sql})
 		r.Run()
-		expect(t, "rows", resultRows(t, r.Output("success")...), []string{"2024-01-01 00:00:00+00:00|" + c.want})
+		expect(t, "rows", rowsIn(t, r.Output("success")...), []string{"2024-01-01 00:00:00+00:00|" + c.want})
 	})
 }
 
@@ -199,5 +161,5 @@ func TestExecuteReadsSQLiteWhileItsWriterIsTaken(t *testing.T) {
 	defer writer.Release()
 	r := newExecute(t, db.URL, settings{"sql_query": "/* all */ SELECT id FROM numbers", "sql_pre_query": "PRAGMA cache_size = 10"})
 	r.Run()
-	expect(t, "rows", resultRows(t, r.Output("success")...), []string{"1"})
+	expect(t, "rows", rowsIn(t, r.Output("success")...), []string{"1"})
 }

@@ -53,7 +53,7 @@ func (e *extraction) sink(session *flow.Session) error {
 	session.OnCommit(func() {
 		if len(content) == 0 {
 			e.completions++
-		} else if e.rows = append(e.rows, resultRows(e.t, flowtest.File{Content: content})...); e.completions > 0 {
+		} else if e.rows = append(e.rows, rowsIn(e.t, flowtest.File{Content: content})...); e.completions > 0 {
 			e.t.Error("rows came after the completion")
 		}
 	})
@@ -187,6 +187,12 @@ func TestExtractionFixesItsUpperBound(t *testing.T) {
 	}
 }
 
+func allowSnapshots(t *testing.T, db *dbtest.Database) {
+	if db.Engine == "mysql" {
+		db.AdminExec(t, "GRANT RELOAD ON *.* TO "+db.User)
+	}
+}
+
 func TestSnapshotHidesLaterChanges(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		if db.Engine == "sqlite" {
@@ -194,6 +200,7 @@ func TestSnapshotHidesLaterChanges(t *testing.T) {
 		}
 		createNumbers(t, db, 40)
 		want := db.Rows(t, "SELECT id FROM numbers")
+		allowSnapshots(t, db)
 		e := newExtraction(t, db.URL)
 		e.service["snapshot"], e.service["max_connections"] = "true", "2"
 		e.each = func() error { return db.Run("UPDATE numbers SET id = -id WHERE id > 0") }
@@ -207,6 +214,7 @@ func TestSnapshotHidesLaterChanges(t *testing.T) {
 func TestALostSnapshotStopsTheFlow(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *dbtest.Database) {
 		createNumbers(t, db, 40)
+		allowSnapshots(t, db)
 		proxy := db.Proxy(t)
 		e := newExtraction(t, proxy.URL)
 		e.service["snapshot"], e.service["max_connections"] = "true", "2"

@@ -2,31 +2,16 @@ package database
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/internal/dbtest"
 )
 
-type settings = map[string]string
-
-func sourceService(url string) flowtest.Service {
-	return flowtest.Service{Name: "db", Spec: serviceSpec, Properties: settings{"url": url}}
-}
-
-func withDatabase(properties settings) settings {
-	properties = maps.Clone(properties)
-	properties["database"] = "db"
-	return properties
-}
-
 func newFetch(t *testing.T, db *dbtest.Database, properties settings) *flowtest.Runner {
-	return flowtest.New(t, generateTableFetchSpec, withDatabase(properties), sourceService(db.URL))
+	return flowtest.New(t, generateTableFetchSpec, withDatabase(properties), serviceAt(db.URL))
 }
 
 // fetched runs the pages of the last firing, and returns their rows, sorted.
@@ -37,30 +22,6 @@ func fetched(t *testing.T, db *dbtest.Database, r *flowtest.Runner) (rows []stri
 	}
 	slices.Sort(rows)
 	return rows
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func expectError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("got error %v, want one with %q", err, word)
-		}
-	}
-}
-
-func createNumbers(t *testing.T, db *dbtest.Database, count int) {
-	rows := make([]string, count)
-	for i := range rows {
-		rows[i] = fmt.Sprintf("(%d)", i+1)
-	}
-	db.Exec(t, "CREATE TABLE numbers (id int NOT NULL PRIMARY KEY); INSERT INTO numbers VALUES "+strings.Join(rows, ","))
 }
 
 func TestFetchPagesByThePrimaryKey(t *testing.T) {

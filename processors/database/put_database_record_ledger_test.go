@@ -39,24 +39,29 @@ func (f *putFlow) Trigger(_ context.Context, session *flow.Session) (err error) 
 	return err
 }
 
-// try runs the flow, with one new flowfile for each row.
-func (f *putFlow) try(lines ...string) error {
-	f.inputs = nil
-	for _, line := range lines {
-		f.inputs = append(f.inputs, putInput(f.t, "id|n", line))
-	}
+func (f *putFlow) definition() (*flow.Definition, flow.Registry) {
 	feed := flow.ProcessorSpec{
 		Type: "Feed", Input: flow.InputForbidden, Relationships: []flow.Relationship{{Name: "success"}},
 		New: func(flow.Config) (flow.Processor, error) { return f, nil },
 	}
-	engine, err := flow.Open(f.dir, &flow.Definition{
-		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: putSettings{"url": f.url}}},
+	return &flow.Definition{
+		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: settings{"url": f.url}}},
 		Processors: []flow.ProcessorDefinition{{Name: "feed", Type: feed.Type}, {
-			Name: "write", Type: "PutDatabaseRecord", Properties: putSettings{"database": "db", "table_name": f.table},
+			Name: "write", Type: "PutDatabaseRecord", Properties: settings{"database": "db", "table_name": f.table},
 			Concurrency: 4, Terminate: []string{"success"}, Hold: []string{"failure", "retry"}, Retry: flow.Retry{Attempts: 1},
 		}},
 		Connections: []flow.Connection{{From: "feed", To: "write"}},
-	}, flow.Registry{Processors: []flow.ProcessorSpec{feed, putDatabaseRecordSpec}, Services: Services()},
+	}, flow.Registry{Processors: []flow.ProcessorSpec{feed, putDatabaseRecordSpec}, Services: Services()}
+}
+
+// try runs the flow, with one new flowfile for each row.
+func (f *putFlow) try(lines ...string) error {
+	f.inputs = nil
+	for _, line := range lines {
+		f.inputs = append(f.inputs, avroOf(f.t, "id|n", line))
+	}
+	definition, registry := f.definition()
+	engine, err := flow.Open(f.dir, definition, registry,
 		flow.Options{UntilIdle: true, Log: slog.New(slog.NewTextHandler(f.t.Output(), nil))})
 	if err != nil {
 		return err
@@ -94,7 +99,9 @@ func (f *putFlow) requeue(want int64) {
 }
 
 func (f *putFlow) resetState() {
-	f.control(func(client *control.Client) error { return client.ReplaceState(f.t.Context(), "write", nil) })
+	f.control(func(client *control.Client) error {
+		return client.ReplaceState(f.t.Context(), control.State{"write": nil})
+	})
 }
 
 func TestPutReplaysLostCommit(t *testing.T) {
@@ -104,14 +111,14 @@ func TestPutReplaysLostCommit(t *testing.T) {
 			db.Exec(t, "DELETE FROM t")
 			proxy := db.Proxy(t)
 			r := newPut(t, proxy.URL, nil)
-			r.Enqueue(putInput(t, "id|n", "1|1", "2|x", "3|-3", "4|4"), nil)
+			r.Enqueue(avroOf(t, "id|n", "1|1", "2|x", "3|-3", "4|4"), nil)
 			proxy.CutAtCommit(1, moment)
 			r.Run()
-			if got := fmt.Sprint(putLines(t, r.Output("failure"))); got != "[2|x 3|-3]" || proxy.Counts().Cuts != 1 {
+			if got := fmt.Sprint(rowsIn(t, r.Output("failure")...)); got != "[2|x 3|-3]" || proxy.Counts().Cuts != 1 {
 				t.Errorf("rejects are %s after %+v", got, proxy.Counts())
 			}
-			wantRouted(t, r, "success", 1)
-			wantStored(t, db, "SELECT id FROM t ORDER BY id", "1", "4")
+			expectRouted(t, r, "success", 1)
+			expectStored(t, db, "SELECT id FROM t ORDER BY id", "1", "4")
 		}
 	}
 }
@@ -124,16 +131,16 @@ func TestPutPrunesDespiteHeldRejects(t *testing.T) {
 			lines = append(lines, strconv.Itoa(i+1)+"|1")
 		}
 		f.run(lines...)
-		wantStored(t, db, "SELECT COUNT(*) FROM t", "40")
+		expectStored(t, db, "SELECT COUNT(*) FROM t", "40")
 		f.run()
-		wantStored(t, db, "SELECT id, generation FROM levada_ledger", "run|2")
+		expectStored(t, db, "SELECT id, generation FROM levada_ledger", "run|2")
 
 		// The run has finished, so its target may be made anew.
 		db.Exec(t, "DROP TABLE levada_ledger; DROP TABLE t; CREATE TABLE t (id integer, n integer)")
 		f.requeue(1)
 		f.run("7|7")
-		wantStored(t, db, "SELECT id, n FROM t ORDER BY id", "0|NULL", "7|7")
-		wantStored(t, db, "SELECT id, generation FROM levada_ledger", "run|3")
+		expectStored(t, db, "SELECT id, n FROM t ORDER BY id", "0|NULL", "7|7")
+		expectStored(t, db, "SELECT id, generation FROM levada_ledger", "run|3")
 	})
 }
 
@@ -142,8 +149,8 @@ func loseCommit(t *testing.T, db *dbtest.Database) *putFlow {
 	f, proxy := newPutFlow(t, db), db.Proxy(t)
 	f.url = proxy.URL
 	proxy.CutAtCommit(1, dbtest.AfterCommit)
-	wantWords(t, fmt.Sprint(f.try("1|1")), "unknown outcome")
-	wantStored(t, db, "SELECT id FROM t", "1")
+	expectWords(t, fmt.Sprint(f.try("1|1")), "unknown outcome")
+	expectStored(t, db, "SELECT id FROM t", "1")
 	return f
 }
 
@@ -154,11 +161,11 @@ func TestPutKeepsEntryOfHeldFlowFile(t *testing.T) {
 		f.run()
 		f.table = "t"
 		f.run("2|2")
-		wantStored(t, db, "SELECT COUNT(*) FROM levada_ledger", "3")
+		expectStored(t, db, "SELECT COUNT(*) FROM levada_ledger", "3")
 		f.requeue(1)
 		f.run()
-		wantStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2")
-		wantStored(t, db, "SELECT id FROM levada_ledger", "run")
+		expectStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2")
+		expectStored(t, db, "SELECT id FROM levada_ledger", "run")
 	}
 }
 
@@ -166,10 +173,10 @@ func TestPutStopsIfLedgerIsLostInMidRun(t *testing.T) {
 	db := dbtest.Postgres(t)
 	f := loseCommit(t, db)
 	db.Exec(t, "DROP TABLE levada_ledger; DELETE FROM t")
-	wantStop(t, f.try(), "is gone", "levada state reset write")
+	expectStop(t, f.try(), "is gone", "levada state reset write")
 	f.resetState()
 	f.run()
-	wantStored(t, db, "SELECT id FROM t", "1")
+	expectStored(t, db, "SELECT id FROM t", "1")
 }
 
 func TestPutStopsInRestoredRepository(t *testing.T) {
@@ -181,10 +188,10 @@ func TestPutStopsInRestoredRepository(t *testing.T) {
 		}
 		f.run("2|2")
 		f.dir = backup
-		wantStop(t, f.try("3|3"), "generation 3 there and 2 here", "levada state reset write")
+		expectStop(t, f.try("3|3"), "generation 3 there and 2 here", "levada state reset write")
 		f.resetState()
 		f.run()
-		wantStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2", "3")
+		expectStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2", "3")
 	})
 }
 
@@ -194,16 +201,16 @@ func TestPutNeedsPermissionToWeakenDelivery(t *testing.T) {
 	locked.Exec(t, "CREATE TABLE t (id integer)")
 	myISAM.Exec(t, "CREATE TABLE t (id integer) ENGINE = MyISAM")
 	for db, ledger := range map[*dbtest.Database]string{locked: "locked.ledger", myISAM: "ledger"} {
-		r := newPut(t, db.URL, putSettings{"ledger_table": ledger})
-		r.Enqueue(putInput(t, "id", "1"), nil)
-		wantStop(t, r.TryRun(), "delivery: at-least-once")
-		wantStored(t, db, "SELECT id FROM t")
+		r := newPut(t, db.URL, settings{"ledger_table": ledger})
+		r.Enqueue(avroOf(t, "id", "1"), nil)
+		expectStop(t, r.TryRun(), "delivery: at-least-once")
+		expectStored(t, db, "SELECT id FROM t")
 
-		r = newPut(t, db.URL, putSettings{"ledger_table": ledger, "delivery": "at-least-once"})
-		r.Enqueue(putInput(t, "id", "1", "x"), nil)
+		r = newPut(t, db.URL, settings{"ledger_table": ledger, "delivery": "at-least-once"})
+		r.Enqueue(avroOf(t, "id", "1", "x"), nil)
 		r.Run()
-		wantRouted(t, r, "failure", 1)
-		wantStored(t, db, "SELECT id FROM t", "1")
+		expectRouted(t, r, "failure", 1)
+		expectStored(t, db, "SELECT id FROM t", "1")
 		if _, err := db.Query("SELECT * FROM " + ledger); err == nil || len(r.State()) > 0 {
 			t.Errorf("at-least-once made a ledger, or the state %v", r.State())
 		}

@@ -25,50 +25,50 @@ func TestPutStatements(t *testing.T) {
 	}
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		db.Exec(t, "CREATE TABLE t (id integer PRIMARY KEY, v varchar(9))")
-		r := newPut(t, db.URL, putSettings{"Statement Type": "Use statement.type Attribute"})
-		input := putInput(t, "v|id", "first|2", "first|3", "last|2", "last|3")
+		r := newPut(t, db.URL, settings{"Statement Type": "Use statement.type Attribute"})
+		input := avroOf(t, "v|id", "first|2", "first|3", "last|2", "last|3")
 		for _, c := range cases {
 			db.Exec(t, "DELETE FROM t; INSERT INTO t VALUES (1, 'old'), (2, 'old')")
-			r.Enqueue(input, putSettings{"statement.type": c.statement})
+			r.Enqueue(input, settings{"statement.type": c.statement})
 			r.Run()
-			wantRouted(t, r, "success", 1)
-			wantRouted(t, r, "failure", c.rejects)
-			wantStored(t, db, "SELECT id, v FROM t ORDER BY id", c.want...)
+			expectRouted(t, r, "success", 1)
+			expectRouted(t, r, "failure", c.rejects)
+			expectStored(t, db, "SELECT id, v FROM t ORDER BY id", c.want...)
 		}
-		r.Enqueue(input, putSettings{"statement.type": "SQL"})
+		r.Enqueue(input, settings{"statement.type": "SQL"})
 		r.Run()
-		wantWords(t, wantRouted(t, r, "failure", 1)[0].Attributes[putErrorAttribute], "statement.type", `"SQL"`, "upsert")
+		expectWords(t, expectRouted(t, r, "failure", 1)[0].Attributes[putErrorAttribute], "statement.type", `"SQL"`, "upsert")
 	})
 }
 
 func TestPutWithoutPrimaryKey(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		db.Exec(t, "CREATE TABLE t (k integer, v varchar(9)); INSERT INTO t VALUES (1, 'a'), (1, 'b'), (NULL, 'c'), (2, 'd')")
-		put := func(settings putSettings, header string, lines ...string) error {
-			r := newPut(t, db.URL, settings)
-			r.Enqueue(putInput(t, header, lines...), nil)
+		put := func(overrides settings, header string, lines ...string) error {
+			r := newPut(t, db.URL, overrides)
+			r.Enqueue(avroOf(t, header, lines...), nil)
 			return r.TryRun()
 		}
 		for _, statement := range []string{"upsert", "insert_ignore", "update"} {
-			wantStop(t, put(putSettings{"statement_type": statement}, "k|v", "1|x"), statement, "update_keys")
+			expectStop(t, put(settings{"statement_type": statement}, "k|v", "1|x"), statement, "update_keys")
 		}
 		for _, err := range []error{
-			put(putSettings{"statement_type": "update", "update_keys": "K"}, "k|v", "NULL|x"),
-			put(putSettings{"statement_type": "delete"}, "k|v", "1|a"),
-			put(putSettings{"statement_type": "delete", "delete_keys": "k"}, "k|v|other", "2|no|no"),
+			put(settings{"statement_type": "update", "update_keys": "K"}, "k|v", "NULL|x"),
+			put(settings{"statement_type": "delete"}, "k|v", "1|a"),
+			put(settings{"statement_type": "delete", "delete_keys": "k"}, "k|v|other", "2|no|no"),
 		} {
 			if err != nil {
 				t.Fatal(err)
 			}
 		}
-		wantStored(t, db, "SELECT k, v FROM t ORDER BY v", "1|b", "NULL|x")
+		expectStored(t, db, "SELECT k, v FROM t ORDER BY v", "1|b", "NULL|x")
 	})
 }
 
 func TestPutMatchesFieldsToColumns(t *testing.T) {
 	cases := []struct {
 		name, columns, fields string
-		settings              putSettings
+		overrides             settings
 		// want is the stored row when the fields hold 1, 2 and so on, or else
 		// a part of the error.
 		want, refusal string
@@ -78,30 +78,30 @@ func TestPutMatchesFieldsToColumns(t *testing.T) {
 		{name: "underscores", columns: "order_id int", fields: "OrderID", want: "1"},
 		{name: "generated", columns: "a int, b int GENERATED ALWAYS AS (a + 5) STORED", fields: "a|b", want: "1|6"},
 		{name: "default", columns: "a int, b int NOT NULL DEFAULT 7", fields: "a", want: "1|7"},
-		{name: "ignored field", columns: "a int", fields: "b|a", settings: putSettings{"unmatched_field_behavior": "Ignore Unmatched Fields"}, want: "2"},
+		{name: "ignored field", columns: "a int", fields: "b|a", overrides: settings{"unmatched_field_behavior": "Ignore Unmatched Fields"}, want: "2"},
 		{name: "extra field", columns: "a int, color int", fields: "a|colour", refusal: `did you mean "color"`},
 		{name: "field that loses to an exact one", columns: "ab int", fields: "a_b|ab", refusal: `field "a_b" has no column`},
-		{name: "no translation", columns: "a int", fields: "A", settings: putSettings{"translate_field_names": "false"}, refusal: `field "A"`},
+		{name: "no translation", columns: "a int", fields: "A", overrides: settings{"translate_field_names": "false"}, refusal: `field "A"`},
 		{name: "two columns", columns: `"Ab" int, "aB" int`, fields: "ab", refusal: `"Ab" or "aB"`},
 		{name: "two fields", columns: "ab int", fields: "Ab|aB", refusal: "both match"},
 		{name: "required column", columns: "a int, b int NOT NULL", fields: "a", refusal: "unmatched_column_behavior"},
-		{name: "nothing", columns: "a int", fields: "b", settings: putSettings{"unmatched_field_behavior": "ignore"}, refusal: "no field matches"},
-		{name: "key without field", columns: "a int PRIMARY KEY, b int", fields: "b", settings: putSettings{"statement_type": "delete"}, refusal: `key column "a"`},
-		{name: "nothing to set", columns: "a int PRIMARY KEY", fields: "a", settings: putSettings{"statement_type": "update"}, refusal: "nothing to set"},
-		{name: "upsert without index", columns: "a int, b int", fields: "a|b", settings: putSettings{"statement_type": "upsert", "update_keys": "a"}, refusal: "unique index"},
+		{name: "nothing", columns: "a int", fields: "b", overrides: settings{"unmatched_field_behavior": "ignore"}, refusal: "no field matches"},
+		{name: "key without field", columns: "a int PRIMARY KEY, b int", fields: "b", overrides: settings{"statement_type": "delete"}, refusal: `key column "a"`},
+		{name: "nothing to set", columns: "a int PRIMARY KEY", fields: "a", overrides: settings{"statement_type": "update"}, refusal: "nothing to set"},
+		{name: "upsert without index", columns: "a int, b int", fields: "a|b", overrides: settings{"statement_type": "upsert", "update_keys": "a"}, refusal: "unique index"},
 	}
 	db := dbtest.Postgres(t)
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			db.Exec(t, "DROP TABLE IF EXISTS t; CREATE TABLE t ("+c.columns+")")
-			r := newPut(t, db.URL, c.settings)
-			r.Enqueue(putInput(t, c.fields, "1|2"[:1+2*strings.Count(c.fields, "|")]), nil)
+			r := newPut(t, db.URL, c.overrides)
+			r.Enqueue(avroOf(t, c.fields, "1|2"[:1+2*strings.Count(c.fields, "|")]), nil)
 			if c.refusal != "" {
-				wantStop(t, r.TryRun(), "load t", c.refusal)
+				expectStop(t, r.TryRun(), "load t", c.refusal)
 				return
 			}
 			r.Run()
-			wantStored(t, db, "SELECT * FROM t", c.want)
+			expectStored(t, db, "SELECT * FROM t", c.want)
 		})
 	}
 }
@@ -112,19 +112,19 @@ func TestPutSetsBadRowsAside(t *testing.T) {
 			CREATE TABLE t (id integer PRIMARY KEY, n integer NOT NULL CHECK (n >= 0), p integer, FOREIGN KEY (p) REFERENCES parent (id))`)
 		r := newPut(t, db.URL, nil)
 		bad := []string{"002|NULL|1", "3|-1|1", "1|1|1", "5|1|2"}
-		r.Enqueue(putInput(t, "id|n|p", slices.Concat([]string{"1|0|1"}, bad, []string{"6|6|NULL"})...),
-			putSettings{"record.count": "6", "generatetablefetch.range": "id 1..6"})
+		r.Enqueue(avroOf(t, "id|n|p", slices.Concat([]string{"1|0|1"}, bad, []string{"6|6|NULL"})...),
+			settings{"record.count": "6", "generatetablefetch.range": "id 1..6"})
 		r.Run()
-		wantStored(t, db, "SELECT id, n FROM t ORDER BY id", "1|0", "6|6")
-		if done := wantRouted(t, r, "success", 1)[0].Attributes; done[putLoadedAttribute] != "2" || done[putRejectedAttribute] != "4" {
+		expectStored(t, db, "SELECT id, n FROM t ORDER BY id", "1|0", "6|6")
+		if done := expectRouted(t, r, "success", 1)[0].Attributes; done[putLoadedAttribute] != "2" || done[putRejectedAttribute] != "4" {
 			t.Errorf("success has %v", done)
 		}
-		rejects := wantRouted(t, r, "failure", len(bad))
-		if got := putLines(t, rejects); !slices.Equal(got, bad) {
+		rejects := expectRouted(t, r, "failure", len(bad))
+		if got := rowsIn(t, rejects...); !slices.Equal(got, bad) {
 			t.Errorf("rejects hold %q", got)
 		}
 		first := rejects[0].Attributes
-		wantWords(t, first[putErrorAttribute], `load t (id 1..6): row 2 (id="002"): column n: NULL`)
+		expectWords(t, first[putErrorAttribute], `load t (id 1..6): row 2 (id="002"): column n: NULL`)
 		if first[putColumnAttribute] != "n" || first[putRowAttribute] != "2" || first[putKeyAttribute] != `id="002"` || first["record.count"] != "1" {
 			t.Errorf("the first reject has %v", first)
 		}
@@ -134,11 +134,11 @@ func TestPutSetsBadRowsAside(t *testing.T) {
 			r.Enqueue(reject.Content, reject.Attributes)
 		}
 		r.Run()
-		wantStored(t, db, "SELECT id FROM t ORDER BY id", "1", "5", "6")
-		if done := wantRouted(t, r, "success", 1)[0].Attributes; done[putErrorAttribute] != "" {
+		expectStored(t, db, "SELECT id FROM t ORDER BY id", "1", "5", "6")
+		if done := expectRouted(t, r, "success", 1)[0].Attributes; done[putErrorAttribute] != "" {
 			t.Errorf("a loaded row keeps its error: %v", done)
 		}
-		wantWords(t, wantRouted(t, r, "failure", 1)[0].Attributes[putErrorAttribute], "row 4")
+		expectWords(t, expectRouted(t, r, "failure", 1)[0].Attributes[putErrorAttribute], "row 4")
 	})
 }
 
@@ -146,12 +146,12 @@ func TestPutNeverLetsTheServerAlterValues(t *testing.T) {
 	for _, db := range []*dbtest.Database{dbtest.Postgres(t), dbtest.MariaDB(t)} {
 		db.Exec(t, "CREATE TABLE t (k varchar(9) PRIMARY KEY, v varchar(3), d decimal(4,1))")
 		r := newPut(t, db.URL, nil)
-		r.Enqueue(putInput(t, "k|v|d", "a|1|1", "b|123456|1", "c|3|1.25", "d|4|1.50"), nil)
+		r.Enqueue(avroOf(t, "k|v|d", "a|1|1", "b|123456|1", "c|3|1.25", "d|4|1.50"), nil)
 		r.Run()
-		wantStored(t, db, "SELECT k, v, d FROM t ORDER BY k", "a|1|1.0", "d|4|1.5")
-		rejects := wantRouted(t, r, "failure", 2)
-		wantWords(t, rejects[0].Attributes[putErrorAttribute], `k="b"`, "column v")
-		wantWords(t, rejects[1].Attributes[putErrorAttribute], `k="c"`, "column d")
+		expectStored(t, db, "SELECT k, v, d FROM t ORDER BY k", "a|1|1.0", "d|4|1.5")
+		rejects := expectRouted(t, r, "failure", 2)
+		expectWords(t, rejects[0].Attributes[putErrorAttribute], `k="b"`, "column v")
+		expectWords(t, rejects[1].Attributes[putErrorAttribute], `k="c"`, "column d")
 	}
 }
 
@@ -169,21 +169,21 @@ func TestPutGoesOnAfterManyBadRows(t *testing.T) {
 			}
 		}
 		r := newPut(t, db.URL, nil)
-		r.Enqueue(putInput(t, "id|n", lines...), putSettings{"record.count": "4500"})
+		r.Enqueue(avroOf(t, "id|n", lines...), settings{"record.count": "4500"})
 		r.Run()
-		if got := putLines(t, r.Output("failure")); !slices.Equal(got, bad) {
+		if got := rowsIn(t, r.Output("failure")...); !slices.Equal(got, bad) {
 			t.Errorf("%d rejects, want %d", len(got), len(bad))
 		}
 		loaded := strconv.Itoa(len(lines) - len(bad))
-		wantStored(t, db, "SELECT COUNT(*), COUNT(DISTINCT id) FROM t", loaded+"|"+loaded)
-		wantWords(t, wantRouted(t, r, "success", 1)[0].Attributes[putLoadedAttribute], loaded)
+		expectStored(t, db, "SELECT COUNT(*), COUNT(DISTINCT id) FROM t", loaded+"|"+loaded)
+		expectWords(t, expectRouted(t, r, "success", 1)[0].Attributes[putLoadedAttribute], loaded)
 	})
 }
 
 func TestPutFailsWholeFlowFiles(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		db.Exec(t, "CREATE TABLE t (id integer PRIMARY KEY, n integer NOT NULL CHECK (n >= 0))")
-		good := putInput(t, "id|n", "1|1", "2|2")
+		good := avroOf(t, "id|n", "1|1", "2|2")
 		cases := []struct {
 			content          []byte
 			name, text, want string
@@ -192,41 +192,42 @@ func TestPutFailsWholeFlowFiles(t *testing.T) {
 			{good, "record.count", "1", "has 2 rows"},
 			{good, "record.count", "many", `"many"`},
 			{good, "table", "nowhere", "create the table"},
-			{good, "table", "", "not a table name"},
+			{good, "table", "", "gives no text"},
+			{good, "table", "a.b.c", "not a table name"},
 			{good[:len(good)-20], "cut", "yes", "load t"},
 			{[]byte("id,n\n1,1\n"), "csv", "yes", "load t"},
 			{nil, "empty", "yes", "load t"},
-			{putInput(t, "id|m", "1|1"), "mismatch", "yes", `field "m"`},
-			{putInput(t, "id|n", "1|1", "2|NULL"), "client", "yes", `row 2 (id="2"): column n`},
-			{putInput(t, "id|n", "1|1", "2|2", "3|-1"), "server", "yes", `row 3 (id="3")`},
+			{avroOf(t, "id|m", "1|1"), "mismatch", "yes", `field "m"`},
+			{avroOf(t, "id|n", "1|1", "2|NULL"), "client", "yes", `row 2 (id="2"): column n`},
+			{avroOf(t, "id|n", "1|1", "2|2", "3|-1"), "server", "yes", `row 3 (id="3")`},
 		}
-		r := newPut(t, db.URL, putSettings{"table_name": "${table}", "on_bad_row": "fail_chunk"})
+		r := newPut(t, db.URL, settings{"table_name": "${table}", "on_bad_row": "fail_chunk"})
 		for _, c := range cases {
-			attributes := putSettings{"table": "t"}
+			attributes := settings{"table": "t"}
 			attributes[c.name] = c.text
 			r.Enqueue(c.content, attributes)
 		}
 		r.Run()
-		for i, file := range wantRouted(t, r, "failure", len(cases)) {
-			wantWords(t, file.Attributes[putErrorAttribute], cases[i].want)
+		for i, file := range expectRouted(t, r, "failure", len(cases)) {
+			expectWords(t, file.Attributes[putErrorAttribute], cases[i].want)
 			if !slices.Equal(file.Content, cases[i].content) {
 				t.Errorf("case %d lost its content", i)
 			}
 		}
-		wantStored(t, db, "SELECT id FROM t")
+		expectStored(t, db, "SELECT id FROM t")
 	})
 }
 
 func TestPutStopsUntilTheTableExists(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		r := newPut(t, db.URL, nil)
-		r.Enqueue(putInput(t, "id", "1"), nil)
-		r.Enqueue(putInput(t, "id"), nil)
-		wantStop(t, r.TryRun(), "load t", "create the table")
+		r.Enqueue(avroOf(t, "id", "1"), nil)
+		r.Enqueue(avroOf(t, "id"), nil)
+		expectStop(t, r.TryRun(), "load t", "create the table")
 		db.Exec(t, "CREATE TABLE t (id integer)")
 		r.Run()
-		wantRouted(t, r, "success", 2)
-		wantStored(t, db, "SELECT id FROM t", "1")
+		expectRouted(t, r, "success", 2)
+		expectStored(t, db, "SELECT id FROM t", "1")
 	})
 }
 
@@ -235,27 +236,25 @@ func TestPutGivesUpWaiting(t *testing.T) {
 	db.Exec(t, `CREATE SCHEMA other; CREATE TABLE other.t (id integer);
 		CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(60); RETURN NEW; END';
 		CREATE TRIGGER slow BEFORE INSERT ON other.t FOR EACH ROW EXECUTE FUNCTION slow()`)
-	r := newPut(t, db.URL, putSettings{"schema_name": "other", "max_wait_time": "200ms"})
-	r.Enqueue(putInput(t, "id", "1"), nil)
-	wantWords(t, fmt.Sprint(r.TryRun()), "gave up", "load other.t", "max_wait_time")
+	r := newPut(t, db.URL, settings{"schema_name": "other", "max_wait_time": "200ms"})
+	r.Enqueue(avroOf(t, "id", "1"), nil)
+	expectWords(t, fmt.Sprint(r.TryRun()), "gave up", "load other.t", "max_wait_time")
 }
 
 func TestPutCheck(t *testing.T) {
-	for property, text := range map[string]string{"delivery": "at-least-once", "table_name": "a.b.c", "ledger_table": "a."} {
-		properties := putSettings{"database": "db", "table_name": "t"}
-		properties[property] = text
-		spec := putDatabaseRecordSpec
-		var findings []flow.Finding
-		spec.Check = func(config flow.Config) []flow.Finding {
-			findings = checkPutDatabaseRecord(config)
-			return findings
-		}
-		_ = flow.Validate(&flow.Definition{
-			Services:   []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: putSettings{"url": "sqlite:unused"}}},
-			Processors: []flow.ProcessorDefinition{{Name: "write", Type: spec.Type, Properties: properties}},
-		}, flow.Registry{Processors: []flow.ProcessorSpec{spec}, Services: Services()})
-		if len(findings) != 1 || findings[0].Property != property || findings[0].Warning != (property == "delivery") {
-			t.Errorf("%s: %s gave %+v", property, text, findings)
+	for _, c := range []struct {
+		property, text, want string
+		warning              bool
+	}{
+		{"delivery", "at-least-once", "twice", true},
+		{"table_name", "a.b.c", "not a table name", false},
+		{"ledger_table", "a.", "not a table name", false},
+	} {
+		definition, registry := (&putFlow{url: "sqlite:unused", table: "t"}).definition()
+		definition.Processors[1].Properties[c.property] = c.text
+		problems := flow.Validate(definition, registry)
+		if len(problems) != 1 || problems[0].Warning != c.warning || !strings.Contains(problems[0].Message, c.want) {
+			t.Errorf("%s: %s gave %#v", c.property, c.text, problems)
 		}
 	}
 }

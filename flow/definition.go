@@ -5,6 +5,7 @@ import "time"
 // Definition is a flow: what a flow file says, with its parameters filled in.
 // Throughout, zero means the default.
 type Definition struct {
+	// Name may be empty. A repository refuses a flow of another name.
 	Name        string
 	Repository  RepositorySettings
 	Services    []ServiceDefinition

@@ -12,9 +12,9 @@ const (
 	defaultQueueSize  = 256 << 20
 	defaultPenalty    = 30 * time.Second
 	defaultYield      = time.Second
-	defaultAttempts   = 12
+	defaultAttempts   = 10
 	defaultBackoff    = 250 * time.Millisecond
-	defaultMaxBackoff = 30 * time.Second
+	defaultMaxBackoff = 15 * time.Second
 )
 
 // plan is a valid definition, with its defaults filled in and its names resolved.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/redact"
 	"github.com/levada-flow/levada/internal/spelling"
 )
 
@@ -65,8 +66,9 @@ func compile(definition *Definition, registry Registry) (*plan, Problems) {
 	c.compileRepository()
 	c.compileServices()
 	c.compileGraph()
+	redactor := redact.New(c.plan.secrets)
 	for i := range c.problems {
-		c.problems[i].Message = spelling.Mask(c.problems[i].Message, c.plan.secrets)
+		c.problems[i].Message = redact.Passwords(redactor.Text(c.problems[i].Message))
 	}
 	if c.errors > 0 {
 		return nil, c.problems
@@ -107,17 +109,16 @@ func (c *compiler) checkName(path keyPath, name string, taken map[string]bool) {
 	taken[name] = true
 }
 
-// findType returns the index of a type among the known, or -1.
+// findType returns the index of the type that was meant among the known, or -1.
 func (c *compiler) findType(path keyPath, what, name string, known []string) int {
-	index := slices.Index(known, name)
 	switch {
 	case name == "":
 		c.errorf(path, "the %s has no type%s", what, spelling.Hint("", known))
 		return -1
-	case index < 0:
-		c.unknown(path.to("type"), what+" type", name, known)
+	case !slices.Contains(known, name):
+		name = c.unknown(path.to("type"), what+" type", name, known)
 	}
-	return index
+	return slices.Index(known, name)
 }
 
 func namesOf[T any](items []T, name func(T) string) []string {

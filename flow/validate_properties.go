@@ -17,7 +17,7 @@ func (c *compiler) configure(component keyPath, declared []Property, dynamic *Pr
 	for _, property := range declared {
 		config.declared[property.Name] = &setting{Property: property}
 	}
-	misspelt := map[string]bool{}
+	var unknown []string
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		index := slices.IndexFunc(declared, func(p Property) bool { return spelling.Matches(key, p.Name, p.Aliases) })
 		switch {
@@ -35,8 +35,17 @@ func (c *compiler) configure(component keyPath, declared []Property, dynamic *Pr
 				c.warnf(path.to(key), "%q is taken as a name of your own; did you mean the property %q?", key, near)
 			}
 		default:
-			misspelt[c.unknown(path.to(key), "property", key, namesAndPattern(names, dynamic))] = true
+			unknown = append(unknown, key)
 		}
+	}
+	// A property that is already there was not meant.
+	candidates := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return config.declared[name].key != "" })
+	if dynamic != nil {
+		candidates = append(candidates, dynamic.Name)
+	}
+	misspelt := map[string]bool{}
+	for _, key := range unknown {
+		misspelt[c.unknown(path.to(key), "property", key, candidates)] = true
 	}
 	settings := make([]*setting, len(names))
 	for i, name := range names {
@@ -56,13 +65,6 @@ func (c *compiler) configure(component keyPath, declared []Property, dynamic *Pr
 		}
 	}
 	return config, c.errors == errorsBefore
-}
-
-func namesAndPattern(names []string, dynamic *Property) []string {
-	if dynamic == nil {
-		return names
-	}
-	return append(slices.Clip(names), dynamic.Name)
 }
 
 func (c *compiler) assign(path keyPath, config *Config, setting *setting, text string) {

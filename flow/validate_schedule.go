@@ -29,7 +29,7 @@ func parseSchedule(text string, source bool) (schedule, error) {
 		return schedule{}, errors.New("a source needs a pause between firings; give a duration such as 1s, or on-start")
 	case notInterval == nil:
 		return schedule{kind: onInterval, interval: interval}, nil
-	case strings.HasPrefix(text, "@") || len(strings.Fields(text)) > 2 && strings.Contains(text, " "):
+	case strings.HasPrefix(text, "@") || strings.Contains(text, " ") && (len(strings.Fields(text)) > 4 || strings.Contains(text, "*")):
 		return parseCron(text)
 	}
 	if closest := spelling.Closest(text, []string{"once", "on-start"}); closest != "" {

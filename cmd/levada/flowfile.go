@@ -40,7 +40,8 @@ func (f *flowFlags) options() (definition.Options, error) {
 	for _, file := range f.files {
 		values, err := definition.ReadParameters(file)
 		if err != nil {
-			return options, exitError{exitUsage, err}
+			fmt.Fprintln(os.Stderr, err)
+			return options, exitError{exitUsage, fmt.Errorf("%s is not a valid parameter file", file)}
 		}
 		maps.Copy(options.Parameters, values)
 	}
@@ -61,14 +62,7 @@ func printDiagnostics(path string, diagnostics definition.Diagnostics) error {
 		fmt.Fprintln(os.Stderr, diagnostic)
 	}
 	if count := diagnostics.Errors(); count > 0 {
-		return exitError{exitUsage, fmt.Errorf("%s is not a valid flow: %s", path, countOf(count, "error"))}
+		return exitError{exitUsage, fmt.Errorf("%s is not a valid flow: %s", path, plural(int64(count), "error"))}
 	}
 	return nil
-}
-
-func countOf(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
 }

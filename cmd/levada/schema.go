@@ -15,8 +15,8 @@ func schemaCommand() *cobra.Command {
 		Short:   "Print the JSON Schema of flow files, for editors",
 		Example: "  levada schema > levada.schema.json",
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			return writeIndented(command.OutOrStdout(), definition.Schema(processors.Registry()))
+		RunE: func(*cobra.Command, []string) error {
+			return printJSON(definition.Schema(processors.Registry()))
 		},
 	}
 }

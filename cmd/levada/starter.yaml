@@ -8,6 +8,9 @@
 # If it is interrupted, run the same command again: every row arrives once.
 # 'levada processors NAME' describes each processor's properties.
 
+# A repository belongs to the flow of this name.
+name: copy-table
+
 # Use these as "#{name}", always in quotes.
 parameters:
   source: {env: SOURCE_URL, secret: true}

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -31,14 +29,14 @@ without its secrets. The exit status is 2 if the flow is invalid.`,
 			options.AllowUnset = true
 			_, diagnostics := definition.Load(args[0], options)
 			if asJSON {
-				return printVerdict(command.OutOrStdout(), diagnostics)
+				return printVerdict(diagnostics)
 			}
 			if err := printDiagnostics(args[0], diagnostics); err != nil {
 				return err
 			}
 			verdict := args[0] + " is valid"
 			if len(diagnostics) > 0 {
-				verdict += ", with " + countOf(len(diagnostics), "warning")
+				verdict += ", with " + plural(int64(len(diagnostics)), "warning")
 			}
 			_, err = fmt.Fprintln(command.OutOrStdout(), verdict)
 			return err
@@ -49,9 +47,9 @@ without its secrets. The exit status is 2 if the flow is invalid.`,
 	return command
 }
 
-func printVerdict(out io.Writer, diagnostics definition.Diagnostics) error {
+func printVerdict(diagnostics definition.Diagnostics) error {
 	valid := diagnostics.Errors() == 0
-	err := writeIndented(out, struct {
+	err := printJSON(struct {
 		Valid    bool                    `json:"valid"`
 		Problems []definition.Diagnostic `json:"problems"`
 	}{valid, append([]definition.Diagnostic{}, diagnostics...)})
@@ -59,11 +57,4 @@ func printVerdict(out io.Writer, diagnostics definition.Diagnostics) error {
 		return exitError{status: exitUsage}
 	}
 	return err
-}
-
-func writeIndented(out io.Writer, document any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
 }

@@ -26,7 +26,9 @@ type decoder struct {
 	expanded int
 	// parameters is nil until they have been read.
 	parameters map[string]*parameter
-	secrets    []string
+	// parameterNames is in the order of the file.
+	parameterNames []string
+	secrets        []string
 
 	// positions and doubtful are keyed by pathKey, and hidden by line.
 	positions   map[string]position
@@ -132,6 +134,16 @@ func (d *decoder) text(at place) (string, bool) {
 	return d.expand(at, plainUse)
 }
 
+func keyHint(name string, known []string) string {
+	switch {
+	case strings.Contains(name, "\u00a0"):
+		return "; use plain spaces, not no-break spaces"
+	case slices.Contains(known, "properties") && spelling.Closest(name, known) == "":
+		return "; put it under properties, or" + strings.TrimPrefix(spelling.Hint(name, known), ";")
+	}
+	return spelling.Hint(name, known)
+}
+
 // readFields reads a mapping with fixed keys, in the order of the fields. A
 // misspelt key counts as the one suggested for it.
 func (d *decoder) readFields(at place, fields []field) {
@@ -149,11 +161,7 @@ func (d *decoder) readFields(at place, fields []field) {
 			continue
 		}
 		if !slices.Contains(known, name) {
-			hint := spelling.Hint(name, known)
-			if strings.HasPrefix(name, "\u00a0") {
-				hint = "; indent with plain spaces, not no-break spaces"
-			}
-			d.report(key.position, at.path, false, "unknown key "+spelling.Quote(name)+hint)
+			d.report(key.position, at.path, false, "unknown key "+spelling.Quote(name)+keyHint(name, known))
 			name = spelling.Closest(name, known)
 			if name == "" || slices.ContainsFunc(at.keys, func(other *node) bool { return other.text == name }) {
 				continue

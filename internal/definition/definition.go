@@ -2,7 +2,6 @@
 package definition
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,15 +23,12 @@ type Options struct {
 func Load(path string, options Options) (*flow.Definition, Diagnostics) {
 	d := newDecoder(path, options)
 	definition := &flow.Definition{}
-	if root := d.parse(); root != nil && d.readFlow(root, definition) {
+	if root := d.parse("'levada init' writes a flow to start from"); root != nil && d.readFlow(root, definition) {
 		d.validate(definition)
 	}
 	diagnostics := d.finish()
 	if diagnostics.Errors() > 0 {
 		return nil, diagnostics
-	}
-	if definition.Name == "" {
-		definition.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	}
 	return definition, diagnostics
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/redact"
 	"github.com/levada-flow/levada/internal/spelling"
 )
 
@@ -74,14 +75,14 @@ func (d *decoder) finish() Diagnostics {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	d.diagnostics = slices.Compact(d.diagnostics)
+	shown, redactor := map[int][]rune{}, redact.New(d.secrets)
 	if len(d.diagnostics) > 0 {
-		d.hideSuspectLines()
+		d.hideSuspectLines(redactor)
 	}
-	shown := map[int][]rune{}
 	for i := range d.diagnostics {
 		diagnostic := &d.diagnostics[i]
-		diagnostic.Message = printable(spelling.Mask(diagnostic.Message, d.secrets))
-		diagnostic.Path = fmt.Sprintf("%.200s", printable(spelling.Mask(diagnostic.Path, nil)))
+		diagnostic.Message = printable(redact.Passwords(redactor.Text(diagnostic.Message)))
+		diagnostic.Path = fmt.Sprintf("%.200s", printable(redact.Passwords(diagnostic.Path)))
 		if line := diagnostic.Line; line > 0 && line <= len(d.lines) && !d.hidden[line] {
 			if shown[line] == nil {
 				shown[line] = []rune(printable(d.lines[line-1]))
@@ -94,7 +95,7 @@ func (d *decoder) finish() Diagnostics {
 
 // hideSuspectLines hides the lines that look as if they held a secret, and what
 // is indented under them. It needs no parsed file, so it covers syntax errors.
-func (d *decoder) hideSuspectLines() {
+func (d *decoder) hideSuspectLines(redactor redact.Redactor) {
 	var keys []string
 	for _, property := range d.secretProperties() {
 		for _, name := range append([]string{property.Name}, property.Aliases...) {
@@ -116,8 +117,7 @@ func (d *decoder) hideSuspectLines() {
 		if matches && !blank && under < 0 {
 			under = indent
 		}
-		if matches || under >= 0 || spelling.HasPassword(line) ||
-			slices.ContainsFunc(d.secrets, func(secret string) bool { return strings.Contains(line, secret) }) {
+		if matches || under >= 0 || redact.HasPassword(line) || redactor.Text(line) != line {
 			d.hidden[i+1] = true
 		}
 	}

@@ -30,7 +30,7 @@ func flowFields(f *flow.Definition) []field {
 	return []field{
 		{"parameters", "Values that the flow uses as #{name}.", form{mappingSchema(parameterSchema()), (*decoder).readParameters}},
 		{"$schema", "The JSON Schema, for editors.", ignored},
-		{"name", "The flow's name. The default is the file's.", text(&f.Name)},
+		{"name", "The flow's name. A repository refuses a flow of another name.", text(&f.Name)},
 		{"description", "A note for people.", ignored},
 		{"repository", "Settings of the repository.", group(
 			field{"compression", "How new content is compressed.", choice(&repository.Compression, "none", "snappy", "zstd")},
@@ -65,15 +65,27 @@ func flowFields(f *flow.Definition) []field {
 
 var propertiesSchema = object{"type": []string{"object", "null"}}
 
+// specMeant finds a type, or as flow.Validate does the one suggested for it.
+func specMeant[Spec any](name string, specs []Spec, typeOf func(Spec) string) (meant Spec) {
+	types := make([]string, len(specs))
+	for i, spec := range specs {
+		types[i] = typeOf(spec)
+	}
+	if !slices.Contains(types, name) {
+		name = spelling.Closest(name, types)
+	}
+	if i := slices.Index(types, name); i >= 0 {
+		meant = specs[i]
+	}
+	return meant
+}
+
 func serviceFields(s *flow.ServiceDefinition) []field {
 	return []field{
 		{"type", "The type of service.", text(&s.Type)},
 		{"description", "A note for people.", ignored},
 		{"properties", "The settings of this type.", form{propertiesSchema, func(d *decoder, at place) {
-			var spec flow.ServiceSpec
-			if i := slices.IndexFunc(d.Registry.Services, func(spec flow.ServiceSpec) bool { return spec.Type == s.Type }); i >= 0 {
-				spec = d.Registry.Services[i]
-			}
+			spec := specMeant(s.Type, d.Registry.Services, func(spec flow.ServiceSpec) string { return spec.Type })
 			s.Properties = d.readProperties(at, spec.Properties, nil)
 		}}},
 	}
@@ -84,10 +96,7 @@ func processorFields(p *flow.ProcessorDefinition) []field {
 		{"type", "The type of processor; 'levada processors' lists them.", text(&p.Type)},
 		{"description", "A note for people.", ignored},
 		{"properties", "The settings of this type.", form{propertiesSchema, func(d *decoder, at place) {
-			var spec flow.ProcessorSpec
-			if i := slices.IndexFunc(d.Registry.Processors, func(spec flow.ProcessorSpec) bool { return spec.Type == p.Type }); i >= 0 {
-				spec = d.Registry.Processors[i]
-			}
+			spec := specMeant(p.Type, d.Registry.Processors, func(spec flow.ProcessorSpec) string { return spec.Type })
 			p.Properties = d.readProperties(at, spec.Properties, spec.Dynamic)
 		}}},
 		{"schedule", "once, on-start, a duration or a cron line.", text(&p.Schedule)},
@@ -132,6 +141,9 @@ func (d *decoder) readProperties(at place, declared []flow.Property, dynamic *fl
 			properties[key] = d.readProperty(member, declared[i])
 		case dynamic != nil && spelling.Fits(key, dynamic.Name):
 			properties[key] = d.readProperty(member, *dynamic)
+		case declared != nil && at.path[0] == "processors" &&
+			slices.ContainsFunc(processorFields(&flow.ProcessorDefinition{}), func(f field) bool { return f.key == key }):
+			d.fail(member.atKey(), "%s belongs beside properties, not under it; check the indentation", key)
 		default:
 			// flow.Validate reports the key, or the component's type.
 			properties[key] = ""

@@ -61,7 +61,7 @@ func (d *decoder) readParameters(at place) {
 	parameters := map[string]*parameter{}
 	for _, member := range d.entries(at) {
 		p, problemsBefore := &parameter{}, len(d.diagnostics)
-		parameters[member.name()] = p
+		parameters[member.name()], d.parameterNames = p, append(d.parameterNames, member.name())
 		if member.kind == mappingNode {
 			d.readFields(member, parameterFields(p))
 		} else {
@@ -132,7 +132,7 @@ func (d *decoder) checkGivenParameters() {
 }
 
 func (d *decoder) parameterHint(name string) string {
-	if closest := spelling.Closest(name, slices.Sorted(maps.Keys(d.parameters))); closest != "" {
+	if closest := spelling.Closest(name, d.parameterNames); closest != "" {
 		return fmt.Sprintf("; did you mean %q?", closest)
 	}
 	return "; declare it under parameters"

@@ -19,7 +19,7 @@ var (
 	scalarSchema   = object{"type": []string{"string", "number", "boolean", "null"}}
 	listSchema     = object{"type": []string{"array", "string", "number", "boolean", "null"}, "items": scalarSchema}
 	booleanSchema  = typed("boolean", anyCase("true")+"|"+anyCase("false"))
-	integerSchema  = with(typed("integer", `[0-9]+`), object{"minimum": 0})
+	integerSchema  = with(typed("integer", `[0-9]+(\.0)?`), object{"minimum": 0})
 	sizeSchema     = with(typed("integer", `[0-9]+(\.[0-9]+)? *([kKmMgGtT]([iI]?[bB])?|[bB](ytes?)?)?`), object{"minimum": 0})
 	durationSchema = with(typed("integer", `0|([0-9.]+ *[a-zA-Zµ]+)+`), object{"minimum": 0, "maximum": 0})
 )

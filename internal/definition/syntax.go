@@ -58,17 +58,17 @@ func (d *decoder) readLines() bool {
 }
 
 // parse returns the file's one document, or nil after reporting why not.
-func (d *decoder) parse() *node {
+func (d *decoder) parse(hintIfEmpty string) *node {
 	if !d.readLines() {
 		return nil
 	}
 	var root *yaml.Node
-	stream := yaml.NewDecoder(strings.NewReader(joinSurrogates(strings.Join(d.lines, "\n"))))
+	stream := yaml.NewDecoder(strings.NewReader(jsonAsYAML(strings.Join(d.lines, "\n"))))
 	for {
 		var document yaml.Node
 		switch err := stream.Decode(&document); {
 		case errors.Is(err, io.EOF) && root == nil:
-			d.report(position{}, nil, false, "the file is empty; 'levada init' writes a flow to start from")
+			d.report(position{}, nil, false, "the file is empty; "+hintIfEmpty)
 			return nil
 		case errors.Is(err, io.EOF):
 			return d.build(root)
@@ -85,31 +85,34 @@ func (d *decoder) parse() *node {
 	}
 }
 
-var escapes = regexp.MustCompile(`\\\\|(?i)\\ud[89ab]..\\ud[c-f]..`)
+var jsonOnly = regexp.MustCompile(`\\\\|(?i)\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\x{2028}\x{2029}]`)
 
-// joinSurrogates respells the one escape that JSON has and YAML lacks.
-func joinSurrogates(text string) string {
+// jsonAsYAML respells what YAML would refuse or change in a JSON string: surrogate
+// pairs, some control characters and Unicode's line breaks.
+func jsonAsYAML(text string) string {
 	if !json.Valid([]byte(text)) {
 		return text
 	}
-	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+	return jsonOnly.ReplaceAllStringFunc(text, func(found string) string {
 		var character string
-		if escape == `\\` || json.Unmarshal([]byte(`"`+escape+`"`), &character) != nil {
-			return escape
+		if found == `\\` || json.Unmarshal([]byte(`"`+found+`"`), &character) != nil {
+			return found
 		}
-		return character
+		return fmt.Sprintf(`\U%08x`, []rune(character)[0])
 	})
 }
 
-// syntaxHints explain an error by its message, a newline and its source line.
+// syntaxHints explain an error by its message, a newline and a source line near it.
 var syntaxHints = []struct {
 	symptom *regexp.Regexp
 	hint    string
 }{
 	{regexp.MustCompile(`\n *\t`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`\n *\x{a0}`), "indent with plain spaces, not no-break spaces"},
+	{regexp.MustCompile(`\n(?: *|.*:)\x{a0}`), "use plain spaces, not no-break spaces"},
+	{regexp.MustCompile("\n *```"), "remove the lines of ``` around the text"},
+	{regexp.MustCompile(`\n(?:\s*|.*[,{["]\s+)/[/*]`), "// and /* are no comments here; remove them, or use a description"},
 	{regexp.MustCompile(`escape.*\n`), `inside double quotes write \\ for a backslash, or use single quotes`},
-	{regexp.MustCompile(`\n[^"']*([#$]\{|: +[*@%` + "`])"), "put the value in quotes"},
+	{regexp.MustCompile(`\n[^"'#]*([#$]\{|: +[*@%` + "`])"), "put the value in quotes"},
 	{regexp.MustCompile(`mapping values`), `check the indentation, and put a value that holds ": " in quotes`},
 	{regexp.MustCompile(`expected key|expected '-'`), "check the indentation and the quotes"},
 }
@@ -125,12 +128,17 @@ func (d *decoder) reportSyntax(err error) {
 		// The name could be a password that starts with *.
 		message = "this alias has no anchor before it"
 	}
+	if strings.HasPrefix(message, "exceeded max depth") {
+		d.report(at, nil, false, fmt.Sprintf("the file nests more than %d levels deep", maxDepth))
+		return
+	}
 	start := failure.ContextMark.Line
 	if start > 0 && start != at.line {
 		message += fmt.Sprintf(" (%s from line %d)", failure.ContextMsg, start)
 	}
-	for _, line := range []int{at.line, start} {
-		for _, candidate := range syntaxHints {
+	for _, candidate := range syntaxHints {
+		// YAML often notices a mistake only on the next line.
+		for _, line := range []int{at.line, start, at.line - 1} {
 			if line > 0 && line <= len(d.lines) && candidate.symptom.MatchString(message+"\n"+d.lines[line-1]) {
 				d.report(at, nil, false, message+"; "+candidate.hint)
 				return

@@ -88,7 +88,7 @@ func (b *builder) node(source *yaml.Node, depth int) *node {
 	case source.Kind == yaml.SequenceNode:
 		n.kind = listNode
 		for _, item := range source.Content {
-			n.values = append(n.values, b.value(item, depth))
+			n.values = append(n.values, b.value(source, item, depth))
 		}
 	case isNull(source):
 		n.kind = nullNode
@@ -104,7 +104,7 @@ var commentedReference = regexp.MustCompile(`^\s*#+\{` + parameterReference + `\
 
 // value builds a mapping's value or a list's item. It catches a parameter that
 // YAML took for a comment, which would silently cut "id > #{last}" to "id >".
-func (b *builder) value(source *yaml.Node, depth int) *node {
+func (b *builder) value(parent, source *yaml.Node, depth int) *node {
 	n := b.node(source, depth+1)
 	if source.Kind != yaml.ScalarNode || source.Style != 0 || b.refused {
 		return n
@@ -115,11 +115,25 @@ func (b *builder) value(source *yaml.Node, depth int) *node {
 		_, comment, found := strings.Cut(b.lines[source.Line-1], " #")
 		cut = found && commentedReference.MatchString("#"+comment)
 	}
-	if cut {
+	if cut || parent.Style&yaml.FlowStyle == 0 && b.continuesWithReference(source) {
 		n.kind = brokenNode
 		b.fail(n, `YAML takes #{...} after a space for a comment; put the whole value in quotes`)
 	}
 	return n
+}
+
+// continuesWithReference reports that the line after a plain scalar starts with a parameter.
+func (b *builder) continuesWithReference(source *yaml.Node) bool {
+	rest, within := source.Value, true
+	for i := source.Line; within && i < len(b.lines); i++ {
+		line := strings.TrimSpace(b.lines[i])
+		if commentedReference.MatchString(line) {
+			return true
+		}
+		_, rest, within = strings.Cut(rest, line)
+		within = within && line != ""
+	}
+	return false
 }
 
 func (b *builder) mapping(n *node, source *yaml.Node, depth int) {
@@ -129,7 +143,7 @@ func (b *builder) mapping(n *node, source *yaml.Node, depth int) {
 		n.keys, n.values, seen[key.text] = append(n.keys, key), append(n.values, value), key
 	}
 	for pair := range slices.Chunk(source.Content, 2) {
-		key, value := b.node(pair[0], depth+1), b.value(pair[1], depth)
+		key, value := b.node(pair[0], depth+1), b.value(source, pair[1], depth)
 		switch first := seen[key.text]; {
 		case key.kind == brokenNode:
 		case key.kind != scalarNode:

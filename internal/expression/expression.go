@@ -70,11 +70,13 @@ func (o operand) evaluate(file FlowFile) (value, error) {
 	return o.compute(file)
 }
 
-func attribute(name string) operand {
+func attribute(named operand) operand {
 	return operand{compute: func(file FlowFile) (value, error) {
-		if file == nil {
-			return null, nil
+		result, err := named.evaluate(file)
+		if file == nil || err != nil {
+			return null, err
 		}
+		name := result.String()
 		if found, ok := file.Attribute(name); ok {
 			return text(found), nil
 		}

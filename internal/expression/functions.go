@@ -88,11 +88,11 @@ func lookUp(name string, hasSubject bool) (function, error) {
 	case follows:
 		return follower, nil
 	}
-	names := slices.AppendSeq(slices.Sorted(maps.Keys(functions)), maps.Keys(starters))
+	names := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(starters)))
 	if closest := spelling.Closest(name, names); closest != "" {
 		return function{}, fmt.Errorf("unknown function %.40q; did you mean %q?", name, closest) //nolint:staticcheck // It is a question.
 	}
-	return function{}, fmt.Errorf("unknown function %.40q; docs/expression-language.md lists the functions", name)
+	return function{}, fmt.Errorf("unknown function %.40q; the functions are %s", name, strings.Join(names, ", "))
 }
 
 func (f function) arity() string {

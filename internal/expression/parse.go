@@ -19,7 +19,8 @@ const (
 //	call       = name "(" [ argument { "," argument } ] ")"
 //	argument   = string | number | "true" | "false" | "null" | expression
 //
-// The inside of a string argument is a template too.
+// A subject other than a call gives the name of an attribute. The inside of a
+// string is a template too.
 type parser struct {
 	source string
 	at     int
@@ -102,10 +103,10 @@ func (p *parser) expression() (operand, error) {
 func (p *parser) subject() (operand, []call, error) {
 	if p.take("${") {
 		inner, err := p.expression()
-		return inner, nil, err
+		return attribute(inner), nil, err
 	}
 	if p.sees(`'`) || p.sees(`"`) {
-		name, err := p.quoted()
+		name, err := p.stringTemplate()
 		return attribute(name), nil, err
 	}
 	name := p.word()
@@ -118,7 +119,7 @@ func (p *parser) subject() (operand, []call, error) {
 	case name[0] >= '0' && name[0] <= '9':
 		return operand{}, nil, p.errorf("a name that starts with a digit needs quotes; for a number, write literal(%s)", name)
 	}
-	return attribute(name), nil, nil
+	return attribute(operand{literal: text(name)}), nil, nil
 }
 
 func (p *parser) call(name string, hasSubject bool) (call, error) {
@@ -157,21 +158,7 @@ func (p *parser) argument() (operand, error) {
 		return p.expression()
 	}
 	if p.sees(`'`) || p.sees(`"`) {
-		start := *p
-		source, err := p.quoted()
-		if err != nil {
-			return operand{}, err
-		}
-		inner := parser{source: source, depth: p.depth}
-		arg, err := inner.template()
-		switch {
-		case err != nil:
-			return operand{}, start.errorf("in this string, %w", err)
-		case arg.compute == nil:
-			return arg, nil
-		}
-		// A string is text even where its expression is null.
-		return concatenation([]operand{arg, {}}), nil
+		return p.stringTemplate()
 	}
 	word := p.word()
 	switch word {
@@ -192,6 +179,24 @@ func (p *parser) argument() (operand, error) {
 	}
 	p.at += len(word)
 	return operand{literal: number}, nil
+}
+
+func (p *parser) stringTemplate() (operand, error) {
+	start := *p
+	source, err := p.quoted()
+	if err != nil {
+		return operand{}, err
+	}
+	inner := parser{source: source, depth: p.depth}
+	content, err := inner.template()
+	switch {
+	case err != nil:
+		return operand{}, start.errorf("in this string, %w", err)
+	case content.compute == nil:
+		return content, nil
+	}
+	// A string is text even where its expression is null.
+	return concatenation([]operand{content, {}}), nil
 }
 
 // quoted reads a string. A backslash that escapes nothing stays, for regular expressions.

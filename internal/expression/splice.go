@@ -15,6 +15,8 @@ type Splicer struct {
 	depth, dollars   int
 	quote            byte
 	escaped, comment bool
+	// atSubject says that only blanks follow the last "${".
+	atSubject bool
 }
 
 // Source appends part of the template.
@@ -22,6 +24,7 @@ func (s *Splicer) Source(source string) {
 	s.text.WriteString(source)
 	for i := 0; i < len(source) && !s.Plain; i++ {
 		c := source[i]
+		s.atSubject = s.atSubject && strings.IndexByte(blanks, c) >= 0
 		switch {
 		case s.comment:
 			s.comment = c != '\n'
@@ -32,7 +35,7 @@ func (s *Splicer) Source(source string) {
 				s.quote = 0
 			}
 		case c == '{' && s.dollars%2 == 1:
-			s.depth++
+			s.depth, s.atSubject = s.depth+1, true
 		case s.depth == 0:
 		case c == '}':
 			s.depth--
@@ -54,6 +57,8 @@ func (s *Splicer) Value(value string) {
 		s.Source(value)
 	case s.quote != 0:
 		s.Source(stringEscaper.Replace(value))
+	case s.atSubject:
+		s.Source("literal('" + stringEscaper.Replace(value) + "')")
 	default:
 		s.Source("${literal('" + stringEscaper.Replace(value) + "')}")
 	}

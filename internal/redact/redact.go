@@ -6,38 +6,84 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
+
+const (
+	mask = "***"
+	// A secret shorter than this is masked only as a whole word. Masking the
+	// password "app" inside "append" would garble messages and give it away.
+	shortSecret = 8
+)
+
+// variableReference says where a secret is, and is needed in the message when it is not there.
+var variableReference = regexp.MustCompile(`^env:[A-Za-z_]\w*$`)
 
 // Redactor masks a fixed set of secrets.
 type Redactor struct {
-	replacer *strings.Replacer
+	// texts has the longest first, in case one secret holds another.
+	texts []string
 }
 
-// New masks the secrets, and the password of any that is a URL.
+// New masks the secrets, plain or quoted, and the password of any that is a URL.
 func New(secrets []string) Redactor {
 	var texts []string
+	add := func(text string) {
+		if quoted := strconv.Quote(text); text != "" {
+			texts = append(texts, text, quoted[1:len(quoted)-1])
+		}
+	}
 	for _, secret := range secrets {
-		texts = append(texts, secret)
+		if variableReference.MatchString(secret) {
+			continue
+		}
+		add(secret)
 		if parsed, err := url.Parse(secret); err == nil {
 			password, _ := parsed.User.Password()
-			texts = append(texts, password, parsed.Query().Get("password"))
+			add(password)
+			add(parsed.Query().Get("password"))
 		}
 	}
-	// The longest goes first, in case one secret begins another.
-	slices.SortFunc(texts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, text := range texts {
-		if text != "" {
-			pairs = append(pairs, text, "***")
-		}
-	}
-	return Redactor{strings.NewReplacer(pairs...)}
+	slices.SortFunc(texts, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	return Redactor{slices.Compact(texts)}
 }
 
 // Text masks the secrets in text.
-func (r Redactor) Text(text string) string { return r.replacer.Replace(text) }
+func (r Redactor) Text(text string) string {
+	for _, secret := range r.texts {
+		if len(secret) >= shortSecret {
+			text = strings.ReplaceAll(text, secret, mask)
+		} else if strings.Contains(text, secret) {
+			text = maskWord(text, secret)
+		}
+	}
+	return text
+}
+
+func maskWord(text, word string) string {
+	// joined reports a letter or digit on both sides of a place in the text.
+	joined := func(at int) bool {
+		before, _ := utf8.DecodeLastRuneInString(text[:at])
+		after, _ := utf8.DecodeRuneInString(text[at:])
+		return unicode.In(before, unicode.L, unicode.N) && unicode.In(after, unicode.L, unicode.N)
+	}
+	var masked strings.Builder
+	for at := 0; at < len(text); {
+		if strings.HasPrefix(text[at:], word) && !joined(at) && !joined(at+len(word)) {
+			masked.WriteString(mask)
+			at += len(word)
+		} else {
+			masked.WriteByte(text[at])
+			at++
+		}
+	}
+	return masked.String()
+}
 
 // Error masks the text of an error; errors.Is and errors.As still see through it.
 func (r Redactor) Error(err error) error {

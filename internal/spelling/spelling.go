@@ -4,10 +4,13 @@ package spelling
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/levada-flow/levada/internal/redact"
 )
 
 // Fold drops what spellings of one name differ in: case, "-", "_" and " ".
@@ -45,7 +48,7 @@ func Fits(key, pattern string) bool {
 func Distance(a, b string) int {
 	a, b = Fold(a), Fold(b)
 	// Names this far apart in length are never close, and may be huge.
-	if gap := max(len(a)-len(b), len(b)-len(a)); gap > 64 {
+	if gap := max(len(a)-len(b), len(b)-len(a)); gap > 32 {
 		return gap
 	}
 	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
@@ -61,7 +64,8 @@ func Distance(a, b string) int {
 
 // Closest returns the candidate that was probably meant, or "".
 func Closest(typed string, candidates []string) string {
-	if len(typed) > 256 {
+	// Comparing takes time in the product of these.
+	if len(typed) > 80 || len(candidates) > 250 {
 		return ""
 	}
 	folded := Fold(typed)
@@ -81,6 +85,16 @@ func Closest(typed string, candidates []string) string {
 		}
 	}
 	return ""
+}
+
+// Quote quotes what a user typed, for a message. It hides a password before it
+// shortens the text, which could make one unrecognizable.
+func Quote(text string) string {
+	text = redact.Passwords(text)
+	if characters := []rune(text); len(characters) > 80 {
+		text = string(characters[:80]) + "..."
+	}
+	return strconv.Quote(text)
 }
 
 // Hint ends a message about an unknown name: with the closest candidate, or

@@ -12,9 +12,10 @@ import (
 )
 
 var (
-	errCount    = errors.New("must be a whole number from 0 to 9223372036854775807")
-	errDuration = errors.New(`must be a duration such as "90s", "1h30m" or "5 mins", under 292 years`)
-	errSize     = errors.New(`must be a size such as "512KiB", "128MiB" or "1 GB", under 8 EiB`)
+	errCount    = errors.New("must be a whole number such as 25000, with no sign or separators")
+	errDuration = errors.New(`must be a duration with its unit, such as "90s", "1h30m" or "5 mins"`)
+	errSize     = errors.New(`must be a size such as "512KiB", "128MiB" or "1 GB"`)
+	errTooLarge = errors.New("is too large")
 )
 
 var timeUnits = table(map[string]int64{
@@ -28,9 +29,9 @@ var timeUnits = table(map[string]int64{
 	"w wk wks week weeks":                      int64(7 * 24 * time.Hour),
 })
 
-// As in NiFi, a KB is 1024 bytes. The leading space admits a bare number.
+// As in NiFi, a KB is 1024 bytes.
 var sizeUnits = table(map[string]int64{
-	" b byte bytes": 1, "k kb kib": 1 << 10, "m mb mib": 1 << 20, "g gb gib": 1 << 30, "t tb tib": 1 << 40,
+	"b byte bytes": 1, "k kb kib": 1 << 10, "m mb mib": 1 << 20, "g gb gib": 1 << 30, "t tb tib": 1 << 40,
 })
 
 func table(spellings map[string]int64) map[string]int64 {
@@ -45,7 +46,11 @@ func table(spellings map[string]int64) map[string]int64 {
 
 // Count reads a whole number that is not negative.
 func Count(text string) (int64, error) {
-	count, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	// Some programs write JSON's 25000 as 25000.0. But 25.000 may mean 25 thousand.
+	count, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, 64)
+	if errors.Is(err, strconv.ErrRange) && count > 0 {
+		return 0, errTooLarge
+	}
 	if err != nil || count < 0 {
 		return 0, errCount
 	}
@@ -57,34 +62,38 @@ func Duration(text string) (time.Duration, error) {
 	if duration, err := time.ParseDuration(strings.TrimSpace(text)); err == nil && duration >= 0 {
 		return duration, nil
 	}
-	if nanoseconds, ok := scale(text, timeUnits); ok {
-		return time.Duration(nanoseconds), nil
-	}
-	return 0, errDuration
+	nanoseconds, err := scale(text, timeUnits, errDuration)
+	return time.Duration(nanoseconds), err
 }
 
 // Size reads a number of bytes.
 func Size(text string) (int64, error) {
-	if size, ok := scale(text, sizeUnits); ok {
-		return size, nil
+	if size, err := Count(text); !errors.Is(err, errCount) {
+		return size, err
 	}
-	return 0, errSize
+	return scale(text, sizeUnits, errSize)
 }
 
 var quantity = regexp.MustCompile(`^\s*(\d{1,19}(?:\.\d{1,19})?)\s*([a-zA-Z]*)\s*$`)
 
-func scale(text string, units map[string]int64) (int64, bool) {
+func scale(text string, units map[string]int64, malformed error) (int64, error) {
 	parts := quantity.FindStringSubmatch(text)
 	if parts == nil {
-		return 0, false
+		return 0, malformed
 	}
 	factor, known := units[strings.ToLower(parts[2])]
 	amount, ok := new(big.Rat).SetString(parts[1])
 	if !known || !ok {
-		return 0, false
+		return 0, malformed
 	}
 	amount.Mul(amount, big.NewRat(factor, 1))
 	whole := new(big.Int).Quo(amount.Num(), amount.Denom())
-	// A fraction must not become zero, which often means "no limit".
-	return whole.Int64(), whole.IsInt64() && whole.Sign() == amount.Sign()
+	switch {
+	case !whole.IsInt64():
+		return 0, errTooLarge
+	case whole.Sign() != amount.Sign():
+		// A fraction must not become zero, which often means "no limit".
+		return 0, malformed
+	}
+	return whole.Int64(), nil
 }

@@ -22,8 +22,7 @@ var generateSpec = flow.ProcessorSpec{
 		"Expressions are evaluated for each flowfile, and see no attributes.",
 	Input: flow.InputForbidden, Serial: true, Ingests: true,
 	Properties: []flow.Property{
-		{Name: "count", Type: flow.Integer, Description: "How many flowfiles a firing makes. The default is batch_size."},
-		{Name: "batch_size", Aliases: []string{"Batch Size"}, Type: flow.Integer, Default: "1", Description: "NiFi's name for the same."},
+		{Name: "count", Aliases: []string{"Batch Size"}, Type: flow.Integer, Default: "1", Description: "How many flowfiles a firing makes."},
 		{Name: "file_size", Aliases: []string{"File Size"}, Type: flow.Size, Default: "0B", Description: "The size of random content."},
 		{
 			Name: "data_format", Aliases: []string{"Data Format"}, Type: flow.Choice, Choices: []string{"text", "binary"}, Default: "text",
@@ -51,11 +50,7 @@ var generateSpec = flow.ProcessorSpec{
 		return findings
 	},
 	New: func(config flow.Config) (flow.Processor, error) {
-		generator := &generator{config: config, count: config.Int("batch_size")}
-		if config.IsSet("count") {
-			generator.count = config.Int("count")
-		}
-		return generator, nil
+		return &generator{config, config.Int("count")}, nil
 	},
 }
 

@@ -60,9 +60,12 @@ type compressor struct {
 	segment []byte
 }
 
+// maxExpansion is the most that any codec adds to data that does not compress.
+func maxExpansion(size int64) int64 { return size/64 + 64 }
+
 // compress gives bytes that are valid until release.
 func (c *compressor) compress(pieces [][]byte, size int) ([]byte, error) {
-	c.out.Grow(size + size/64 + 1024) // at once: growing by doubling would copy a large value again
+	c.out.Grow(size + int(maxExpansion(int64(size)))) // at once: growing by doubling would copy a large value again
 	if c.codec == codecSnappy {
 		c.snappy(pieces, size)
 		return c.out.Bytes(), nil

@@ -10,13 +10,13 @@ import (
 	"github.com/levada-flow/levada/internal/value"
 )
 
-// decoder reads values from one block.
+// decoder reads values from a window on one block.
 //
 //  1. at never passes the end of data. The first error sticks, and moves at to
 //     the end, so that callers need to look only when they loop.
 //  2. Nulls and empty records take no bytes, so a count alone could ask for any
-//     amount of work. Each nested item therefore spends from a budget that
-//     follows the size of the block.
+//     amount of work. Each item therefore spends from a budget, to which every
+//     byte adds.
 //  3. Values that are made, not found in data, are appended to scratch.
 type decoder struct {
 	data    []byte
@@ -24,12 +24,22 @@ type decoder struct {
 	budget  int64
 	scratch []byte
 	err     error
+	// needed is how long data would have to be, where errShort knows it.
+	needed int64
 }
 
-// The budget of a block.
+// mark is a place to which a decoder can go back.
+type mark struct {
+	at     int
+	budget int64
+}
+
+func (d *decoder) mark() mark { return mark{d.at, d.budget} }
+
+// The budget: what a file starts with, and what each byte adds.
 const (
 	freeItems    = 1 << 21
-	itemsPerByte = 16
+	itemsPerByte = 64
 )
 
 var (
@@ -39,7 +49,22 @@ var (
 )
 
 func (d *decoder) reset(data []byte) {
-	*d = decoder{data: data, budget: freeItems + itemsPerByte*int64(len(data)), scratch: d.scratch}
+	budget := min(d.budget, freeItems) + itemsPerByte*int64(len(data)+syncSize)
+	*d = decoder{data: data, budget: budget, scratch: d.scratch}
+}
+
+func (d *decoder) spend(items int) {
+	if d.budget -= int64(items); d.budget < 0 {
+		d.fail(errItems)
+	}
+}
+
+// lack fails for want of size bytes.
+func (d *decoder) lack(size int64) {
+	if d.err == nil {
+		d.needed = int64(d.at) + min(size, maxBlockBytes+1)
+	}
+	d.fail(errShort)
 }
 
 func (d *decoder) fail(err error) {
@@ -84,7 +109,7 @@ func (d *decoder) take(size int64) []byte {
 	case size > value.MaxBytes:
 		d.fail(errors.New(tooLarge(size)))
 	case size > int64(len(d.data)-d.at):
-		d.fail(errShort)
+		d.lack(size)
 	default:
 		from := d.at
 		d.at += int(size)

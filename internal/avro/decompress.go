@@ -1,7 +1,7 @@
 package avro
 
 import (
-	"bytes"
+	"bufio"
 	"compress/bzip2"
 	"encoding/binary"
 	"errors"
@@ -23,66 +23,33 @@ const (
 
 var errBlockTooLarge = fmt.Errorf("it passes the limit of %d MiB for a block", maxBlockBytes>>20)
 
-// decompressor expands blocks. It reads only memory, so each of its errors is
-// the data's fault.
+// decompressor streams blocks, one at a time.
 type decompressor struct {
 	codec codec
-	in    bytes.Reader
+	in    *bufio.Reader
 	flate io.ReadCloser
 	zstd  *zstd.Decoder
 }
 
-// decompress expands stored into the buffer dst. A block that outgrows
-// keptBytes is not simply read on: plausible judges its start, a pass that keeps
-// nothing measures it, and only then is it allocated, once.
-func (d *decompressor) decompress(dst, stored []byte, plausible func(start []byte) error) ([]byte, error) {
-	if d.codec == codecSnappy {
-		return unsnappy(dst, stored)
+func (d *decompressor) open(stored io.Reader) (stream io.Reader, err error) {
+	if d.in == nil {
+		d.in = bufio.NewReader(nil)
 	}
-	defer d.in.Reset(nil)
-	stream, err := d.open(stored)
-	if err != nil {
-		return nil, err
-	}
-	start := bytes.NewBuffer(dst[:0])
-	if n, err := start.ReadFrom(io.LimitReader(stream, keptBytes)); err != nil || n < keptBytes {
-		return start.Bytes(), err
-	}
-	if err := plausible(start.Bytes()); err != nil {
-		return nil, err
-	}
-	rest, err := io.Copy(io.Discard, io.LimitReader(stream, maxBlockBytes))
-	if err != nil {
-		return nil, err
-	}
-	if keptBytes+rest > maxBlockBytes {
-		return nil, errBlockTooLarge
-	}
-	if stream, err = d.open(stored); err != nil {
-		return nil, err
-	}
-	dst = make([]byte, keptBytes+rest)
-	_, err = io.ReadFull(stream, dst)
-	d.zstd = nil // its window may be large too
-	return dst, err
-}
-
-func (d *decompressor) open(stored []byte) (stream io.Reader, err error) {
 	d.in.Reset(stored)
 	switch {
 	case d.codec == codecBzip2:
-		return bzip2.NewReader(&d.in), nil
+		return bzip2.NewReader(d.in), nil
 	case d.codec == codecDeflate && d.flate == nil:
-		d.flate = flate.NewReader(&d.in)
+		d.flate = flate.NewReader(d.in)
 		return d.flate, nil
 	case d.codec == codecDeflate:
-		return d.flate, d.flate.(flate.Resetter).Reset(&d.in, nil)
+		return d.flate, d.flate.(flate.Resetter).Reset(d.in, nil)
 	case d.zstd == nil:
 		// With a concurrency of 1 it starts no goroutine, and needs no Close.
-		d.zstd, err = zstd.NewReader(&d.in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		d.zstd, err = zstd.NewReader(d.in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		return d.zstd, err
 	}
-	return d.zstd, d.zstd.Reset(&d.in)
+	return d.zstd, d.zstd.Reset(d.in)
 }
 
 func unsnappy(dst, stored []byte) ([]byte, error) {

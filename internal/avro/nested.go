@@ -9,13 +9,14 @@ import (
 	"github.com/levada-flow/levada/internal/value"
 )
 
+// labelBytesPerItem prices a name of the schema, which JSON repeats for each value.
+const labelBytesPerItem = 8
+
 var errJSONTooLarge = fmt.Errorf("as JSON, the row passes the limit of %d MiB", value.MaxBytes>>20)
 
 // descend spends one item of the budget, and reports whether to go on.
 func (d *decoder) descend(depth int) bool {
-	if d.budget--; d.budget < 0 {
-		d.fail(errItems)
-	} else if depth > maxDepth {
+	if d.spend(1); depth > maxDepth {
 		d.fail(errTooDeep)
 	}
 	return d.err == nil
@@ -34,7 +35,7 @@ func (d *decoder) items(n *node) int64 {
 			d.fail(errItems)
 		}
 	} else if count > int64(len(d.data)-d.at) {
-		d.fail(errShort)
+		d.lack(count)
 	}
 	if count < 0 {
 		d.fail(errItems)
@@ -83,6 +84,7 @@ func (d *decoder) json(n *node, depth int) {
 			if i > 0 {
 				d.scratch = append(d.scratch, ',')
 			}
+			d.spend(len(n.labels[i]) / labelBytesPerItem)
 			d.scratch = append(d.scratch, n.labels[i]...)
 			d.json(n.children[i], depth+1)
 		}
@@ -95,6 +97,9 @@ func (d *decoder) json(n *node, depth int) {
 		// What the value makes in scratch is copied behind itself, then moved back.
 		from := len(d.scratch)
 		v := d.value(n)
+		if n.op == opEnum {
+			d.spend(len(v.Bytes) / labelBytesPerItem)
+		}
 		made := len(d.scratch)
 		if d.scratch = appendJSON(d.scratch, v); made > from {
 			d.scratch = append(d.scratch[:from], d.scratch[made:]...)

@@ -47,13 +47,21 @@ func (r *Reader) Read() (record.Row, error) {
 	if r.err == nil && r.left == 0 {
 		clear(r.values) // they would keep a large block alive
 		if r.err = r.enter(); r.err == nil {
-			r.err = r.load()
+			r.err = r.load(0)
 		}
 	}
 	if r.err != nil {
 		return nil, r.err
 	}
-	r.decode()
+	for {
+		row := r.decoder.mark()
+		if r.decode(); !r.ranOut() {
+			break
+		}
+		if r.err = r.slide(row.at, row); r.err != nil {
+			return nil, r.err
+		}
+	}
 	if r.err = r.endRow(); r.err != nil {
 		return nil, r.err
 	}
@@ -106,4 +114,5 @@ func (r *Reader) decode() {
 		at = d.at
 	}
 	d.at = at
+	d.spend(len(values))
 }

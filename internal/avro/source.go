@@ -75,3 +75,29 @@ func (s *source) long() (int64, error) {
 	}
 	return 0, malformed("the number at byte %d passes 64 bits", s.offset)
 }
+
+// section reads a range of the file, wherever the source has been meanwhile.
+type section struct {
+	in      *source
+	at, end int64
+	// err is a failure of the stream, which a codec may pass off as bad data.
+	err error
+}
+
+func (s *source) section(offset, size int64) section {
+	return section{in: s, at: offset, end: offset + size}
+}
+
+func (s *section) Read(p []byte) (int, error) {
+	if s.at >= s.end {
+		return 0, io.EOF
+	}
+	if s.err = s.in.seek(s.at); s.err == nil {
+		p, s.err = s.in.read(p, min(int64(len(p)), s.end-s.at))
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	s.at += int64(len(p))
+	return len(p), nil
+}

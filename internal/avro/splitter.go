@@ -8,16 +8,16 @@ import (
 	"strings"
 )
 
-// SplitOptions say how a file is split.
+// SplitOptions say how a file is split. Cursors store them as JSON.
 type SplitOptions struct {
 	// Rows is the number of rows in each split but the last; 0 means any.
-	Rows int64
+	Rows int64 `json:"rows"`
 	// Bytes is the size that a split of several rows stays within; 0 means any.
-	Bytes int64
+	Bytes int64 `json:"bytes"`
 	// Bare leaves out the container: a split is only the rows' encoding.
-	Bare bool
+	Bare bool `json:"bare"`
 	// Metadata copies the entries of the header that are not Avro's own.
-	Metadata bool
+	Metadata bool `json:"metadata"`
 }
 
 // Output receives one split.
@@ -47,6 +47,8 @@ const (
 	maxFraming = 10 + syncSize
 	// leastShared is the size below which a copy costs less than a reference.
 	leastShared = 1024
+	// partBytes is the size at which a part of a large block ends, to fit the window.
+	partBytes = windowBytes / 2
 )
 
 // NewSplitter reads the header of the file that fills the stream.
@@ -117,8 +119,7 @@ func (s *Splitter) Next(to Output) (int64, error) {
 		case whole && s.row > first:
 			full = true // the block may fit the next split uncut
 		default:
-			err = s.cut(out, rows, bytes-maxFraming, s.row == first)
-			full = s.left > 0
+			full, err = s.cut(out, rows, s.dataRoom(bytes), s.row == first)
 		}
 		if err != nil {
 			return 0, err
@@ -134,33 +135,55 @@ func room(limit, used int64) int64 {
 	return limit - used
 }
 
-// cut writes those of the block's next rows that there is room for.
-func (s *Splitter) cut(out *joined, rows, bytes int64, atLeastOne bool) error {
+// dataRoom is the size of rows that is sure to fit so many bytes of a split.
+func (s *Splitter) dataRoom(bytes int64) int64 {
+	switch {
+	case s.options.Bare:
+		return bytes
+	case s.codec == codecNone:
+		return bytes - maxFraming
+	}
+	return bytes - maxFraming - maxExpansion(bytes)
+}
+
+// cut writes one part of the block, and reports whether bytes is what ended it.
+func (s *Splitter) cut(out *joined, rows, bytes int64, atLeastOne bool) (full bool, err error) {
 	if !s.loaded {
-		if err := s.load(); err != nil {
-			return err
+		if err := s.load(0); err != nil {
+			return false, err
 		}
 	}
 	d := &s.decoder
 	from, taken := d.at, int64(0)
-	for ; taken < rows && s.left > 0; taken++ {
-		at, budget := d.at, d.budget
-		d.skip(s.plan.root, 0)
-		if d.err == nil && int64(d.at-from) > bytes && (taken > 0 || !atLeastOne) {
-			d.at, d.budget = at, budget
+	for taken < rows && s.left > 0 && d.at-from < partBytes {
+		row := d.mark()
+		if d.skip(s.plan.root, 0); s.ranOut() {
+			if err := s.slide(from, row); err != nil {
+				return false, err
+			}
+			from = 0
+			continue
+		}
+		if full = d.err == nil && int64(d.at-from) > bytes && (taken > 0 || !atLeastOne); full {
+			d.at, d.budget = row.at, row.budget
 			break
 		}
 		if err := s.endRow(); err != nil {
-			return err
+			return false, err
 		}
+		taken++
 	}
-	part := d.data[from:d.at]
+	return full, s.writePart(out, taken, d.data[from:d.at], s.block.data+s.base+int64(from))
+}
+
+// writePart writes rows which, if the file is not compressed, lie at offset in it.
+func (s *Splitter) writePart(out *joined, taken int64, part []byte, offset int64) error {
 	shared := s.codec == codecNone && len(part) >= leastShared
 	switch {
 	case taken == 0:
 		return nil
 	case s.options.Bare && shared:
-		return out.share(s.block.data+int64(from), int64(len(part)))
+		return out.share(offset, int64(len(part)))
 	case s.options.Bare:
 		_, err := out.Write(part)
 		return err
@@ -170,7 +193,7 @@ func (s *Splitter) cut(out *joined, rows, bytes int64, atLeastOne bool) error {
 	if err := s.blocks.writeFrame(taken, len(part)); err != nil {
 		return err
 	}
-	if err := out.share(s.block.data+int64(from), int64(len(part))); err != nil {
+	if err := out.share(offset, int64(len(part))); err != nil {
 		return err
 	}
 	return out.share(s.block.end-syncSize, syncSize)

@@ -42,6 +42,9 @@ type splice struct {
 	bytes []byte
 }
 
+// emptyRowsPerBlock is as many rows of no columns as a reader allows for each block.
+const emptyRowsPerBlock = itemsPerByte * syncSize
+
 var errClosed = errors.New("the Avro writer is closed")
 
 // NewWriter writes the header of a file of such rows.
@@ -76,7 +79,7 @@ func (w *Writer) Write(row record.Row) error {
 		return err
 	}
 	w.block = block
-	if w.rows++; len(block) >= blockTarget || len(w.splices) > 0 || w.rows == blockTarget {
+	if w.rows++; len(block) >= blockTarget || len(w.splices) > 0 || len(block) == 0 && w.rows == emptyRowsPerBlock {
 		return w.flush()
 	}
 	return nil

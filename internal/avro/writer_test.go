@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -205,17 +206,21 @@ func TestALargeValueIsCopiedAtMostOnce(t *testing.T) {
 }
 
 func TestRowsDoNotAllocate(t *testing.T) {
-	schema, rows := orders(5000)
-	w := must(NewWriter(io.Discard, schema, WriterOptions{}))
-	r := must(NewReader(bytes.NewReader(write(t, schema, "none", rows))))
-	if n := testing.AllocsPerRun(400, func() {
-		for range 10 {
-			if err := w.Write(must(r.Read())); err != nil {
-				t.Fatal(err)
+	schema, rows := edges()
+	rows = slices.Repeat(rows, 2000)
+	for _, codec := range Codecs {
+		w := must(NewWriter(io.Discard, schema, WriterOptions{Codec: codec}))
+		r := must(NewReader(bytes.NewReader(write(t, schema, codec, rows))))
+		// The average is rounded down, which forgives what a block allocates.
+		if n := testing.AllocsPerRun(1500, func() {
+			for range 16 {
+				if err := w.Write(must(r.Read())); err != nil {
+					t.Fatal(err)
+				}
 			}
+		}); n > 0 {
+			t.Errorf("%s: %v allocations for a value of every kind", codec, n)
 		}
-	}); n > 0 {
-		t.Errorf("%v allocations for ten rows", n)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"testing"
 	"time"
 )
 
@@ -19,6 +20,16 @@ const (
 	certificateFile = "server.crt"
 	keyFile         = "server.key"
 )
+
+// OtherCAFile returns a file with an authority that has signed no server's certificate.
+func OtherCAFile(t testing.TB) string {
+	t.Helper()
+	s := &Server{Dir: t.TempDir()}
+	if err := s.writeCertificates(); err != nil {
+		t.Fatal(err)
+	}
+	return s.CAFile
+}
 
 func (s *Server) writeCertificates() error {
 	authorityKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

@@ -58,12 +58,38 @@ func SQLite(t testing.TB) *Database {
 	return &Database{URL: "sqlite:" + path, Engine: "sqlite", Name: path}
 }
 
+// Engine is a database that tests run on.
+type Engine struct {
+	Name  string
+	Fresh func(testing.TB) *Database
+	// Start starts a server. It is nil for an embedded database.
+	Start func(Settings) (*Server, error)
+}
+
+// Engines is the one list of databases. Whatever is added here must pass the
+// conformance suite and every test that uses Each or EachServer.
+var Engines = []Engine{
+	{"postgres", Postgres, StartPostgres},
+	{"mariadb", MariaDB, StartMariaDB},
+	{"sqlite", SQLite, nil},
+}
+
 // Each runs test as a subtest on a fresh database of every engine.
 func Each(t *testing.T, test func(t *testing.T, db *Database)) {
 	t.Helper()
-	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
-	t.Run("mariadb", func(t *testing.T) { test(t, MariaDB(t)) })
-	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
+	for _, engine := range Engines {
+		t.Run(engine.Name, func(t *testing.T) { test(t, engine.Fresh(t)) })
+	}
+}
+
+// EachServer is Each without the embedded databases.
+func EachServer(t *testing.T, test func(t *testing.T, db *Database)) {
+	t.Helper()
+	for _, engine := range Engines {
+		if engine.Start != nil {
+			t.Run(engine.Name, func(t *testing.T) { test(t, engine.Fresh(t)) })
+		}
+	}
 }
 
 // Private returns a fresh database on a server that the test has to itself, to

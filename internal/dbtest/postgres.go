@@ -1,6 +1,9 @@
 package dbtest
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"os"
@@ -54,8 +57,23 @@ func nobody() (*syscall.Credential, error) {
 	return &credential, err
 }
 
+// quickVerifier spells a password for SCRAM with one round of hashing. The usual
+// 4,096 would take most of the time of a test that connects often.
+func quickVerifier(password string) string {
+	const salt = "levada test salt"
+	sign := func(key []byte, text string) []byte {
+		mac := hmac.New(sha256.New, key)
+		mac.Write([]byte(text))
+		return mac.Sum(nil)
+	}
+	salted := sign([]byte(password), salt+"\x00\x00\x00\x01")
+	stored, encode := sha256.Sum256(sign(salted, "Client Key")), base64.StdEncoding.EncodeToString
+	return "SCRAM-SHA-256$1:" + encode([]byte(salt)) + "$" + encode(stored[:]) + ":" + encode(sign(salted, "Server Key"))
+}
+
 func (p postgres) initialize(s *Server) error {
-	if err := s.writeFile("password", []byte(s.adminPassword)); err != nil {
+	s.Socket = s.Dir
+	if err := s.writeFile("password", []byte(quickVerifier(s.adminPassword))); err != nil {
 		return err
 	}
 	return runToEnd(s.command(p.initdb, "--pgdata", s.path("data"), "--username", adminUser,
@@ -64,7 +82,7 @@ func (p postgres) initialize(s *Server) error {
 
 func (p postgres) command(s *Server) *exec.Cmd {
 	settings := map[string]string{
-		"listen_addresses": "127.0.0.1", "port": strconv.Itoa(s.Port), "unix_socket_directories": "",
+		"listen_addresses": "127.0.0.1", "port": strconv.Itoa(s.Port), "unix_socket_directories": s.Socket,
 		"timezone": "UTC", "max_connections": "200",
 	}
 	if !s.settings.Durable {
@@ -88,7 +106,7 @@ func (postgres) stopSignal() syscall.Signal { return syscall.SIGQUIT }
 
 func (postgres) createDatabase(d *Database) error {
 	admin := d.Server.admin("")
-	if err := admin.Run(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", d.User, d.Password)); err != nil {
+	if err := admin.Run(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", d.User, quickVerifier(d.Password))); err != nil {
 		return err
 	}
 	return admin.Run(fmt.Sprintf("CREATE DATABASE %s OWNER %s TEMPLATE template0", d.Name, d.User))

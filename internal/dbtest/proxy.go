@@ -80,6 +80,15 @@ func (p *Proxy) Stall() { p.each((*link).stall) }
 // Cut closes every open connection, stalled or not.
 func (p *Proxy) Cut() { p.each((*link).cut) }
 
+// Strand closes the client's end of every open connection, and keeps that from
+// the server.
+func (p *Proxy) Strand() {
+	p.each(func(l *link) {
+		l.stall()
+		l.client.Close()
+	})
+}
+
 // StallAfter forwards n more bytes, counting all connections and both
 // directions, and stalls the connection that carries the next.
 func (p *Proxy) StallAfter(n int64) { p.after(n, (*link).stall) }

@@ -17,11 +17,6 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 )
 
-func eachServer(t *testing.T, test func(t *testing.T, db *Database)) {
-	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
-	t.Run("mariadb", func(t *testing.T) { test(t, MariaDB(t)) })
-}
-
 // connect opens one connection through the proxy.
 func connect(t *testing.T, db *Database, p *Proxy) *sql.Conn {
 	t.Helper()
@@ -58,7 +53,7 @@ func await(t *testing.T, what string, condition func() bool) {
 }
 
 func TestCutAtCommit(t *testing.T) {
-	eachServer(t, func(t *testing.T, db *Database) {
+	EachServer(t, func(t *testing.T, db *Database) {
 		db.Exec(t, "CREATE TABLE t (a text)")
 		p := db.Proxy(t)
 		for moment, name := range map[Moment]string{BeforeCommit: "before", AfterCommit: "after"} {
@@ -78,7 +73,7 @@ func TestCutAtCommit(t *testing.T) {
 }
 
 func TestStallHidesEvenAClose(t *testing.T) {
-	eachServer(t, func(t *testing.T, db *Database) {
+	EachServer(t, func(t *testing.T, db *Database) {
 		db.Exec(t, "CREATE TABLE t (a int PRIMARY KEY); INSERT INTO t VALUES (1)")
 		const lock = "SELECT a FROM t FOR UPDATE NOWAIT"
 		p := db.Proxy(t)
@@ -100,7 +95,7 @@ func TestStallHidesEvenAClose(t *testing.T) {
 }
 
 func TestFaultAfterBytes(t *testing.T) {
-	eachServer(t, func(t *testing.T, db *Database) {
+	EachServer(t, func(t *testing.T, db *Database) {
 		p := db.Proxy(t)
 		conn := connect(t, db, p)
 		before := p.Counts()

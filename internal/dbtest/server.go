@@ -53,7 +53,7 @@ type Server struct {
 	Dir string
 	// CAFile is empty without Settings.TLS.
 	CAFile string
-	// Socket is MariaDB's Unix socket. PostgreSQL has none.
+	// Socket is MariaDB's Unix socket, or the directory of PostgreSQL's.
 	Socket string
 
 	product       product

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"os"
 	"time"
 )
@@ -42,4 +43,19 @@ func (o Options) TLS(host string) (*tls.Config, error) {
 		return nil, Errorf(Unusable, "CA file %s holds no certificate in PEM form", o.CAFile)
 	}
 	return config, nil
+}
+
+// CertificateHint returns the end of a message that says how to mend a refused
+// certificate, or "" for any other error.
+func CertificateHint(err error) string {
+	if _, wrongName := errors.AsType[x509.HostnameError](err); wrongName {
+		return "; set tls_server_name to the name on the server's certificate"
+	}
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, invalid := errors.AsType[x509.CertificateInvalidError](err)
+	if unverified || untrusted || invalid {
+		return "; tls_ca_file must hold the authority that signed the server's certificate, and neither may have expired"
+	}
+	return ""
 }

@@ -64,7 +64,7 @@ func (f *Fitter) Fit(v *record.Value) error {
 				return nil
 			}
 		case record.String:
-			if int64(len(v.Bytes)) <= f.short && !f.hasForbiddenNUL(v.Bytes) {
+			if int64(len(v.Bytes)) <= f.short && !f.hasForbiddenNUL(v.Bytes) && f.column.Type.Form == nil {
 				return nil
 			}
 		case record.Decimal:
@@ -101,7 +101,12 @@ var (
 	errKind      = errors.New("no conversion is exact")
 )
 
-func (f *Fitter) convert(v record.Value) (record.Value, error) {
+func (f *Fitter) convert(v record.Value) (_ record.Value, why error) {
+	if f.column.Type.Bits != 0 {
+		if v, why = f.respellBits(v); why != nil {
+			return v, why
+		}
+	}
 	switch f.column.Type.Kind {
 	case record.Bool:
 		return f.toBool(v)

@@ -14,6 +14,7 @@ import (
 var (
 	errNUL     = errors.New("it holds the character U+0000")
 	errNotUTF8 = errors.New("it is not valid UTF-8")
+	errForm    = errors.New("the server would keep only a part of it, or guess at its meaning")
 	errNotUUID = errors.New("it is not a UUID")
 )
 
@@ -31,6 +32,9 @@ func (f *Fitter) toString(v record.Value) (record.Value, error) {
 	}
 	if f.hasForbiddenNUL(text) {
 		return v, errNUL
+	}
+	if t.Form != nil && !t.Form.Match(text) {
+		return v, errForm
 	}
 	if t.Padded && int64(len(text)) > f.short {
 		text = bytes.TrimRight(text, " ")

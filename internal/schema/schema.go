@@ -2,7 +2,11 @@
 // decides whether a column can hold a value exactly.
 package schema
 
-import "github.com/levada-flow/levada/flow/record"
+import (
+	"regexp"
+
+	"github.com/levada-flow/levada/flow/record"
+)
 
 // TableName names a table. An empty Schema is the connection's default.
 type TableName struct {
@@ -36,6 +40,9 @@ type Column struct {
 	Generated bool
 }
 
+// AnyBits is the Type.Bits of a bit string whose width varies.
+const AnyBits = -1
+
 // Type says which values a column holds exactly. A type that has no kind of
 // its own (an array, an interval) is a String that the server parses.
 type Type struct {
@@ -63,6 +70,12 @@ type Type struct {
 	NoNUL bool
 	// Finite marks floating point that cannot hold NaN or an infinity.
 	Finite bool
+	// Bits is the width of a bit string, or AnyBits; 0 for every other type. Its
+	// values are binary digits if Kind is String, and otherwise numbers.
+	Bits int
+	// Form, if not nil, is what a String must match. Of other text the server
+	// would keep a part or make a guess.
+	Form *regexp.Regexp
 	// Special reports whether the column holds this spelling of a value that
 	// Kind cannot, such as "infinity" or "0000-00-00". It may be nil.
 	Special func(text []byte) bool

@@ -13,7 +13,7 @@ import (
 
 func TestServiceCredentials(t *testing.T) {
 	const wrong = "s3cr3t-Word"
-	eachServer(t, func(t *testing.T, db *dbtest.Database) {
+	dbtest.EachServer(t, func(t *testing.T, db *dbtest.Database) {
 		try := func(service settings) error {
 			return flowtest.New(t, executeSQLSpec, settings{"database": "db", "sql_query": "SELECT 1"},
 				flowtest.Service{Name: "db", Spec: serviceSpec, Properties: service}).TryRun()

@@ -10,10 +10,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/dialect/open"
 )
-
-func TestMain(m *testing.M) { dbtest.Main(m) }
 
 // spellings holds one thing as PostgreSQL, MySQL and SQLite write it.
 type spellings [3]string
@@ -79,6 +76,7 @@ var commonTypes = []commonType{
 		sql: spellings{"timestamptz", "TIMESTAMP(6) NULL", "TIMESTAMP"}, literal: spellings{"'@+00'", "'@'", "'@+00:00'"},
 		values: []string{"1970-01-01 00:00:01", "2023-10-29 00:30:00", "2023-10-29 01:30:00", "2038-01-19 03:14:07.999999"},
 	},
+	{sql: spellings{"interval", "TIME(3)", "TEXT"}, literal: quoted, values: []string{"24:00:00.001", "131:07:09.251", "-00:20:00.501", "-838:59:58.999"}},
 	{sql: spellings{"uuid", "CHAR(36)", "UUID"}, literal: quoted, values: []string{"01020304-0506-0708-090a-0b0c0d0e0f10", "00000000-0000-0000-0000-000000000000"}},
 	{sql: spellings{"jsonb", "JSON", "JSON"}, literal: quoted, values: []string{"null", `"null"`, "7", `{"n": 9007199254740993}`, `["é"]`}},
 }
@@ -111,10 +109,10 @@ func (s *suite) createCommon(name string, filled bool) {
 // filled from its own literals.
 func TestCopyInEveryDirection(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, source *dbtest.Database) {
-		from := newSuite(t, source, open.Database)
+		from := newSuite(t, source)
 		from.createCommon("original", true)
 		dbtest.Each(t, func(t *testing.T, target *dbtest.Database) {
-			from, to := *from, newSuite(t, target, open.Database)
+			from, to := *from, newSuite(t, target)
 			from.T = t
 			to.createCommon("expected", true)
 			to.createCommon("copied", false)
@@ -129,6 +127,21 @@ func TestCopyInEveryDirection(t *testing.T) {
 				shown += fill(", @ IS NULL, "+cmp.Or(show, "@"), fmt.Sprint("c", i))
 			}
 			to.holds(shown+" FROM copied ORDER BY id", target.Rows(t, shown+" FROM expected ORDER BY id")...)
+		})
+	})
+}
+
+func TestBitStringsKeepTheirBits(t *testing.T) {
+	dbtest.EachServer(t, func(t *testing.T, source *dbtest.Database) {
+		const filled = "CREATE TABLE %s (v BIT(8)); INSERT INTO %[1]s VALUES (B'00000010'), (B'00001010'), (B'01100101'), (B'11111111')"
+		from := newSuite(t, source)
+		from.setUp(filled, "original")
+		dbtest.EachServer(t, func(t *testing.T, target *dbtest.Database) {
+			from, to := *from, newSuite(t, target)
+			from.T = t
+			to.setUp(filled+"; CREATE TABLE copied (v BIT(8))", "expected")
+			to.load("copied", dialect.Insert, nil, from.extract("SELECT * FROM original"))
+			to.holds("SELECT v FROM copied ORDER BY v", target.Rows(t, "SELECT v FROM expected ORDER BY v")...)
 		})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"regexp"
+	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
@@ -112,6 +113,12 @@ func (c *conn) Begin(ctx context.Context) error {
 		// The server would commit the one that is open.
 		return dialect.Errorf(dialect.BadStatement, "a transaction is already open")
 	}
+	if c.ended == nil && c.link.server.lazyLog {
+		// A server that cannot be waited for is refused before anything is written.
+		if _, _, err := c.link.logPositions(ctx); err != nil {
+			return err
+		}
+	}
 	err := c.run(ctx, "START TRANSACTION")
 	c.inTransaction = c.inTransaction || err == nil
 	return err
@@ -122,7 +129,9 @@ func (c *conn) Commit(ctx context.Context) error {
 		return errNoTransaction
 	}
 	err := c.run(ctx, "COMMIT")
-	c.inTransaction = err != nil
+	if c.inTransaction = err != nil; err == nil && c.link.server.lazyLog {
+		return c.link.awaitFlush(ctx)
+	}
 	return err
 }
 
@@ -154,7 +163,12 @@ func (c *conn) Release() {
 	if c.open != nil {
 		_ = c.open.Close()
 	}
-	c.lease.End(!c.reset())
+	fit := c.reset()
+	// Only a session with a port is named for good, and only over TCP can a close be lost.
+	if l := c.link; l.broken.Load() && strings.Contains(l.session.host, ":") {
+		l.db.orphans.Add(l.session)
+	}
+	c.lease.End(!fit)
 	c.lease, c.ended = nil, errReleased
 }
 

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dbtest"
@@ -201,44 +200,4 @@ func TestCutIsNeverTheEnd(t *testing.T) {
 			t.Fatalf("%v is io.EOF", err)
 		}
 	}
-}
-
-func TestStalls(t *testing.T) {
-	server := dbtest.MariaDB(t)
-	createNumbers(t, server)
-	server.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY)")
-	insert := func(conn dialect.Conn, rows int64) error {
-		table := describe(t, conn, "t")
-		_, err := conn.Load(t.Context(), dialect.Load{Table: table.Name, Statement: dialect.Insert, Columns: table.Columns}, &failingRows{rows, io.EOF})
-		return err
-	}
-	for name, work := range map[string]func(dialect.Conn, *dbtest.Proxy) error{
-		"reading": func(conn dialect.Conn, proxy *dbtest.Proxy) error {
-			proxy.StallAfter(20_000)
-			_, err := tryQuery(t, conn, endless)
-			return err
-		},
-		"loading": func(conn dialect.Conn, proxy *dbtest.Proxy) error {
-			proxy.StallAfter(20_000)
-			return insert(conn, 20_000)
-		},
-		"committing": func(conn dialect.Conn, proxy *dbtest.Proxy) error {
-			proxy.Stall()
-			return conn.Commit(t.Context())
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			proxy := server.Proxy(t)
-			conn := lease(t, open(t, proxy.URL, dialect.Options{StallTimeout: 400 * time.Millisecond}))
-			must(t, conn.Begin(t.Context()))
-			exec(t, conn, "INSERT INTO t VALUES (-1)")
-			wantCause(t, work(conn, proxy), dialect.Transient, "stalled")
-			// The proxy hides our close, so only a kill can have freed the row.
-			server.Exec(t, "BEGIN; INSERT INTO t VALUES (-1); ROLLBACK")
-		})
-	}
-	t.Run("a slow query is no stall", func(t *testing.T) {
-		conn := lease(t, open(t, server.URL, dialect.Options{StallTimeout: 400 * time.Millisecond}))
-		wantLines(t, show(query(t, conn, "SELECT SLEEP(1.5)")), "0")
-	})
 }

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +18,9 @@ import (
 // The server's error numbers that the code tells apart.
 const (
 	errSortAborted      = 1028
+	errServerFull       = 1040
+	errUserFull         = 1203
+	errUserLimit        = 1226
 	errSubqueryRows     = 1242
 	errNotPreparable    = 1295
 	errInterrupted      = 1317
@@ -44,7 +46,7 @@ var causes = map[dialect.Cause][]uint16{
 	dialect.Transient: {
 		1020, 1205, 1206, 1213, 1613, 1614, 3058, 3101, 3572, // locks and conflicts
 		1021, 1030, 1037, 1038, 1041, 1114, 1135, 1197, 1461, 1637, // disk, memory, limits
-		1040, 1203, 1226, // too many connections
+		errServerFull, errUserFull, errUserLimit,
 		errSortAborted, 1053, errInterrupted, errConnectionKilled, 1969, 3024, 3032, 4031, // killed, timed out, going down
 		1180, 1181, errTableChanged, 1615, // a failed commit or rollback, concurrent DDL
 	},
@@ -105,17 +107,14 @@ func serverError(number uint16, state, message string, otherwise dialect.Cause) 
 func connectError(address string, err error) error {
 	cause := dialect.Unusable
 	refused, fromServer := errors.AsType[*gomysql.MySQLError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	network, fromNetwork := errors.AsType[*net.OpError](err)
 	_, stalled := errors.AsType[*dialect.Error](err)
-	hint := ""
+	hint := dialect.CertificateHint(err)
 	switch {
 	case fromServer:
 		if causeOf(refused.Number, string(refused.SQLState[:]), cause) == dialect.Transient && refused.Number != 1251 { // no common way to log in
-			cause = dialect.Transient
+			return dialect.Errorf(dialect.Transient, "connect to %s: %w", address, refused)
 		}
-	case untrusted:
-		hint = "; check the CA file and the server name"
 	case fromNetwork && network.Op != "remote error", stalled, // that Op is a TLS alert
 		errors.Is(err, gomysql.ErrInvalidConn), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF),
 		err.Error() == "bad connection": // the driver does not export this one

@@ -17,7 +17,8 @@ type database struct {
 	options dialect.Options
 	pool    *dialect.Pool[*link]
 	// kills are the errands that end abandoned sessions on the server.
-	kills sync.WaitGroup
+	kills   sync.WaitGroup
+	orphans dialect.Orphans[session]
 }
 
 // Open returns the database at a mysql:// or mariadb:// URL. It does not connect.
@@ -35,14 +36,17 @@ func Open(url string, options dialect.Options) (dialect.Database, error) {
 
 func (db *database) Reader(ctx context.Context) (dialect.Conn, error) { return db.Writer(ctx) }
 
-// Writer cannot make commits durable by itself: innodb_flush_log_at_trx_commit
-// belongs to the whole server.
 func (db *database) Writer(ctx context.Context) (dialect.Conn, error) {
 	lease, err := db.pool.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &conn{link: lease.Link, lease: lease}, nil
+	c := &conn{link: lease.Link, lease: lease}
+	if err := db.endOrphans(ctx, c.link); err != nil {
+		c.Release()
+		return nil, err
+	}
+	return c, nil
 }
 
 func (db *database) Close() error {

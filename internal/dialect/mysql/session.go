@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,6 +34,8 @@ type server struct {
 	mariaDB      bool
 	major, minor int
 	maxPacket    int
+	// lazyLog says that a COMMIT is answered before it is written.
+	lazyLog bool
 }
 
 // session names a connection on the server. An id alone is not enough: after a
@@ -67,7 +70,7 @@ func (l *link) prepareSession(ctx context.Context) (session, error) {
 		return session{}, err
 	}
 	facts, err := l.texts(ctx, `SELECT VERSION(), @@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT',
-CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID())`)
+CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()), @@innodb_flush_log_at_trx_commit`)
 	if err != nil {
 		return session{}, err
 	}
@@ -75,7 +78,7 @@ CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CON
 		return session{}, dialect.Errorf(dialect.Unusable, "the server does not tell its version")
 	}
 	version, maxPacket, logsStatements := facts[0][0], facts[0][1], facts[0][2] == "1"
-	l.server.mariaDB = strings.Contains(version, "MariaDB")
+	l.server.mariaDB, l.server.lazyLog = strings.Contains(version, "MariaDB"), facts[0][5] == "0"
 	_, _ = fmt.Sscanf(version, "%d.%d", &l.server.major, &l.server.minor)
 	l.server.maxPacket, _ = strconv.Atoi(maxPacket)
 	if err := l.pin(ctx); err != nil {
@@ -106,6 +109,10 @@ func (db *database) visit(ctx context.Context, s session, act func(l *link, comm
 		return err
 	}
 	defer l.Close()
+	return l.visit(ctx, s, act)
+}
+
+func (l *link) visit(ctx context.Context, s session, act func(l *link, command, state string)) error {
 	found, err := l.texts(ctx, "SELECT HOST, COMMAND, STATE FROM information_schema.PROCESSLIST WHERE ID = "+s.id+" LIMIT 1")
 	if err == nil && len(found) == 1 && found[0][0] == s.host {
 		act(l, found[0][1], found[0][2])
@@ -119,10 +126,27 @@ func (db *database) working(ctx context.Context, s session) (working bool, err e
 	err = db.visit(ctx, s, func(_ *link, command, state string) {
 		working = command != "Sleep" && command != "Killed" && !slices.Contains(networkStates, state)
 	})
+	// A full server is alive, and may well be at work. It is asked again later.
+	if hasNumber(err, errServerFull, errUserFull, errUserLimit) {
+		return true, nil
+	}
 	return working, err
 }
 
 // kill ends a session's QUERY or its CONNECTION, if it can.
 func (db *database) kill(ctx context.Context, what string, s session) {
 	_ = db.visit(ctx, s, func(l *link, _, _ string) { _, _ = l.exec(ctx, "KILL "+what+" "+s.id) })
+}
+
+// endOrphans ends the orphans through a good link. It fails only if the link does.
+func (db *database) endOrphans(ctx context.Context, l *link) error {
+	return db.orphans.End(func(sessions []session) error {
+		for _, s := range sessions {
+			err := l.visit(ctx, s, func(l *link, _, _ string) { _, _ = l.exec(ctx, "KILL CONNECTION "+s.id) })
+			if l.broken.Load() || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err(), dialect.Errorf(dialect.Transient, "the connection to %s was lost", db.config.Addr))
+			}
+		}
+		return nil
+	})
 }

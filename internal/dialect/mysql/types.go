@@ -90,7 +90,8 @@ func describeType(sql string, size int64, s server) schema.Type {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
 		describeInteger(&t, integerBits[parsed.name], parsed.unsigned)
 	case "bit":
-		describeInteger(&t, parsed.number(0), true)
+		t.Bits = parsed.number(0)
+		describeInteger(&t, t.Bits, true)
 	case "year":
 		if t.Kind, t.Max = record.Int, 2155; parsed.number(0) == 2 {
 			t.Max = 99

@@ -25,7 +25,7 @@ type conn struct {
 
 // ready prepares a link that has just been leased.
 func (c *conn) ready(ctx context.Context, reading bool) error {
-	if err := c.db.orphans.end(ctx, c.link); err != nil {
+	if err := c.db.endOrphans(ctx, c.link); err != nil {
 		return err
 	}
 	if reading != c.link.reading {

@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"net"
 	"slices"
@@ -58,7 +56,7 @@ func (d *database) connect(ctx context.Context) (*link, error) {
 	l.socket.SetProbe(d.probe(l.server, pid, key))
 	// A pooler makes up its own process ids, and may hand the session to another client.
 	if pid == strconv.FormatUint(uint64(l.pg.PID()), 10) {
-		l.orphaned = func() { d.orphans.add(key) }
+		l.orphaned = func() { d.orphans.Add(key) }
 	}
 	return l, nil
 }
@@ -115,18 +113,11 @@ func connectError(config *pgconn.Config, err error) error {
 	}
 	// There is a line for each attempt, and often one with TLS and one without.
 	lines := slices.Compact(strings.Split(err.Error(), "\n"))
-	cause := dialect.Transient
-	if isCertificateError(err) || isPolicyError(lines[len(lines)-1]) {
+	cause, hint := dialect.Transient, dialect.CertificateHint(err)
+	if hint != "" || isPolicyError(lines[len(lines)-1]) {
 		cause = dialect.Unusable
 	}
-	return dialect.Errorf(cause, "connect: %s", strings.Join(lines, "; "))
-}
-
-func isCertificateError(err error) bool {
-	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
-	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
-	_, invalid := errors.AsType[x509.CertificateInvalidError](err)
-	return unverified || untrusted || invalid
+	return dialect.Errorf(cause, "connect: %s%s", strings.Join(lines, "; "), hint)
 }
 
 // isPolicyError recognises the refusals for which pgconn has no type.

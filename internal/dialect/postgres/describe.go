@@ -52,6 +52,9 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Tab
 		table.Columns = append(table.Columns, schema.Column{
 			Name: row[0], Type: id.describe(row[3]), NotNull: row[4] == "t", HasDefault: row[5] == "t", Generated: row[6] == "t",
 		})
+		if t := &table.Columns[len(table.Columns)-1].Type; t.Length > 0 && c.link.pg.ParameterStatus("server_encoding") == "SQL_ASCII" {
+			t.MaxBytes = t.Length // there each byte is a character
+		}
 		if row[7] != "" {
 			key[number(row[7])] = row[0]
 		}

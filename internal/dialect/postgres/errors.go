@@ -19,7 +19,12 @@ const maxErrorPart = 1000
 // line number is that of one COPY and would differ on a retry.
 type serverError struct{ *pgconn.PgError }
 
+const bypassHint = "the user needs BYPASSRLS, or to own the table"
+
 func newServerError(e *pgconn.PgError) *serverError {
+	if e.Routine == "check_enable_rls" && e.Hint == "" {
+		e.Hint = bypassHint
+	}
 	for _, part := range []*string{&e.Message, &e.Detail, &e.Hint} {
 		if len(*part) > maxErrorPart {
 			*part = strings.ToValidUTF8((*part)[:maxErrorPart], "") + "..."

@@ -26,7 +26,9 @@ const insertedSQL = `(SELECT sum(pg_catalog.pg_stat_get_xact_tuples_inserted(mem
 
 // targetSQL finds the row triggers that run BEFORE (3) or INSTEAD (65), and so
 // can skip a row. The one that skips an update that changes nothing is harmless.
-const targetSQL = `SELECT relkind = 'v' OR pg_catalog.row_security_active(c.oid),
+// It also finds the rules on INSERT (3), which COPY would ignore.
+const targetSQL = `SELECT relkind = 'v' OR EXISTS (SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND ev_type = '3' AND ev_enabled IN ('O', 'A')),
+	relhasrules, pg_catalog.row_security_active(c.oid),
 	(SELECT bit_or(tgtype) FROM pg_catalog.pg_trigger WHERE tgrelid = ANY (ARRAY(SELECT member FROM family))
 		AND (tgtype & 3 = 3 OR tgtype & 65 = 65) AND tgfoid <> 'pg_catalog.suppress_redundant_updates_trigger'::pg_catalog.regproc),
 	(SELECT coalesce(json_agg(attname), '[]') FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attidentity = 'a'),
@@ -38,9 +40,10 @@ type target struct {
 	// table is quoted, and oid is an expression.
 	table, oid string
 	types      []typeInfo
-	// indirect says that COPY cannot write here: a view, or under row security.
+	// indirect says that COPY does not write here as INSERT does: a view, or a
+	// table with a rule or under row security.
 	indirect bool
-	// triggers has a bit for each statement whose rows a trigger may skip.
+	// triggers has a bit for each statement whose rows a trigger or a rule may skip.
 	triggers int64
 	// identities are the GENERATED ALWAYS AS IDENTITY columns.
 	identities []string
@@ -111,20 +114,29 @@ func (c *conn) inspect(ctx context.Context, load dialect.Load) (*target, error) 
 		return nil, err
 	}
 	row := facts.rows[0]
-	t.indirect, t.triggers, t.inserted = row[0] == "t", number(row[1]), number(row[3])
-	if err := json.Unmarshal([]byte(row[2]), &t.identities); err != nil {
+	rewritten, hasRules, secured := row[0] == "t", row[1] == "t", row[2] == "t"
+	if secured && (load.Statement == dialect.Update || load.Statement == dialect.Delete) {
+		return nil, dialect.Errorf(dialect.Denied, "%s would pass over the rows of %s that row-level security hides; %s", load.Statement, load.Table, bypassHint)
+	}
+	t.indirect, t.triggers, t.inserted = rewritten || secured, number(row[3]), number(row[5])
+	if hasRules { // as every view has
+		t.triggers = onInsert | onDelete | onUpdate
+	}
+	if err := json.Unmarshal([]byte(row[4]), &t.identities); err != nil {
 		return nil, c.link.abandon(err)
 	}
 	return t, nil
 }
 
 func holdsSame(a, b schema.Type) bool {
-	a.SQL, a.Special, b.SQL, b.Special = "", nil, "", nil
+	for _, t := range []*schema.Type{&a, &b} {
+		t.SQL, t.Special, t.MaxBytes = "", nil, 0
+	}
 	return reflect.DeepEqual(a, b)
 }
 
 // checkInserted compares the rows sent with those that the server counted. A
-// trigger that moves a row to an heir of the table keeps it out of that count.
+// trigger or a rule that moves a row to an heir of the table keeps it out of that count.
 func (t *target) checkInserted(ctx context.Context, l *link, sent, stored int64) error {
 	if stored == sent {
 		return nil
@@ -137,7 +149,7 @@ func (t *target) checkInserted(ctx context.Context, l *link, sent, stored int64)
 }
 
 func (t *target) skipped() error {
-	return dialect.Errorf(dialect.BadData, "a trigger on %s skipped the row without an error", t.Table)
+	return dialect.Errorf(dialect.BadData, "a trigger or a rule on %s skipped the row without an error", t.Table)
 }
 
 // list spells the given columns, each after prefix.

@@ -23,7 +23,7 @@ const analyzeAbove = 1000
 //     of the rows with one key wins.
 //  2. One transaction reuses its stage. A table for each load would hold locks
 //     until the commit, and a search for bad rows makes thousands of loads.
-//  3. Where a trigger can skip rows, the outcome is counted.
+//  3. Where a trigger or a rule can skip rows, the outcome is counted.
 type merge struct {
 	*target
 	link           *link

@@ -21,7 +21,7 @@ type database struct {
 	pool    *dialect.Pool[*link]
 	// types caches a typeInfo for each typeID.
 	types   sync.Map
-	orphans orphans
+	orphans dialect.Orphans[string]
 }
 
 // Open prepares a pool for a postgres:// or postgresql:// URL.

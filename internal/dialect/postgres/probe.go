@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 
 	"github.com/levada-flow/levada/internal/dialect"
 )
@@ -52,31 +51,12 @@ func terminate(keys []string) string {
 		sessionKey + ` IN (` + strings.Join(quoted, ", ") + `)`
 }
 
-// orphans are our sessions whose connections were lost in mid-work. The server
-// may not have noticed, and then a retry would wait for their locks for ever.
-type orphans struct {
-	mu   sync.Mutex
-	keys []string
-}
-
-func (o *orphans) add(keys ...string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.keys = append(o.keys, keys...)
-}
-
-// end ends the orphans through a good link. It fails only if the link does.
-func (o *orphans) end(ctx context.Context, l *link) error {
-	o.mu.Lock()
-	keys := o.keys
-	o.keys = nil
-	o.mu.Unlock()
-	if len(keys) == 0 {
+// endOrphans ends the orphans through a good link. It fails only if the link does.
+func (d *database) endOrphans(ctx context.Context, l *link) error {
+	return d.orphans.End(func(keys []string) error {
+		if err := l.run(ctx, terminate(keys)); l.broken != nil || ctx.Err() != nil {
+			return err
+		}
 		return nil
-	}
-	if _, err := l.script(ctx, terminate(keys)); err != nil && (l.broken != nil || ctx.Err() != nil) {
-		o.add(keys...)
-		return err
-	}
-	return nil
+	})
 }

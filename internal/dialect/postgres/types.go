@@ -120,7 +120,7 @@ func (c *conn) learnTypes(ctx context.Context, fields []pgproto3.FieldDescriptio
 // describe says which values the type holds exactly.
 func (id typeID) describe(sql string) schema.Type {
 	codec := builtIn[id.oid]
-	t := schema.Type{Kind: codecs[codec].kind, SQL: sql}
+	t := schema.Type{Kind: codecs[codec].kind, SQL: sql, Form: id.form()}
 	t.NoNUL = t.Kind == record.String
 	switch codec {
 	case int2:
@@ -141,6 +141,10 @@ func (id typeID) describe(sql string) schema.Type {
 	switch id.oid {
 	case pgtype.VarcharOID, pgtype.BPCharOID:
 		t.Length, t.Padded = max(int64(id.modifier)-modifierBias, 0), codec == padded
+	case pgtype.BitOID:
+		t.Bits = int(id.modifier)
+	case pgtype.VarbitOID:
+		t.Bits = schema.AnyBits
 	case pgtype.NameOID:
 		t.MaxBytes = maxNameBytes
 	case pgtype.QCharOID:

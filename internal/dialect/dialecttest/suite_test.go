@@ -17,6 +17,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/dialect/open"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
 )
@@ -28,11 +29,10 @@ type suite struct {
 	engine *engine
 	plain  *dbtest.Database
 	db     dialect.Database
-	open   Opener
 }
 
-func newSuite(t *testing.T, plain *dbtest.Database, open Opener) *suite {
-	s := &suite{T: t, engine: engines[plain.Engine], plain: plain, open: open}
+func newSuite(t *testing.T, plain *dbtest.Database) *suite {
+	s := &suite{T: t, engine: engines[plain.Engine], plain: plain}
 	s.db = s.connect(plain.URL, dialect.Options{})
 	return s
 }
@@ -47,7 +47,7 @@ func (s *suite) run(name string, test func(*suite)) {
 
 func (s *suite) connect(url string, options dialect.Options) dialect.Database {
 	s.Helper()
-	db, err := s.open(url, options)
+	db, err := open.Database(url, options)
 	s.must(err)
 	s.Cleanup(func() { s.must(db.Close()) })
 	return db
@@ -215,6 +215,14 @@ func (s *suite) fails(err error, causes ...dialect.Cause) {
 		s.Errorf("got %v (%T), want a *dialect.Error of cause %v", err, err, causes)
 	} else if !slices.Contains(causes, failure.Cause) || errors.Is(err, io.EOF) {
 		s.Errorf("got %q of cause %d, want cause %v and no io.EOF inside", err, failure.Cause, causes)
+	}
+}
+
+// mentions checks an error's cause and words.
+func (s *suite) mentions(err error, cause dialect.Cause, words string) {
+	s.Helper()
+	if s.fails(err, cause); !strings.Contains(fmt.Sprint(err), words) {
+		s.Errorf("%q does not mention %q", err, words)
 	}
 }
 

@@ -3,6 +3,7 @@ package dialecttest
 import (
 	"errors"
 	"io"
+	"math"
 	"strings"
 	"time"
 
@@ -57,7 +58,7 @@ func testCutLoad(s *suite) {
 		conn := s.begin()
 		load := s.plan(conn, "t", statement, keys...)
 		proxy.CutAfter(100_000)
-		_, err := s.tryLoad(conn, load, generate(30_000, io.EOF, func(i int) record.Row { return pair(i, "x") }))
+		_, err := conn.Load(s.Context(), load, generate(30_000, io.EOF, func(i int) record.Row { return pair(i, "x") }))
 		s.fails(err, dialect.Transient)
 		s.fails(conn.Commit(s.Context()), dialect.Transient)
 		conn.Release()
@@ -94,6 +95,74 @@ func testStall(s *suite) {
 	})), dialect.Transient)
 	// The dead connection's locks must not outlast it.
 	s.must(s.await(s.transact("DELETE FROM numbers WHERE n = 1")))
+}
+
+// testStallInMidWork wants the dead connection's locks gone, although the
+// server never sees it close.
+func testStallInMidWork(s *suite) {
+	s.numbers()
+	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9))")
+	load := func(rows int) func(dialect.Conn, *dbtest.Proxy) error {
+		return func(conn dialect.Conn, proxy *dbtest.Proxy) error {
+			load := s.plan(conn, "t", dialect.Insert)
+			proxy.StallAfter(20_000)
+			_, err := conn.Load(s.Context(), load, generate(rows, io.EOF, func(i int) record.Row { return pair(i, "123456789") }))
+			return err
+		}
+	}
+	for name, work := range map[string]func(dialect.Conn, *dbtest.Proxy) error{
+		"reading": func(conn dialect.Conn, proxy *dbtest.Proxy) error {
+			proxy.StallAfter(20_000)
+			_, err := s.tryQuery(conn, endless)
+			return err
+		},
+		"sending rows":     load(math.MaxInt32),
+		"awaiting a count": load(3000),
+		"committing": func(conn dialect.Conn, proxy *dbtest.Proxy) error {
+			proxy.Stall()
+			return conn.Commit(s.Context())
+		},
+	} {
+		s.run(name, func(s *suite) {
+			proxy := s.throughProxy(dialect.Options{StallTimeout: 200 * time.Millisecond})
+			conn := s.begin()
+			s.exec(conn, "INSERT INTO t VALUES (-1, '')")
+			s.mentions(s.await(background(func() error { return work(conn, proxy) })), dialect.Transient, "stalled")
+			s.must(s.await(background(func() error { return s.plain.Run("BEGIN; INSERT INTO t VALUES (-1, ''); ROLLBACK") })))
+		})
+	}
+}
+
+// testSlowClient wants no stall seen in a silence that is ours.
+func testSlowClient(s *suite) {
+	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9))")
+	s.db = s.connect(s.plain.URL, dialect.Options{StallTimeout: 400 * time.Millisecond})
+	s.load("t", dialect.Insert, nil, generate(2, io.EOF, func(i int) record.Row {
+		time.Sleep(time.Duration(i) * time.Second)
+		return pair(i, "x")
+	}))
+	s.holds("SELECT count(*) FROM t", "2")
+}
+
+// testOrphan loses a connection in a way that the server cannot notice.
+func testOrphan(s *suite) {
+	s.numbers()
+	proxy := s.throughProxy(dialect.Options{})
+	conn := s.begin()
+	s.exec(conn, "DELETE FROM numbers WHERE n = 1")
+	proxy.Strand()
+	s.fails(conn.Commit(s.Context()), dialect.Transient)
+	conn.Release()
+	s.must(s.await(s.transact("DELETE FROM numbers WHERE n = 1")))
+}
+
+// testFullServer wants a slow query left alone when there is no room to ask about it.
+func testFullServer(s *suite) {
+	s.plain.AdminExec(s, fill(s.engine.oneConnection, s.plain.User))
+	s.db = s.connect(s.plain.URL, dialect.Options{StallTimeout: 200 * time.Millisecond})
+	s.equal(lines(s.query(s.reader(s.db), s.engine.brief)), "1")
+	_, err := s.db.Reader(s.Context())
+	s.fails(err, dialect.Transient)
 }
 
 // count leases a reader for one query.

@@ -108,6 +108,9 @@ func testLoadFaults(s *suite) {
 	}
 	s.must(try(s.plan(conn, "t", dialect.Insert), row(9, 9, 1)))
 	s.commit(conn)
+	s.fails(s.loadAlone("t", rowsOf(row(3, 1, 1), row(1, 1, 1))), dialect.Duplicate)
+	s.fails(s.loadAlone("t", rowsOf(row(3, 1, 1), row(4, -1, 1))), dialect.BadData)
+	s.fails(s.loadAlone("t", rowsOf(row(3, 1, 1), row(4, 1, 99))), dialect.BadData)
 	s.holds("SELECT * FROM t ORDER BY k", "1|1|1", "2|1|1", "9|9|1")
 	s.holds("SELECT * FROM coded ORDER BY k", "1|a", "2|b")
 	s.holds("SELECT * FROM needy")

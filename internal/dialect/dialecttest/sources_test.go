@@ -76,17 +76,29 @@ func (s *suite) tryLoad(conn dialect.Conn, load dialect.Load, from dialect.RowSo
 	return count, err
 }
 
-// load loads and commits, and checks the count of rows.
+// loadAlone loads in a transaction that it then rolls back. A dialect may take
+// another path where the transaction need not outlive a fault.
+func (s *suite) loadAlone(name string, from dialect.RowSource) error {
+	s.Helper()
+	conn := s.begin()
+	defer conn.Release()
+	load := s.plan(conn, name, dialect.Insert)
+	_, err := conn.Load(s.Context(), load, fitted(load.Columns, from))
+	return err
+}
+
+// load loads outside any Attempt and commits, and checks the count of rows.
 func (s *suite) load(name string, statement dialect.Statement, keys []int, from dialect.RowSource) {
 	s.Helper()
 	conn, read := s.begin(), int64(0)
-	count, err := s.tryLoad(conn, s.plan(conn, name, statement, keys...), sourceFunc(func() (record.Row, error) {
+	load := s.plan(conn, name, statement, keys...)
+	count, err := conn.Load(s.Context(), load, fitted(load.Columns, sourceFunc(func() (record.Row, error) {
 		row, err := from.Read()
 		if err == nil {
 			read++
 		}
 		return row, err
-	}))
+	})))
 	s.must(err)
 	if count != read {
 		s.Errorf("Load read %d rows and counted %d", read, count)

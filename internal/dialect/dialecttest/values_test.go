@@ -78,6 +78,7 @@ func testRefusals(s *suite) {
 				s.fails(err, dialect.BadData)
 			}
 			s.commit(conn)
+			s.fails(s.loadAlone(table, rowsOf(record.Row{integer(1), c.value})), dialect.BadData)
 		})
 	}
 }

@@ -36,6 +36,12 @@ type engine struct {
 	denied string
 	// viewGrant gives the user @ the right to share a snapshot, where one is needed.
 	viewGrant string
+	// cipher shows the connection's TLS cipher.
+	cipher string
+	// lazyCommits are server settings under which a commit is answered before it is written.
+	lazyCommits map[string]string
+	// oneConnection limits the user @ to one connection.
+	oneConnection string
 }
 
 // fill puts s in the place of each @. An empty pattern is "@".
@@ -47,8 +53,10 @@ var engines = map[string]*engine{"postgres": &postgresEngine, "mysql": &mysqlEng
 type typeCase struct {
 	sql string
 	// show spells the column @ so that different values differ. Empty means @.
-	show        string
-	cells       []cell
+	show  string
+	cells []cell
+	// respells marks a type that reads text by rules of its own.
+	respells    bool
 	mariaDBOnly bool
 }
 

@@ -108,16 +108,18 @@ func testCancellation(s *suite) {
 	})
 	reader := s.reader(s.db)
 	load := s.plan(reader, "t", dialect.Insert)
-	cancelled("load", false, func(ctx context.Context, conn dialect.Conn, cancel func()) error {
-		return conn.Attempt(ctx, func() error {
-			_, err := conn.Load(ctx, load, generate(math.MaxInt32, nil, func(i int) record.Row {
-				if i == 3000 {
-					cancel()
-				}
-				return pair(i, "x")
-			}))
-			return err
-		})
+	endlessLoad := func(ctx context.Context, conn dialect.Conn, cancel func()) error {
+		_, err := conn.Load(ctx, load, generate(math.MaxInt32, nil, func(i int) record.Row {
+			if i == 3000 {
+				cancel()
+			}
+			return pair(i, "x")
+		}))
+		return err
+	}
+	cancelled("load", false, endlessLoad)
+	cancelled("attempt", false, func(ctx context.Context, conn dialect.Conn, cancel func()) error {
+		return conn.Attempt(ctx, func() error { return endlessLoad(ctx, conn, cancel) })
 	})
 	cancelled("commit", false, func(ctx context.Context, conn dialect.Conn, cancel func()) error {
 		cancel()

@@ -30,7 +30,10 @@ const (
 	// keptBytes is the largest buffer that outlives its use.
 	keptBytes = 2 << 20
 
-	maxHeaderBytes = 8 << 20
+	// maxHeaderBytes bounds the work of parsing a schema.
+	maxHeaderBytes = 2 << 20
+	// maxNamespaceBytes bounds what the parser repeats for each named type.
+	maxNamespaceBytes = 1024
 	// maxBlockBytes bounds a block once it is decompressed, and so a row.
 	maxBlockBytes = 1 << 30
 	// maxDepth bounds the nesting of a schema's JSON, and of a value.

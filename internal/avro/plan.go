@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	hamba "github.com/hamba/avro/v2"
@@ -61,8 +63,8 @@ func parseSchema(text []byte) (hamba.Schema, error) {
 	if err := json.Unmarshal(text, &tree); err != nil {
 		return nil, err
 	}
-	if !prune(tree, 0) {
-		return nil, errTooDeep
+	if err := prune(tree, 0); err != nil {
+		return nil, err
 	}
 	text, err := json.Marshal(tree)
 	if err != nil {
@@ -71,27 +73,33 @@ func parseSchema(text []byte) (hamba.Schema, error) {
 	return hamba.ParseBytesWithCache(text, "", &hamba.SchemaCache{})
 }
 
-// prune removes defaults and aliases, and reports false if the tree is too deep.
+// prune removes defaults and aliases, and refuses a tree that passes a limit.
 // Reading with the file's own schema needs neither. hamba refuses defaults that
 // other programs write, and does unbounded work to check those of nested records.
-func prune(tree any, depth int) bool {
+func prune(tree any, depth int) error {
+	if depth > maxDepth {
+		return errTooDeep
+	}
+	var children []any
 	switch tree := tree.(type) {
 	case object:
 		delete(tree, "default")
 		delete(tree, "aliases")
-		for _, child := range tree {
-			if !prune(child, depth+1) {
-				return false
-			}
+		name, _ := tree["name"].(string)
+		namespace, _ := tree["namespace"].(string)
+		if max(len(namespace), strings.LastIndexByte(name, '.')) > maxNamespaceBytes {
+			return fmt.Errorf("a namespace passes the limit of %d bytes", maxNamespaceBytes)
 		}
+		children = slices.Collect(maps.Values(tree))
 	case []any:
-		for _, child := range tree {
-			if !prune(child, depth+1) {
-				return false
-			}
+		children = tree
+	}
+	for _, child := range children {
+		if err := prune(child, depth+1); err != nil {
+			return err
 		}
 	}
-	return depth <= maxDepth
+	return nil
 }
 
 func compilePlan(text []byte) (*plan, error) {

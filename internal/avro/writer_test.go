@@ -3,6 +3,7 @@ package avro
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math/big"
 	"math/rand/v2"
@@ -36,6 +37,25 @@ func TestSchemaAndValuesRoundTrip(t *testing.T) {
 				t.Errorf("%s, %q: %d rows", codec, schema.Name, r.Position().Row)
 			}
 		}
+	}
+}
+
+func TestTheWidestTablesFitTheHeader(t *testing.T) {
+	wide := func(columns int) *record.Schema {
+		schema := &record.Schema{}
+		for i := range columns {
+			schema.Fields = append(schema.Fields, record.Field{
+				Name: fmt.Sprintf("%064d", i), Kind: record.Decimal, Precision: 12, Also: []record.Kind{record.String}, SQLType: "numeric(12,0)",
+			})
+		}
+		return schema
+	}
+	const mostInMySQL = 4096
+	if rows := must(read(write(t, wide(mostInMySQL), "none", []record.Row{make(record.Row, mostInMySQL)}))); len(rows) != 1 {
+		t.Errorf("%d rows", len(rows))
+	}
+	if _, err := NewWriter(io.Discard, wide(2*mostInMySQL), WriterOptions{}); err == nil || !strings.Contains(err.Error(), "limit of 2 MiB") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -102,6 +102,8 @@ func jsonAsYAML(text string) string {
 	})
 }
 
+const slashCommentHint = "// and /* start no comment here; remove the comment, or make it a description"
+
 // syntaxHints explain an error by its message, a newline and a source line near it.
 var syntaxHints = []struct {
 	symptom *regexp.Regexp
@@ -110,7 +112,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`\n *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`\n(?: *|.*:)\x{a0}`), "use plain spaces, not no-break spaces"},
 	{regexp.MustCompile("\n *```"), "remove the lines of ``` around the text"},
-	{regexp.MustCompile(`\n(?:\s*|.*[,{["]\s+)/[/*]`), "// and /* are no comments here; remove them, or use a description"},
+	{regexp.MustCompile(`\n(?:\s*|.*[,{["]\s+)/[/*]`), slashCommentHint},
 	{regexp.MustCompile(`escape.*\n`), `inside double quotes write \\ for a backslash, or use single quotes`},
 	{regexp.MustCompile(`\n[^"'#]*([#$]\{|: +[*@%` + "`])"), "put the value in quotes"},
 	{regexp.MustCompile(`mapping values`), `check the indentation, and put a value that holds ": " in quotes`},

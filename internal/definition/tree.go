@@ -148,6 +148,10 @@ func (b *builder) mapping(n *node, source *yaml.Node, depth int) {
 		case key.kind == brokenNode:
 		case key.kind != scalarNode:
 			b.fail(key, "a key must be text; put it in quotes")
+		case source.Style&yaml.FlowStyle != 0 && pair[0].Style == 0 && (strings.HasPrefix(key.text, "//") || strings.HasPrefix(key.text, "/*")):
+			// It has swallowed the next key, so nothing more can be said.
+			b.refused = true
+			b.fail(key, "%s", slashCommentHint)
 		case pair[0].ShortTag() == "!!merge" && value.kind == listNode:
 			merged = append(merged, value.values...)
 		case pair[0].ShortTag() == "!!merge":

@@ -1,12 +1,9 @@
 package redact
 
-import (
-	"regexp"
-	"strings"
-)
+import "regexp"
 
 // password finds one in user:password@host or in password=value.
-var password = regexp.MustCompile(`(?i)(://[^\s:/@]*:|[^\s:/@"]+:)[^\s]+(@)|((?:password|passwd|pwd)=)[^\s&;"]+`)
+var password = regexp.MustCompile(`(?i)(?:(://[^\s:/@]*:)\S+|([^\s:/@"]+:)/?[^\s/]\S*)(@)|((?:password|passwd|pwd)=)[^\s&;"]+`)
 
 // HasPassword reports whether text seems to hold a connection's password.
 func HasPassword(text string) bool { return password.MatchString(text) }
@@ -15,9 +12,9 @@ func HasPassword(text string) bool { return password.MatchString(text) }
 // It leaves the placeholder of a message that shows the form of a URL.
 func Passwords(text string) string {
 	return password.ReplaceAllStringFunc(text, func(found string) string {
-		if strings.HasSuffix(found, "://USER:PASSWORD@") && strings.Count(found, ":") == 2 {
+		if found == "://USER:PASSWORD@" {
 			return found
 		}
-		return password.ReplaceAllString(found, "${1}${3}"+mask+"${2}")
+		return password.ReplaceAllString(found, "${1}${2}${4}"+mask+"${3}")
 	})
 }

@@ -60,10 +60,13 @@ func newCodec(name string, level int) (*codec, error) {
 		if level < 0 || level > 22 {
 			return nil, fmt.Errorf("zstd has no level %d; use 1 to 22", level)
 		}
-		encoder, err := zstd.NewWriter(nil,
-			zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(cmp.Or(level, 1))),
+		effort, encoders := zstd.EncoderLevelFromZstd(cmp.Or(level, 1)), 4
+		if effort >= zstd.SpeedBetterCompression {
+			encoders = 1 // Each has tables of up to 34 MiB.
+		}
+		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(effort),
 			zstd.WithWindowSize(blockSize), zstd.WithLowerEncoderMem(true),
-			zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(4))
+			zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(encoders))
 		return &codec{codecZstd, encoder}, err
 	}
 	return nil, fmt.Errorf("unknown compression %q; use none, snappy or zstd", name)

@@ -9,11 +9,20 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// Limits of one Change. A larger one is refused, with nothing written.
 const (
-	maxItemBytes = 768 << 10
-	maxKeyBytes  = 60 << 10
-	extentBytes  = 24
-	slabBytes    = 32 << 10
+	// maxChangeEntries counts those of Delete, Put, Set and Add.
+	maxChangeEntries = 5000
+	// maxChangeBytes counts attributes, cursors, extents, values and the events'
+	// details. One entry or value holds at most maxItemBytes of them.
+	maxChangeBytes = 2 << 20
+	maxItemBytes   = 768 << 10
+	maxKeyBytes    = 60 << 10
+)
+
+const (
+	extentBytes = 24
+	slabBytes   = 32 << 10
 )
 
 // pending is a Change, encoded by its caller and waiting for its commit.
@@ -126,8 +135,8 @@ func (p *pending) estimate() {
 }
 
 func checkLimits(change Change) error {
-	if n := len(change.Delete) + len(change.Put) + len(change.Set) + len(change.Add); n > MaxChangeEntries {
-		return fmt.Errorf("a commit of %d entries is over the limit of %d; commit fewer at a time", n, MaxChangeEntries)
+	if n := len(change.Delete) + len(change.Put) + len(change.Set) + len(change.Add); n > maxChangeEntries {
+		return fmt.Errorf("a commit of %d entries is over the limit of %d; commit fewer at a time", n, maxChangeEntries)
 	}
 	total, longestKey := 0, 0
 	for i := range change.Delete {
@@ -160,8 +169,8 @@ func checkLimits(change Change) error {
 	if longestKey > maxKeyBytes {
 		return tooLarge("a name or a queue position", longestKey, maxKeyBytes)
 	}
-	if total > MaxChangeBytes {
-		return tooLarge("a commit", total, MaxChangeBytes)
+	if total > maxChangeBytes {
+		return tooLarge("a commit", total, maxChangeBytes)
 	}
 	return nil
 }

@@ -21,22 +21,40 @@ const deleteBatch = 2000
 //     content store. An open iterator would keep dead value logs on disk.
 //  4. Its goroutine runs only while there are candidates.
 type collector struct {
-	mu         sync.Mutex
-	owned      map[uint64]struct{}
+	mu sync.Mutex
+	// owned holds the claims of the spools, and whether each is whole and synced.
+	owned      map[uint64]bool
 	candidates []uint64
 	running    bool
 
 	working sync.Mutex
-	// doomed are the deletions of the next batch.
-	doomed []update
-	// freed is what was deleted since the last reclaim.
+	// doomed are the deletions of the next batch. They wait until it is full or
+	// a reclaim is due, because its sync holds up the writers.
+	doomed       []update
+	doomedClaims map[uint64]bool
+	// freed is what was doomed since the last reclaim.
 	freed int64
 }
 
 func (c *collector) own(claim uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.owned[claim] = struct{}{}
+	c.owned[claim] = false
+}
+
+func (c *collector) markSynced(claims []uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, claim := range claims {
+		c.owned[claim] = true
+	}
+}
+
+// synced reports whether a claim may be given its first reference.
+func (c *collector) synced(claim uint64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.owned[claim]
 }
 
 func (c *collector) disown(claims []uint64) {
@@ -87,7 +105,7 @@ func (r *Repository) collectOnce() error {
 	c := &r.collector
 	c.working.Lock()
 	defer c.working.Unlock()
-	if err := r.deleteCandidates(); err != nil {
+	if err := r.doomCandidates(); err != nil {
 		return err
 	}
 	// A forced flush rewrites the index of all the content, so a large backlog
@@ -102,16 +120,17 @@ func (r *Repository) collectOnce() error {
 	return r.reclaim(slack)
 }
 
-// tidyContent deletes what is unused, and reclaims unless little would come of it.
+// tidyContent reclaims what is unused, unless little would come of it.
 func (r *Repository) tidyContent() error {
 	r.collector.working.Lock()
 	defer r.collector.working.Unlock()
-	if err := r.deleteCandidates(); errors.Is(err, ErrDiskFull) {
+	if err := r.doomCandidates(); errors.Is(err, ErrDiskFull) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	size, err := r.content.sealedSize()
+	logs, err := valueLogs(r.content.path)
+	size := sealedSize(logs)
 	if err != nil || size <= r.content.live.Load()+idleSlack {
 		return err
 	}
@@ -122,7 +141,7 @@ func (r *Repository) tidyContent() error {
 	return r.reclaim(idleSlack)
 }
 
-func (r *Repository) deleteCandidates() error {
+func (r *Repository) doomCandidates() error {
 	if err := r.disk.require(roomToDelete); err != nil {
 		return err
 	}
@@ -131,11 +150,18 @@ func (r *Repository) deleteCandidates() error {
 		return err
 	}
 	for _, claim := range claims {
-		if err := r.deleteBlocks(numberedKey(tagBlock, claim), func(*badger.Item) (bool, error) { return true, nil }); err != nil {
+		if r.collector.doomedClaims[claim] {
+			continue
+		}
+		before := r.collector.freed
+		if err := r.doomBlocks(numberedKey(tagBlock, claim), func(*badger.Item) (bool, error) { return true, nil }); err != nil {
 			return err
 		}
+		if r.collector.freed > before {
+			r.collector.doomedClaims[claim] = true
+		}
 	}
-	return r.deleteDoomed()
+	return nil
 }
 
 func (r *Repository) unreferenced(claims []uint64) ([]uint64, error) {
@@ -169,7 +195,7 @@ func (r *Repository) sweep() error {
 	return r.read(func(v view) error {
 		var claim uint64
 		var references int64
-		err := r.deleteBlocks([]byte{tagBlock}, func(block *badger.Item) (_ bool, err error) {
+		err := r.doomBlocks([]byte{tagBlock}, func(block *badger.Item) (_ bool, err error) {
 			r.content.live.Add(block.EstimatedSize())
 			if next := keyNumber(block.Key(), 0); next != claim {
 				claim, references = next, 0
@@ -184,9 +210,9 @@ func (r *Repository) sweep() error {
 	})
 }
 
-// deleteBlocks dooms the unused blocks under a prefix, and deletes each batch
+// doomBlocks dooms the unused blocks under a prefix, and deletes each batch
 // that this fills.
-func (r *Repository) deleteBlocks(prefix []byte, unused func(*badger.Item) (bool, error)) error {
+func (r *Repository) doomBlocks(prefix []byte, unused func(*badger.Item) (bool, error)) error {
 	c := &r.collector
 	for from := prefix; from != nil; {
 		err := r.content.db.View(func(txn *badger.Txn) error {
@@ -225,5 +251,6 @@ func (r *Repository) deleteDoomed() error {
 		return nil
 	}
 	r.collector.doomed = nil
+	clear(r.collector.doomedClaims)
 	return r.content.change(doomed)
 }

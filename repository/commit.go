@@ -96,7 +96,7 @@ func (r *Repository) commitGroup(changes []*pending) {
 	for _, p := range changes {
 		refusal := err
 		if refusal == nil {
-			refusal = g.admit(p, v, &r.queues)
+			refusal = r.admit(&g, p, v)
 		}
 		if refusal != nil {
 			p.done <- refusal
@@ -111,7 +111,7 @@ func (r *Repository) commitGroup(changes []*pending) {
 }
 
 // admit adds a change to the group, or refuses it and leaves no trace of it.
-func (g *group) admit(p *pending, v view, index *queueIndex) error {
+func (r *Repository) admit(g *group, p *pending, v view) error {
 	for key, delta := range p.counts {
 		count, known := g.counts[key]
 		if !known {
@@ -122,12 +122,15 @@ func (g *group) admit(p *pending, v view, index *queueIndex) error {
 		if key[0] == tagReferences && count+delta < 0 {
 			return errors.New("a commit deletes a flowfile whose content is not stored")
 		}
+		if key[0] == tagReferences && count == 0 && !r.collector.synced(keyNumber([]byte(key), 0)) {
+			return errors.New("a commit refers to content that is not synced, or that was freed with its last flowfile")
+		}
 		p.counts[key] = count + delta
 	}
 	for name, change := range p.queues {
 		before, known := g.queues[name]
 		if !known {
-			before.Total = index.total(name)
+			before.Total = r.queues.total(name)
 		}
 		change.Count += before.Count
 		change.Bytes += before.Bytes

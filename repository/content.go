@@ -92,7 +92,7 @@ func (s *contentStore) get(id blockID, buffer []byte) (data []byte, err error) {
 	err = item.Value(func(stored []byte) error {
 		var ok bool
 		if data, ok = decodeBlock(key, stored, buffer); !ok {
-			return s.damaged(id, "fails its checksum")
+			return s.damaged(id, "is unreadable or fails its checksum")
 		}
 		return nil
 	})

@@ -2,6 +2,9 @@ package repository
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"testing/iotest"
 )
@@ -32,9 +35,61 @@ func TestContentOfEverySizeAndCodecSurvivesAReopen(t *testing.T) {
 		wantContent(t, r, entry.Content, contents[i%len(contents)])
 	}
 	check(t, iotest.TestReader(r.Read(entries[8].Content), contents[8]))
-	check(t, r.Commit(Change{Delete: entries}))
-	check(t, r.Tidy())
-	if live := r.content.live.Load(); live != 0 {
-		t.Errorf("%d bytes are counted as live in an empty repository", live)
+	drain(t, r)
+}
+
+func TestAHigherZstdLevelStoresLess(t *testing.T) {
+	random := seeded(t)
+	var rows []byte
+	for len(rows) < blockSize/4 {
+		rows = fmt.Appendf(rows, "order %d of customer %d is %s\n", len(rows), random.IntN(300), []string{"open", "paid", "sent"}[random.IntN(3)])
 	}
+	stored := map[int]int64{}
+	for _, level := range []int{1, 19} {
+		r := open(t, t.TempDir(), Options{Compression: "zstd", ZstdLevel: level})
+		wantContent(t, r, enqueue(t, r, "q", rows)[0].Content, rows)
+		stored[level] = r.content.live.Load()
+	}
+	atMost(t, "bytes at level 19", stored[19], stored[1]-1)
+}
+
+func TestClonesAndRangesShareBlocksUntilTheLastIsGone(t *testing.T) {
+	for _, compression := range []string{"none", "snappy", "zstd"} {
+		r := open(t, t.TempDir(), Options{Compression: compression})
+		data := slices.Concat(noise(1, blockSize+7), make([]byte, 2*blockSize))
+		original := enqueue(t, r, "q", data)[0]
+		w := r.NewSpool(false).NewWriter()
+		check(t, w.Share(original.Content, blockSize-5, blockSize+10))
+		failsWith(t, w.Share(original.Content, 1, int64(len(data))), "outside content")
+		part, err := w.Finish()
+		check(t, err)
+		clone, split := Entry{"clones", "1", original.FlowFile}, Entry{"parts", "1", FlowFile{Content: part}}
+		check(t, r.Commit(Change{Delete: []Entry{original}, Put: []Entry{clone, split}}))
+		r = reopen(t, r, Options{})
+		wantContent(t, r, clone.Content, data)
+		check(t, r.Commit(Change{Delete: []Entry{clone}}))
+		reclaimNow(t, r)
+		same(t, "blocks", storedKeys(t, r.content.store), map[byte]int{tagBlock: 4})
+		check(t, iotest.TestReader(r.Read(part), data[blockSize-5:2*blockSize+5]))
+		drain(t, r)
+	}
+}
+
+func TestASpoolKeepsItsContentUntilItIsReleased(t *testing.T) {
+	r := open(t, t.TempDir(), Options{})
+	spool := r.NewSpool(false)
+	content, err := spoolBytes(spool, noise(1, 2*blockSize))
+	check(t, errors.Join(err, spool.Sync()))
+	entries := []Entry{{"q", "1", FlowFile{Content: content}}}
+	for range 2 {
+		check(t, r.Commit(Change{Put: entries}))
+		check(t, r.Commit(Change{Delete: entries}))
+		reclaimNow(t, r)
+		wantContent(t, r, content, noise(1, 2*blockSize))
+	}
+	// A rollback in the middle of a content.
+	_, err = spool.NewWriter().Write(noise(2, 3*blockSize+1))
+	check(t, err)
+	spool.Release()
+	drain(t, r)
 }

@@ -11,9 +11,11 @@ import (
 // not an error. So each kind of write asks first for this much free space.
 const (
 	leastMinFree  = 128 << 20
-	roomToWrite   = 48 << 20
-	roomToRewrite = valueLogSize + 2*roomToDelete
-	roomToDelete  = 8 << 20
+	leastToIngest = 96 << 20
+	roomToWrite   = 64 << 20
+	roomToRewrite = valueLogSize + outboxBlocks*blockSize + roomToDelete
+	// Even a deletion can set off the flush of a memtable, and then a compaction.
+	roomToDelete = 4 * recordMemtable
 )
 
 type disk struct {
@@ -30,7 +32,7 @@ func newDisk(path string, options Options) disk {
 	return d
 }
 
-func (d *disk) roomToIngest() int64 { return d.minFree / 2 }
+func (d *disk) roomToIngest() int64 { return max(d.minFree/2, leastToIngest) }
 
 func (d *disk) low() bool {
 	free, err := d.freeSpace(d.path)

@@ -1,11 +1,10 @@
 package repository
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
-	"io/fs"
-	"os"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -15,57 +14,76 @@ import (
 // so little in the memtable that it would never compact by itself. So reclaim
 // forces a compaction, and then asks.
 //
-//  1. Logs that are wholly dead always go.
-//  2. Live blocks are moved only while the logs exceed their allowance. In a
-//     queue, the rest of a half dead log is about to die anyway.
-//  3. Badger considers only the log with the most dead bytes, and gives up if
-//     that is the one it is writing. Then that log is ended.
+//  1. Badger considers only the log with the most dead bytes, so logs go in that
+//     order. If that is the one it is writing, that log is ended first.
+//  2. A log that is wholly dead goes, and so does one that could stand in its way.
+//  3. Other live blocks are moved only while the logs exceed their allowance. In
+//     a queue, the rest of a half dead log is about to die anyway.
+//  4. A damaged log stays for as long as collecting it would lose a live block.
 
 const (
 	reclaimAfter = 2 * valueLogSize
-	busySlack    = 2 * valueLogSize
+	busySlack    = valueLogSize
 	idleSlack    = 4 << 20
-
-	// The share of a log that must be dead for it to be collected.
-	whollyDead = 0.99
-	anyDead    = 1e-9
 )
 
 // reclaim gives back disk space. The caller holds collector.working.
 func (r *Repository) reclaim(slack int64) error {
-	s := &r.content
 	r.collector.freed = 0
-	if err := s.flush(false); err != nil {
+	if err := r.deleteDoomed(); err != nil {
 		return err
 	}
-	// Writers add logs all the while, so the loop is bounded by what was there.
-	logs, err := valueLogs(s.path)
-	if err != nil {
-		return err
-	}
-	ended := false
-	for range len(logs) + 2 {
-		if found, err := s.collectLog(whollyDead); err != nil {
-			return err
-		} else if found {
-			continue
-		}
-		size, err := s.sealedSize()
-		if err != nil || size <= s.allowance(slack) || r.disk.require(roomToRewrite) != nil {
+	for _, endLog := range []bool{false, true} {
+		if err := r.content.flush(endLog); err != nil {
 			return err
 		}
-		found, err := s.collectLog(anyDead)
-		if err != nil || (!found && ended) {
+		if blocked, err := r.collectLogs(slack); err != nil || !blocked {
 			return err
-		}
-		if !found {
-			ended = true
-			if err := s.flush(true); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// collectLogs reports whether the log being written kept it from finishing.
+func (r *Repository) collectLogs(slack int64) (blocked bool, err error) {
+	s := &r.content
+	logs, err := valueLogs(s.path)
+	if err != nil || len(logs) == 0 {
+		return false, err
+	}
+	newest, excess := logs[len(logs)-1].number, sealedSize(logs)-s.allowance(slack)
+	slices.SortStableFunc(logs, func(a, b valueLog) int { return cmp.Compare(b.dead, a.dead) })
+	for _, log := range logs {
+		if log.dead == 0 {
+			break
+		}
+		if log.number == newest {
+			return excess > 0, nil
+		}
+		partlyLive := log.dead < log.size-logHeaderSize
+		if partlyLive {
+			if (excess <= 0 && log.dead < valueLogSize) || r.disk.require(roomToRewrite) != nil {
+				break
+			}
+			if safe, err := s.safeToCollect(log); err != nil || !safe {
+				return false, err
+			}
+		}
+		if err := s.collectLog(); err != nil {
+			return false, err
+		}
+		excess -= log.cost()
+		if partlyLive {
+			s.touch(log.size)
+			// The count of dead bytes may be short, so what was moved is measured.
+			now, err := valueLogs(s.path)
+			if err != nil {
+				return false, err
+			}
+			excess = sealedSize(now) - s.allowance(slack)
+		}
+	}
+	return false, nil
 }
 
 func (s *contentStore) allowance(slack int64) int64 { return s.live.Load()*3/2 + slack }
@@ -76,7 +94,7 @@ func (s *contentStore) flush(endLog bool) error {
 	low, high := []byte{tagScratchLow}, []byte{tagScratchHigh}
 	scratch := []update{{low, low}, {high, high}}
 	if endLog {
-		filler := make([]byte, valueThreshold)
+		filler := bytes.Repeat(low, valueThreshold)
 		for i := range uint64(valueLogEntries + 1) {
 			scratch = append(scratch, update{numberedKey(tagScratchLow, i), filler})
 		}
@@ -89,78 +107,37 @@ func (s *contentStore) flush(endLog bool) error {
 	return s.write(func() error { return s.db.DropPrefix(low, high) })
 }
 
-// collectLog removes the log with the most dead bytes, if they are at least
-// that share of it, after moving its live blocks.
-func (s *contentStore) collectLog(share float64) (found bool, err error) {
+// collectLog removes the log with the most dead bytes, after moving its live blocks.
+func (s *contentStore) collectLog() error {
+	const anyShare = 1e-9
 	s.moving.Lock()
-	err = s.write(func() error {
-		err := s.db.RunValueLogGC(share)
-		if found = err == nil; errors.Is(err, badger.ErrNoRewrite) {
-			return nil
+	defer s.moving.Unlock()
+	return s.write(func() error {
+		if err := s.db.RunValueLogGC(anyShare); !errors.Is(err, badger.ErrNoRewrite) {
+			return err
 		}
-		return err
+		return nil
 	})
-	s.moving.Unlock()
-	if found && share < whollyDead {
-		s.touch(valueLogSize)
-	}
-	return found, err
 }
 
-// sealedSize is the size of the value logs, but for the one being written,
-// which is sparse.
-func (s *contentStore) sealedSize() (int64, error) {
-	logs, err := valueLogs(s.path)
-	var size int64
-	var newest uint32
-	for number, bytes := range logs {
-		size, newest = size+bytes, max(newest, number)
-	}
-	return size - logs[newest], err
-}
-
-// valueLogs returns the size of each value log, by number.
-func valueLogs(dir string) (map[uint32]int64, error) {
-	entries, err := os.ReadDir(dir)
+// safeToCollect reports that no live block lies where Badger will not look for
+// it. Past damage the entries have no known bounds, so it looks for their keys.
+func (s *contentStore) safeToCollect(log valueLog) (bool, error) {
+	rest, err := unreachable(log.path(s.path))
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	logs := map[uint32]int64{}
-	for _, entry := range entries {
-		name, isLog := strings.CutSuffix(entry.Name(), ".vlog")
-		number, err := strconv.ParseUint(name, 10, 32)
-		if !isLog || err != nil {
+	txn := s.db.NewTransaction(false)
+	defer txn.Discard()
+	keySize := len(blockID{}.key())
+	for ; len(rest) >= keySize; rest = rest[1:] {
+		if rest[0] != tagBlock || rest[1] != 0 {
 			continue
 		}
-		info, err := entry.Info()
-		if err != nil {
-			return nil, err
-		}
-		logs[uint32(number)] = info.Size()
-	}
-	return logs, nil
-}
-
-// nominateValueLogs credits each log with at least one dead byte, before the
-// store is opened. Badger never collects a log that has none, and a crash can
-// leave one that is all dead and unknown to its index.
-func nominateValueLogs(options badger.Options) error {
-	logs, err := valueLogs(options.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	stats, err := badger.InitDiscardStats(options.WithLogger(nil))
-	if err != nil {
-		return err
-	}
-	const headerOnly = 20 // Badger removes such a log by itself.
-	for number, size := range logs {
-		if size > headerOnly && stats.Update(number, 0) == 0 {
-			stats.Update(number, 1)
+		if _, err := txn.Get(rest[:keySize]); !errors.Is(err, badger.ErrKeyNotFound) {
+			s.health.log.Warn("a damaged file holds up the freeing of disk space until its flowfiles have left; check the disk", "file", log.path(s.path))
+			return false, err
 		}
 	}
-	return stats.Close(-1)
+	return true, nil
 }

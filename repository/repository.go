@@ -1,5 +1,3 @@
-// Package repository stores flowfiles, queues, content, state and provenance
-// in one directory. It serves package flow; a processor never needs it.
 package repository
 
 import (
@@ -23,16 +21,6 @@ var (
 )
 
 var errClosed = errors.New("the repository is closed")
-
-// Limits of one Change. A larger one is refused, with nothing written.
-//
-// The entries are those of Delete, Put, Set and Add. The bytes are those of the
-// attributes, cursors and extents (24 each) in Put, the values in Set and the
-// events' details. One entry or value holds at most 768 KiB of them.
-const (
-	MaxChangeEntries = 5000
-	MaxChangeBytes   = 2 << 20
-)
 
 // Options configure a repository. Zero means the default.
 type Options struct {
@@ -99,7 +87,8 @@ func Open(dir string, options Options) (*Repository, error) {
 	r.health.log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	r.commits.turn = make(chan struct{}, 1)
 	r.outbox.changed.L = &r.outbox.mu
-	r.collector.owned = map[uint64]struct{}{}
+	r.collector.owned = map[uint64]bool{}
+	r.collector.doomedClaims = map[uint64]bool{}
 	r.provenance.maxBytes = cmp.Or(options.ProvenanceBytes, 64<<20)
 	r.provenance.maxAge = cmp.Or(options.ProvenanceAge, 30*24*time.Hour)
 	if err := r.recover(options.Hook); err != nil {
@@ -126,9 +115,6 @@ func (r *Repository) recover(hook storehook.Func) (err error) {
 		return err
 	}
 	content := contentOptions(filepath.Join(r.directory.path, contentDir))
-	if err := nominateValueLogs(content); err != nil {
-		return err
-	}
 	if r.content.store, err = openStore(storehook.Content, content, hook, &r.health); err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ type Spool struct {
 	// room is the disk space that its writes must leave free.
 	room   int64
 	claims []uint64
+	// finished are the claims that the next Sync makes durable.
+	finished []uint64
 	// pack gathers small contents for packClaim, a claim of one block.
 	pack      []byte
 	packClaim uint64
@@ -38,7 +40,12 @@ func (s *Spool) Sync() error {
 	if err := s.sendPack(); err != nil || s.lastSent == 0 {
 		return err
 	}
-	return s.repository.await(s.lastSent)
+	if err := s.repository.await(s.lastSent); err != nil {
+		return err
+	}
+	s.repository.collector.markSynced(s.finished)
+	s.finished = s.finished[:0]
+	return nil
 }
 
 // Release ends the spool, after its last commit or on a rollback, and frees
@@ -85,8 +92,8 @@ func (s *Spool) sendPack() error {
 	if err := s.send(blockID{s.packClaim, 0}, s.pack); err != nil {
 		return err
 	}
-	s.pack = nil
-	return nil
+	s.pack, s.finished = nil, append(s.finished, s.packClaim)
+	return s.err
 }
 
 // send takes over the buffer of data, unless it returns an error.

@@ -48,7 +48,15 @@ func openStore(name storehook.Store, options badger.Options, hook storehook.Func
 	if err := removeEmptyLogs(options.Dir); err != nil {
 		return nil, err
 	}
-	db, err := badger.Open(options.WithLogger(storeLog{name, health}))
+	options = options.WithLogger(storeLog{name, health})
+	var db *badger.DB
+	err := verifyTables(options)
+	if err == nil && name == storehook.Content {
+		err = prepareValueLogs(options.Dir)
+	}
+	if err == nil {
+		db, err = badger.Open(options)
+	}
 	if err != nil {
 		// Badger flattens the cause into text.
 		for _, cause := range []syscall.Errno{syscall.EACCES, syscall.EROFS, syscall.EMFILE, syscall.ENOMEM, syscall.ENOSPC, syscall.ENODEV} {
@@ -158,7 +166,11 @@ type health struct {
 }
 
 func (h *health) fail(name storehook.Store, cause error) {
-	err := fmt.Errorf("write the repository's %s: %w; check the disk, then run again", name, cause)
+	fix := "check the disk"
+	if text := cause.Error(); strings.Contains(text, syscall.EMFILE.Error()) || strings.Contains(text, syscall.ENOMEM.Error()) {
+		fix = "raise the limits on open files (ulimit -n) and mappings (vm.max_map_count)"
+	}
+	err := fmt.Errorf("write the repository's %s: %w; %s, then run again", name, cause, fix)
 	h.failure.CompareAndSwap(nil, &err)
 }
 

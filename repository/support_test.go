@@ -3,19 +3,73 @@ package repository
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"io/fs"
 	"iter"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
+	"github.com/dgraph-io/badger/v4"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 )
 
 const mib = 1 << 20
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(childVariable); dir != "" {
+		runChild(dir)
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// seeded returns the same random choices each time, unless LEVADA_SEED is set.
+func seeded(t testing.TB) *rand.Rand {
+	seed, _ := strconv.ParseUint(os.Getenv("LEVADA_SEED"), 10, 64)
+	t.Logf("LEVADA_SEED=%d", seed)
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+func same(t testing.TB, what string, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+			t.Fatalf("%s (-want +got):\n%s", what, diff)
+		}
+	}
+}
+
+func failsWith(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("error %v does not say %q", err, part)
+		}
+	}
+}
+
+func wantError(t testing.TB, err, kind error, parts ...string) {
+	t.Helper()
+	if !errors.Is(err, kind) {
+		t.Fatalf("error %v is not %q", err, kind)
+	}
+	failsWith(t, err, parts...)
+}
+
+func atMost(t testing.TB, what string, got, limit int64) {
+	t.Helper()
+	if got > limit {
+		t.Fatalf("%s: %d, over %d", what, got, limit)
+	}
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -131,4 +185,71 @@ func apparentSize(t testing.TB, dir, pattern string) (size int64) {
 		return nil
 	}))
 	return size
+}
+
+// contentSize is what the content's logs hold, without the holes.
+func contentSize(t testing.TB, r *Repository) int64 {
+	t.Helper()
+	r.collector.working.Lock()
+	defer r.collector.working.Unlock()
+	r.content.writing.Lock()
+	defer r.content.writing.Unlock()
+	logs, err := valueLogs(r.content.path)
+	check(t, err)
+	newest := logs[len(logs)-1]
+	size, err := lastNonZero(newest.path(r.content.path), newest.size)
+	check(t, err)
+	return size + apparentSize(t, r.content.path, "*.vlog") - newest.size
+}
+
+// storedKeys counts a store's keys by their first byte.
+func storedKeys(t testing.TB, s *store) map[byte]int {
+	t.Helper()
+	counts := map[byte]int{}
+	check(t, s.db.View(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{})
+		defer it.Close()
+		for it.Rewind(); it.Valid(); it.Next() {
+			counts[it.Item().Key()[0]]++
+		}
+		return nil
+	}))
+	return counts
+}
+
+// reclaimNow does what freeing much content would set off.
+func reclaimNow(t testing.TB, r *Repository) {
+	t.Helper()
+	r.collector.working.Lock()
+	defer r.collector.working.Unlock()
+	check(t, r.doomCandidates())
+	check(t, r.reclaim(0))
+}
+
+// drain deletes every entry, and checks that no block outlives them.
+func drain(t testing.TB, r *Repository) {
+	t.Helper()
+	totals, err := r.Totals()
+	check(t, err)
+	for queue := range totals {
+		for entries := range slices.Chunk(all(t, r.Scan(queue, "")), maxChangeEntries) {
+			check(t, r.Commit(Change{Delete: entries}))
+		}
+	}
+	check(t, r.Tidy())
+	atMost(t, "bytes of content once drained", contentSize(t, r), idleSlack+valueLogSize+outboxBlocks*blockSize)
+	reclaimNow(t, r)
+	same(t, "keys in the content store", storedKeys(t, r.content.store), map[byte]int{})
+	same(t, "live bytes", r.content.live.Load(), int64(0))
+	same(t, "reference counts", storedKeys(t, r.records.store)[tagReferences], 0)
+}
+
+// files returns the paths under dir that match the pattern, of which there must be one.
+func files(t testing.TB, dir, pattern string) []string {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(dir, pattern))
+	if len(paths) == 0 {
+		t.Fatalf("no %s in %s", pattern, dir)
+	}
+	return paths
 }

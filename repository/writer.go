@@ -82,10 +82,12 @@ func (w *Writer) Finish() (Content, error) {
 	}
 	claim, base := w.next.claim, int64(0)
 	switch {
-	case len(w.buffer) == 0:
 	case claim != 0:
-		w.err = w.sendBlock()
-	default:
+		if len(w.buffer) > 0 {
+			w.err = w.sendBlock()
+		}
+		w.spool.finished = append(w.spool.finished, claim)
+	case len(w.buffer) > 0:
 		claim, base, w.err = w.spool.addToPack(w.buffer)
 		recycle(w.buffer)
 	}

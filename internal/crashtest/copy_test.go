@@ -2,13 +2,13 @@ package crashtest
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"text/template"
 	"time"
@@ -73,7 +73,8 @@ connections:
 
 const (
 	exitHeld = 3
-	killed   = -1
+	// These two stand in for an exit status.
+	killed, crashed = -1, -2
 	// patience ends a copy that hangs.
 	patience = 3 * time.Minute
 )
@@ -98,24 +99,32 @@ func newCopy(t *testing.T, strategy string, table table, source, target *dbtest.
 	var flow bytes.Buffer
 	must(t, flowTemplate.Execute(&flow, map[string]any{"Strategy": strategy, "Keyed": table.keyed, "Rows": chunkRows}))
 	must(t, os.WriteFile(c.flow, flow.Bytes(), 0o600))
-	target.Exec(t, "DROP TABLE IF EXISTS copied; "+targetTable)
+	target.Exec(t, "DROP TABLE IF EXISTS copied; "+table.target())
 	return c
 }
 
 // start runs the flow, and sends SIGKILL if it lasts longer than life. The
 // channel yields its exit status.
 func (c *tableCopy) start(life time.Duration) <-chan int {
-	ctx, cancel := context.WithTimeout(c.t.Context(), life)
-	command := exec.CommandContext(ctx, binary, "run", c.flow, "--repo", c.repository, "--until-idle")
+	command := exec.CommandContext(c.t.Context(), binary, "run", c.flow, "--repo", c.repository, "--until-idle")
 	command.Env = append(os.Environ(), "SOURCE_URL="+c.sourceURL, "TARGET_URL="+c.targetURL, "STALL_TIMEOUT="+c.stallTimeout.String())
 	fmt.Fprintf(&c.log, "--- a life of up to %s\n", life)
 	command.Stdout, command.Stderr = &c.log, &c.log
+	must(c.t, command.Start())
+	kill := time.AfterFunc(life, func() { _ = command.Process.Kill() })
 	status, ended := make(chan int, 1), make(chan struct{})
 	go func() {
 		defer close(ended)
-		defer cancel()
-		_ = command.Run()
-		status <- command.ProcessState.ExitCode()
+		_ = command.Wait()
+		sent := !kill.Stop()
+		switch how := command.ProcessState.Sys().(syscall.WaitStatus); {
+		case !how.Signaled():
+			status <- how.ExitStatus()
+		case sent && how.Signal() == syscall.SIGKILL:
+			status <- killed
+		default:
+			status <- crashed
+		}
 	}()
 	c.t.Cleanup(func() { <-ended })
 	return status

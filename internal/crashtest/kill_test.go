@@ -2,6 +2,9 @@ package crashtest
 
 import (
 	"fmt"
+	"os"
+	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,22 +22,46 @@ var directions = []direction{
 	{"sqlite-postgres", dbtest.SQLite, dbtest.Postgres},
 }
 
+// tally counts the kills that ended a living process while rows were still
+// missing from the target. Those that came later happen too, but do not count.
+type tally struct {
+	kills, partFull, copies int
+}
+
+func (n tally) String() string {
+	return fmt.Sprintf("%d kills before a copy's end (%d with the target part full) in %d copies", n.kills, n.partFull, n.copies)
+}
+
 func TestKill(t *testing.T) {
-	scenarios := uint64(len(directions) * len(strategies) * 2)
+	scenarios := len(directions) * len(strategies) * 2
+	each := (int(kills) + scenarios - 1) / scenarios
+	var mutex sync.Mutex
+	var total tally
+	t.Cleanup(func() { fmt.Println("in all:", total) })
 	for _, direction := range directions {
 		for _, strategy := range strategies {
 			for _, keyed := range []bool{true, false} {
 				t.Run(fmt.Sprintf("%s/%s/keyed=%t", direction.name, strategy, keyed), func(t *testing.T) {
 					t.Parallel()
-					killCopies(t, direction, strategy, keyed, int((kills+scenarios-1)/scenarios))
+					defer func() {
+						if t.Skipped() && os.Getenv("LEVADA_KILLS") != "" {
+							t.Errorf("without this server there are fewer than %d kills", kills)
+						}
+					}()
+					n := killCopies(t, direction, strategy, keyed, each)
+					t.Log(n)
+					mutex.Lock()
+					defer mutex.Unlock()
+					total = tally{total.kills + n.kills, total.partFull + n.partFull, total.copies + n.copies}
 				})
 			}
 		}
 	}
 }
 
-// killCopies makes copies, each killed until it ends, until enough kills have landed.
-func killCopies(t *testing.T, direction direction, strategy string, keyed bool, wanted int) {
+// killCopies makes copies, each killed until it ends, until enough kills count
+// and a third as many have come in mid-load.
+func killCopies(t *testing.T, direction direction, strategy string, keyed bool, wanted int) (n tally) {
 	source, target := direction.source(t), direction.target(t)
 	table, random := fillSource(t, source, keyed), randomFor(t)
 
@@ -44,27 +71,28 @@ func killCopies(t *testing.T, direction direction, strategy string, keyed bool, 
 	whole := time.Since(began)
 	undisturbed.verify(status)
 
-	landed, midway, copies := 0, 0, 0
-	for ; landed < wanted || midway == 0; copies++ {
-		c, before := newCopy(t, strategy, table, source, target), landed
+	for ; n.kills < wanted || n.partFull*3 < wanted; n.copies++ {
+		c, before := newCopy(t, strategy, table, source, target), n.kills
 		// Lives start short of a whole copy and grow, so that one outlasts any step.
-		for longest := whole / 2; ; longest += longest / 8 {
+		for longest := whole / 3; ; longest += longest / 8 {
 			if longest > patience {
 				c.verify(killed)
 			}
 			if status = <-c.start(time.Duration(random.Int64N(int64(longest)))); status != killed {
 				break
 			}
-			landed++
-			if rows := target.Rows(t, "SELECT COUNT(*) FROM copied")[0]; rows != "0" && rows != fmt.Sprint(len(table.good)) {
-				midway++
+			rows, err := strconv.Atoi(target.Rows(t, "SELECT COUNT(*) FROM copied")[0])
+			must(t, err)
+			if rows < len(table.good) {
+				n.kills++
+				n.partFull += min(rows, 1)
 			}
 		}
 		c.verify(status)
-		if landed-before < 2 {
+		if n.kills-before < 2 {
 			// The machine is faster now than when it was measured.
 			whole -= whole / 3
 		}
 	}
-	t.Logf("%d kills in %d copies, %d of them with the target part full", landed, copies, midway)
+	return n
 }

@@ -11,14 +11,25 @@ import (
 const (
 	tableRows = 12000
 	chunkRows = 1500
-	// The target has no key, so that a row loaded twice shows.
-	targetTable = "CREATE TABLE copied (id integer, grp integer, amount integer CHECK (amount >= 0), tag varchar(20) NOT NULL)"
 )
 
 // table is the source, with its rows sorted by where they must end up.
 type table struct {
 	keyed     bool
 	good, bad []string
+}
+
+func (t table) key() string {
+	if t.keyed {
+		return " PRIMARY KEY"
+	}
+	return ""
+}
+
+// target creates the table "copied". A row that is loaded twice shows there or,
+// if it has a key, among the rejects.
+func (t table) target() string {
+	return "CREATE TABLE copied (id integer" + t.key() + ", grp integer, amount integer CHECK (amount >= 0), tag varchar(20) NOT NULL)"
 }
 
 // fillSource creates the table "original". Levada itself refuses its NULL tags,
@@ -49,11 +60,7 @@ func fillSource(t *testing.T, db *dbtest.Database, keyed bool) table {
 			source.good = append(source.good, line)
 		}
 	}
-	key := ""
-	if keyed {
-		key = " PRIMARY KEY"
-	}
-	db.Exec(t, "CREATE TABLE original (id integer"+key+", grp integer, amount integer, tag varchar(20));"+
+	db.Exec(t, "CREATE TABLE original (id integer"+source.key()+", grp integer, amount integer, tag varchar(20));"+
 		"INSERT INTO original VALUES "+strings.Join(tuples, ","))
 	return source
 }

@@ -43,6 +43,9 @@ func spellLoad(load dialect.Load, conflictClauses bool) (loadSQL, error) {
 	case dialect.Insert:
 		return loadSQL{insert, all, insert}, nil
 	case dialect.InsertIgnore:
+		if len(load.Keys) > 0 {
+			return loadSQL{insert + " ON CONFLICT (" + list(load.Keys, "@", ", ") + ") DO NOTHING", all, insert}, nil
+		}
 		return loadSQL{insert + " ON CONFLICT DO NOTHING", all, insert}, nil
 	}
 	if len(load.Keys) == 0 {

@@ -175,7 +175,8 @@ func TestConflictClausesDropNoRow(t *testing.T) {
 		for _, statement := range []dialect.Statement{dialect.Insert, dialect.Upsert, dialect.Update} {
 			wantError(t, load(t, conn, "t", statement, &source{{value.Int(2), value.Int(1)}}), dialect.Duplicate, "UNIQUE")
 		}
-		must(t, load(t, conn, "t", dialect.InsertIgnore, &source{{value.Int(3), value.Int(1)}}))
+		must(t, load(t, conn, "t", dialect.InsertIgnore, &source{{value.Int(2), value.Int(3)}}))
+		wantError(t, load(t, conn, "t", dialect.InsertIgnore, &source{{value.Int(3), value.Int(1)}}), dialect.Duplicate, "UNIQUE")
 		wantRows(t, query(t, conn, "SELECT k || v FROM t ORDER BY k"), "text:11", "text:22")
 		exec(t, conn, "DROP TABLE t")
 	}

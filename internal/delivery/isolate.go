@@ -8,6 +8,9 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
@@ -23,6 +26,7 @@ import (
 //     if another has loaded since, so a chunk of bad rows takes linear time.
 //  3. A row is never loaded after a later row with the same key.
 //  4. Memory holds one batch, and failed rows up to maxRejects and maxFailedBytes.
+//  5. It stops before the end of the chunk only with a rejected row.
 const (
 	batchRows      = 500
 	batchBytes     = 1 << 20
@@ -61,24 +65,34 @@ type failedRow struct {
 func loadInBatches(ctx context.Context, conn dialect.Conn, load dialect.Load, rows *fittedRows) error {
 	s := &isolator{conn: conn, load: load, failedByKey: map[string][]*failedRow{}}
 	var batch batch
-	for !rows.done && len(s.failed)+len(rows.rejects) < maxRejects && s.failedBytes < maxFailedBytes {
+	for {
 		if err := batch.fill(rows); err != nil {
 			return err
 		}
 		if err := s.bisect(ctx, batch.rows); err != nil {
 			return err
 		}
-	}
-	if err := s.retry(ctx); err != nil {
-		return err
+		if !rows.done && s.fullness(rows) < 1 {
+			continue
+		}
+		if err := s.retry(ctx); err != nil {
+			return err
+		}
+		// With little room made, the same rows would be tried again after every batch.
+		if rows.done || s.fullness(rows) > 0.5 {
+			break
+		}
 	}
 	for _, row := range s.failed {
-		if !row.loaded {
-			rows.rejects = append(rows.rejects, row.reject)
-		}
+		rows.rejects = append(rows.rejects, row.reject)
 	}
 	slices.SortFunc(rows.rejects, func(a, b Reject) int { return cmp.Compare(a.Row, b.Row) })
 	return nil
+}
+
+// fullness is 1 or more when the failed rows have reached a limit.
+func (s *isolator) fullness(rows *fittedRows) float64 {
+	return max(float64(len(s.failed)+len(rows.rejects))/maxRejects, float64(s.failedBytes)/maxFailedBytes)
 }
 
 func (s *isolator) bisect(ctx context.Context, rows []indexedRow) error {
@@ -101,7 +115,7 @@ func (s *isolator) bisect(ctx context.Context, rows []indexedRow) error {
 
 // retry gives failed rows another chance, for a row may refer to a later one.
 // Rounds change direction, so that a chain of references takes two at most
-// whichever way it runs.
+// whichever way it runs. The rows that load are forgotten.
 func (s *isolator) retry(ctx context.Context) error {
 	round := slices.Clone(s.failed)
 	for before := -1; before != s.loads; slices.Reverse(round) {
@@ -118,6 +132,14 @@ func (s *isolator) retry(ctx context.Context) error {
 			default:
 				return err
 			}
+		}
+	}
+	s.failed, s.failedBytes = nil, 0
+	clear(s.failedByKey)
+	slices.SortFunc(round, func(a, b *failedRow) int { return cmp.Compare(a.index, b.index) })
+	for _, row := range round {
+		if !row.loaded {
+			s.remember(row)
 		}
 	}
 	return nil
@@ -147,12 +169,18 @@ func (s *isolator) setAside(row indexedRow, cause error) {
 	failed := &failedRow{indexedRow: indexedRow{row.index, slices.Clone(row.values)}}
 	for i, v := range failed.values {
 		failed.values[i].Bytes = bytes.Clone(v.Bytes)
-		s.failedBytes += valueBytes + len(v.Bytes)
 	}
 	s.blame(failed, cause)
+	s.remember(failed)
+}
+
+func (s *isolator) remember(failed *failedRow) {
 	s.failed = append(s.failed, failed)
+	for _, v := range failed.values {
+		s.failedBytes += valueBytes + len(v.Bytes)
+	}
 	if len(s.load.Keys) > 0 {
-		key := s.key(row)
+		key := s.key(failed.indexedRow)
 		s.failedByKey[key] = append(s.failedByKey[key], failed)
 	}
 }
@@ -164,10 +192,18 @@ func (s *isolator) blame(row *failedRow, cause error) {
 	row.final = refusal.Cause == dialect.Duplicate && s.load.Statement == dialect.Insert
 }
 
+// key leaves out letter case, accents and padding, as a collation may. Where the
+// server does tell two keys apart, a row merely goes without its second try.
 func (s *isolator) key(row indexedRow) string {
 	var key []byte
 	for _, i := range s.load.Keys {
-		key = value.AppendText(key, row.values[i])
+		text := norm.NFKD.Bytes(bytes.TrimRight(value.AppendText(nil, row.values[i]), " "))
+		key = append(key, bytes.Map(func(r rune) rune {
+			if unicode.Is(unicode.Mn, r) {
+				return -1
+			}
+			return unicode.ToUpper(r)
+		}, text)...)
 		key = strconv.AppendInt(append(key, 0), int64(len(key)), 10)
 	}
 	return string(key)

@@ -177,3 +177,50 @@ func TestFittingAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations a row, %v", allocations, err)
 	}
 }
+
+// childrenFirst makes pairs of rows in which the first refers to the second.
+func childrenFirst(pairs int) []string {
+	return numbered(2*pairs, func(n string, i int) string {
+		if i%2 == 0 {
+			return n + "|" + strconv.Itoa(i+1)
+		}
+		return n + "|NULL"
+	})
+}
+
+func TestRowsThatLoadAtSecondTryDoNotEndTheTransaction(t *testing.T) {
+	db := dbtest.SQLite(t)
+	db.Exec(t, `CREATE TABLE t (id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id))`)
+	ledger, lines := openLedger(t, db.URL), childrenFirst(maxRejects+300)
+
+	job := jobFor(t, ledger, append(lines, "-1|-2")...)
+	job.AllOrNothing = true
+	outcome, err := Deliver(t.Context(), job)
+	if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Row != int64(len(lines)) {
+		t.Fatalf("all or nothing gave %+v, %v", outcome, err)
+	}
+	wantRows(t, db, "SELECT COUNT(*) FROM t", "0")
+
+	if outcome := deliver(t, jobFor(t, ledger, lines...)); !outcome.Done || outcome.Loaded != int64(len(lines)) {
+		t.Errorf("outcome is %+v", outcome)
+	}
+}
+
+func TestRetriedRowNeverOverwritesOneWhoseKeyOnlyCollatesEqual(t *testing.T) {
+	db := dbtest.MariaDB(t)
+	db.Exec(t, `CREATE TABLE t (id varchar(9) PRIMARY KEY, boss varchar(9), FOREIGN KEY (boss) REFERENCES t (id))
+		COLLATE utf8mb4_general_ci`)
+	job := jobFor(t, openLedger(t, db.URL), "a|z", "b|z", "e|z", "A|NULL", "b |NULL", "É|NULL", "z|NULL")
+	job.Plan.Load.Statement, job.Plan.Load.Keys = dialect.Upsert, []int{0}
+	wantRejects(t, deliver(t, job), 0, 1, 2)
+	wantRows(t, db, "SELECT id FROM t WHERE boss IS NOT NULL")
+}
+
+func TestDeferredConstraintRejectsOnlyItsRow(t *testing.T) {
+	const deferred = " DEFERRABLE INITIALLY DEFERRED"
+	for db, unique := range map[*dbtest.Database]string{dbtest.Postgres(t): deferred, dbtest.SQLite(t): ""} {
+		db.Exec(t, "CREATE TABLE t (id integer PRIMARY KEY, boss integer REFERENCES t (id)"+deferred+", n integer UNIQUE"+unique+")")
+		wantRejects(t, deliver(t, jobFor(t, openLedger(t, db.URL), "1|4|1", "2|99|2", "3|NULL|3", "4|NULL|4", "5|NULL|3")), 1, 4)
+		wantRows(t, db, "SELECT id FROM t ORDER BY id", "1", "3", "4")
+	}
+}

@@ -35,6 +35,7 @@ const (
 	decimals = "-0.01|0|0.10|12345678901234567890.01|12345678901234567890.02"
 	uuids    = "'00000000-0000-4000-8000-000000000001'|'ffffffff-0000-1000-8000-000000000000'|'0a000000-ffff-1fff-bfff-00000000000f'"
 	blobs    = "x''|x'00'|x'0000'|x'27'|x'5c'|x'61'|x'ff'|x'c328'"
+	anything = integers + "|" + texts + "|" + floats + "|" + blobs + "|char(97, 0, 98)"
 )
 
 var keyTypes = map[string][]keyType{
@@ -45,6 +46,8 @@ var keyTypes = map[string][]keyType{
 		{"uuid", uuids}, {"bytea", `'\x'|'\x00'|'\x27'|'\x5c'|'\xff'`}, {"boolean", "true|false"},
 		{"time", "'00:00'|'12:00:00.5'|'24:00'"}, {"interval", "'1 day'|'24 hours'|'-1 month'|'1 second'"},
 		{"inet", "'10.0.0.9'|'10.0.0.10'|'::1'"}, {"mood", "'sad'|'ok'|'happy'"},
+		{"text COLLATE caseless", texts}, {"int[]", "'{}'|'{NULL}'|'{1}'|'{1,2}'|'{10}'"}, {"money", "-1|0|0.01|1000"},
+		{"timetz", "'12:00+00'|'13:00+01'|'00:00-12'"}, {"varbit", "B''|B'0'|B'01'|B'1'"},
 	},
 	"mysql": {
 		{"BIGINT", integers}, {"BIGINT UNSIGNED", "0|1|9223372036854775808|18446744073709551614|18446744073709551615"},
@@ -53,11 +56,15 @@ var keyTypes = map[string][]keyType{
 		{"DATETIME(6)", moments + "|'0000-00-00 00:00:00'"}, {"TIMESTAMP(6)", moments}, {"FLOAT", floats}, {"DOUBLE", floats},
 		{"DECIMAL(22,2)", decimals}, {"VARBINARY(4)", blobs}, {"TIME(6)", "'-838:59:59'|'00:00:00'|'12:00:00.5'|'100:00:00'"},
 		{"ENUM('sad','ok','happy')", "'sad'|'ok'|'happy'"}, {"BIT(9)", "0|1|256|511"}, {"YEAR", "0|1901|2024"},
+		{"UUID", uuids}, {"INET6", "'::1'|'::a'|'::10'|'ff::'"}, {"BINARY(2)", blobs},
+		{"FLOAT(7,2)", "-0.1|0|0.1|1.11|99999.99"}, {"DOUBLE(9,2)", "-0.1|0|0.1|0.3|1.11"}, {"BOOLEAN", "0|1|2|-1"},
+		{"CHAR(12) COLLATE utf8mb4_general_nopad_ci", texts}, {"VARCHAR(12) COLLATE utf8mb4_unicode_ci", texts + `|'ß'|'ss'|'a\t'|'a\0'`},
+		{"VARCHAR(12) CHARACTER SET utf16", texts},
 	},
 	"sqlite": {
 		{"INTEGER", integers}, {"TEXT", texts}, {"TEXT COLLATE NOCASE", texts}, {"TEXT COLLATE RTRIM", texts},
 		{"REAL", floats + "|9e999"}, {"BLOB", blobs}, {"DATETIME", moments + "|" + dates},
-		{"", strings.Join([]string{integers, texts, floats, blobs, "char(97, 0, 98)"}, "|")},
+		{"", anything}, {"INTEGER", anything}, {"DECIMAL(9,2)", anything}, {"BOOLEAN", anything}, {"DATE", anything}, {"TEXT", anything},
 	},
 }
 
@@ -194,7 +201,8 @@ func TestPagesCoverEveryRowOnce(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		s, types := connect(t, db), keyTypes[db.Engine]
 		if db.Engine == "postgres" {
-			db.Exec(t, "CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy')")
+			db.Exec(t, `CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');
+				CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level1', deterministic = false)`)
 		}
 		for seed := range *rounds * len(types) {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -163,3 +163,34 @@ func TestExecuteReadsSQLiteWhileItsWriterIsTaken(t *testing.T) {
 	r.Run()
 	expect(t, "rows", rowsIn(t, r.Output("success")...), []string{"1"})
 }
+
+func TestExecuteNeverDropsPartOfWhatItIsAsked(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		r := newExecute(t, db.URL, settings{})
+		r.Enqueue([]byte("SELECT 1; SELECT 2"), nil)
+		r.Enqueue([]byte("SELECT 3;\n"), nil)
+		refused := 1
+		if db.Engine == "mysql" {
+			db.Exec(t, "CREATE PROCEDURE two() BEGIN SELECT 1; SELECT 2; END")
+			r.Enqueue([]byte("CALL two()"), nil)
+			refused++
+		}
+		r.Run()
+		expectRouted(t, r, "failure", refused)
+		expect(t, "rows", rowsIn(t, r.Output("success")...), []string{"3"})
+	})
+}
+
+func TestExecuteKeepsColumnsOfOneName(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		r := newExecute(t, db.URL, settings{"sql_query": "SELECT 1 AS a, 2 AS a"})
+		r.Run()
+		result := expectRouted(t, r, "success", 1)[0]
+		expect(t, "rows", rowsIn(t, result), []string{"1|2"})
+
+		db.Exec(t, "CREATE TABLE t (a integer)")
+		put := newPut(t, db.URL, nil)
+		put.Enqueue(result.Content, nil)
+		expectStop(t, put.TryRun(), "load t")
+	})
+}

@@ -46,7 +46,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 			Aliases: []string{"Column for Value Partitioning", "gen-table-column-for-val-partitioning"},
 			Type:    flow.List, Expression: true,
 			Description: "The key columns to page by, of any type that sorts. " +
-				"The default is the maximum-value columns or, with none, the primary key.",
+				"The default is the maximum-value columns or, with none, the primary key. A table with neither is one page.",
 		},
 		{
 			Name: "additional_where_clause", Aliases: []string{"Additional WHERE Clause", "db-fetch-where-clause"},
@@ -166,6 +166,11 @@ func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error)
 	if f.config, err = g.config.For(f.input); err != nil {
 		return refusal(err)
 	}
+	// What a source's expression yields can change only with the time.
+	if f.markFilter = g.config.Text("additional_where_clause"); f.input != nil {
+		f.markFilter = f.config.Text("additional_where_clause")
+	}
+	f.markFilter = strings.TrimSpace(f.markFilter)
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("page %s: %w", f.config.Text("table_name"), err)

@@ -3,7 +3,6 @@ package database
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,8 +33,10 @@ type firing struct {
 	config  flow.Config
 	plan    paging.Plan
 	// table is the table's name in the keys of the state.
-	table    string
-	nextMark paging.Mark
+	table string
+	// markFilter is the filter that the mark is good for.
+	markFilter string
+	nextMark   paging.Mark
 }
 
 // progress is what a firing remembers between triggers.
@@ -80,6 +81,10 @@ func (f *firing) open(ctx context.Context, syntax dialect.Syntax, conn dialect.C
 	if err != nil {
 		return refusal(err)
 	}
+	if f.plan.Size > 0 && len(f.plan.Key) == 0 {
+		f.config.Log().Warn("the table has no primary key to page by, so it is one page and must fit in the repository; "+
+			"to cut it, name an indexed column in column_for_value_partitioning", "table", f.table)
+	}
 	f.progress = progress{ID: uuid.NewString(), Settings: f.settings()}
 	f.Cursor, f.nextMark, err = f.plan.Start(ctx, conn, mark, lookBack)
 	return err
@@ -107,9 +112,6 @@ func planPages(config flow.Config, syntax dialect.Syntax, table *schema.Table) (
 	case len(plan.Key) > 0:
 	case len(plan.Tracked) > 0:
 		plan.Key = plan.Tracked
-	case len(table.PrimaryKey) == 0:
-		return plan, errors.New("the table has no primary key to page by; name an indexed column in " +
-			"column_for_value_partitioning, set partition_size to 0, or read it whole with ExecuteSQL and SplitAvro")
 	default:
 		for _, name := range table.PrimaryKey {
 			i, err := findColumn(table, name)

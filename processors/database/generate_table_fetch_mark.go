@@ -18,6 +18,8 @@ const (
 	initialMarkPrefix = "initial.maxvalue."
 	// markSeparator is NiFi's, between the table and the column of a state key.
 	markSeparator = "@!@"
+	// filterSuffix follows the table in the key of the filter that its mark was reached under.
+	filterSuffix = "@where"
 )
 
 // stateName spells a table for the keys of the state: in the catalogue's letter
@@ -43,6 +45,11 @@ func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark
 	names := paging.Names(f.plan.Tracked)
 	if len(names) == 0 {
 		return paging.Mark{}, nil
+	}
+	if was := state[f.table+filterSuffix]; was != "" && was != f.markFilter {
+		return paging.Mark{}, fmt.Errorf("the mark was reached under the filter %q, so %q would miss the rows below it that this left out; "+
+			"give each filter a processor of its own, start over with `levada state reset %s`, "+
+			"or keep the mark by importing the state without its key %s", was, f.markFilter, f.config.Name(), f.table+filterSuffix)
 	}
 	initial := make([]string, len(names))
 	for property, text := range f.config.Dynamic() {
@@ -79,6 +86,9 @@ func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark
 }
 
 func (f *firing) saveMark() {
+	if len(f.plan.Tracked) > 0 {
+		f.session.SetState(f.table+filterSuffix, f.markFilter)
+	}
 	for i, column := range f.plan.Tracked {
 		text := paging.NoValue
 		if i < len(f.nextMark.Key) {

@@ -136,7 +136,6 @@ func TestFetchRefusals(t *testing.T) {
 		db.Exec(t, "CREATE TABLE heap (amount int, other int); INSERT INTO heap VALUES (1, 1)")
 		for want, properties := range map[string]settings{
 			"nowhere":               {"table_name": "nowhere"},
-			"partition_size to 0":   {"table_name": "heap"},
 			`did you mean "amount"`: {"table_name": "heap", "maximum_value_columns": "amuont"},
 			"nonsense":              {"table_name": "heap", "partition_size": "0", "additional_where_clause": "nonsense = 1"},
 			"comes before it":       {"table_name": "heap", "maximum_value_columns": "amount, other", "initial.maxvalue.other": "1"},
@@ -153,4 +152,51 @@ func TestFetchRefusals(t *testing.T) {
 			expect(t, "other output", len(r.Output("success"))+len(r.Output("complete"))+len(r.State()), 0)
 		}
 	})
+}
+
+func TestFetchReadsTableWithoutKeyAsOnePage(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		db.Exec(t, "CREATE TABLE heap (n int)")
+		r := newFetch(t, db, settings{"table_name": "heap", "partition_size": "1"})
+		r.Run()
+		expect(t, "pages of an empty table", len(r.Output("success")), 0)
+		expect(t, "completions", len(r.Output("complete")), 1)
+		db.Exec(t, "INSERT INTO heap VALUES (1), (1), (NULL)")
+		r.Run()
+		expect(t, "pages", len(r.Output("success")), 1)
+		expect(t, "rows", fetched(t, db, r), []string{"1", "1", "NULL"})
+	})
+}
+
+func TestFetchFromTableThatIsEmptyAtFirst(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		db.Exec(t, "CREATE TABLE t (id int)")
+		r := newFetch(t, db, settings{"table_name": "t", "maximum_value_columns": "id", "look_back": "1"})
+		r.Run()
+		expect(t, "pages and marks", len(r.Output("success"))+len(r.State()), 0)
+		db.Exec(t, "INSERT INTO t VALUES (-5), (NULL)")
+		r.Run()
+		expect(t, "rows", fetched(t, db, r), []string{"-5", "NULL"})
+	})
+}
+
+func TestFetchRefusesMarkOfAnotherFilter(t *testing.T) {
+	db := dbtest.SQLite(t)
+	db.Exec(t, "CREATE TABLE t (id int, shop int); INSERT INTO t VALUES (1, 2), (2, 1)")
+	properties := withDatabase(settings{"table_name": "t", "maximum_value_columns": "id", "additional_where_clause": "shop = ${shop}"})
+	r := flowtest.New(t, generateTableFetchSpec, properties, serviceAt(db.URL))
+	for _, shop := range []string{"1", "2", "1"} {
+		r.Enqueue(nil, settings{"shop": shop})
+	}
+	r.Run()
+	expect(t, "rows", fetched(t, db, r), []string{"2|1"})
+	expectWords(t, expectRouted(t, r, "failure", 1)[0].Attributes["generatetablefetch.sql.error"], `"shop = 1"`, "t@where")
+
+	// A source's expression can change only with the time, which is no edit.
+	r = flowtest.New(t, generateTableFetchSpec, properties, serviceAt(db.URL))
+	properties["additional_where_clause"] = "shop = 1 AND id < ${now():toNumber()}"
+	r.Run()
+	r.Run()
+	delete(properties, "additional_where_clause")
+	expectStop(t, r.TryRun(), "levada state reset")
 }

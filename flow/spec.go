@@ -21,7 +21,8 @@ type Processor interface {
 type Settler interface {
 	// Settle runs when only held flowfiles are left (held is their number) and
 	// no trigger runs anywhere. Its session has state but no input. It is called
-	// again if it asks with Session.Again. An error is logged and is not fatal.
+	// again if it asks with Session.Again. A Fatal error stops the flow, and any
+	// other is only logged.
 	Settle(ctx context.Context, session *Session, held int64) error
 }
 

@@ -175,7 +175,9 @@ func (e *Engine) settle(ctx context.Context) error {
 	}
 	e.unsettled = false
 	for _, n := range e.nodes {
-		if err := n.settle(ctx); err != nil && ctx.Err() == nil {
+		if err := n.settle(ctx); isFatal(err) {
+			return fmt.Errorf("%s: %w", n.Name, err)
+		} else if err != nil && ctx.Err() == nil {
 			n.log.Warn("tidying up has to wait", "error", err)
 		}
 	}

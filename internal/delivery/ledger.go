@@ -63,9 +63,9 @@ func (l *Ledger) deliveryID(key string, start int64) string {
 	return Digest(l.Run, strconv.FormatInt(l.Generation, 10), key, strconv.FormatInt(start, 10))
 }
 
-// Open readies the target for deliveries of this generation, and prunes those
-// of earlier ones. It may be repeated, also concurrently. The owner is stored
-// for a person who reads the table.
+// Open readies the target for deliveries of this generation. A target that knows
+// the run must be at that generation already. It may be repeated, also
+// concurrently. The owner is stored for a person who reads the table.
 func (l *Ledger) Open(ctx context.Context, owner string) error {
 	return l.lease(ctx, func(conn dialect.Conn) error {
 		if err := l.create(ctx, conn); err != nil {
@@ -82,7 +82,7 @@ func (l *Ledger) Open(ctx context.Context, owner string) error {
 		if err != nil {
 			return err
 		}
-		return l.raise(ctx, conn, generation)
+		return l.compare(generation)
 	})
 }
 
@@ -108,7 +108,9 @@ func (l *Ledger) Count(ctx context.Context) (count int64, err error) {
 			return err
 		}
 		if _, err := conn.Exec(ctx, "UPDATE "+l.table()+" SET generation = generation WHERE run = ? AND id = ?",
-			value.Text(l.Run), value.Text(runRow)); err != nil {
+			value.Text(l.Run), value.Text(runRow)); isGone(err) {
+			return l.gone()
+		} else if err != nil {
 			return err
 		}
 		if err := l.checkGeneration(ctx, conn); err != nil {
@@ -197,13 +199,17 @@ func (l *Ledger) recall(ctx context.Context, id string) (outcome Outcome, err er
 func (l *Ledger) checkGeneration(ctx context.Context, conn dialect.Conn) error {
 	generation, err := l.generation(ctx, conn, true)
 	if isGone(err) {
-		return fmt.Errorf("%w: the row of run %s is gone, so there is no telling what has been loaded; "+
-			"the target was dropped, restored or swapped for another", ErrOutOfStep, l.Run)
+		return l.gone()
 	}
 	if err != nil {
 		return err
 	}
 	return l.compare(generation)
+}
+
+func (l *Ledger) gone() error {
+	return fmt.Errorf("%w: the row of run %s is gone, so there is no telling what has been loaded; "+
+		"the target was dropped, restored or swapped for another", ErrOutOfStep, l.Run)
 }
 
 func (l *Ledger) compare(found int64) error {

@@ -118,8 +118,7 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 		return flow.Fatal(chunk.wrap(fmt.Errorf("%w; allow this user to create and change that table, name another in "+
 			"ledger_table, or set `delivery: at-least-once` and accept that a crash may load rows twice", err)))
 	case errors.Is(err, delivery.ErrOutOfStep):
-		return flow.Fatal(chunk.wrap(fmt.Errorf("%w. Check the target's rows; then `levada state reset %s` "+
-			"starts a new run, which loads whatever is queued", err, p.config.Name())))
+		return p.stopOutOfStep(chunk.wrap(err))
 	case refused:
 		return chunk.refuse(refusal.Reject)
 	case cause == dialect.BadData || cause == dialect.Duplicate:
@@ -139,16 +138,25 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 	return nil
 }
 
+func (p *putDatabaseRecord) stopOutOfStep(err error) error {
+	return flow.Fatal(fmt.Errorf("%w. Check the target's rows; then `levada state reset %s` "+
+		"starts a new run, which loads whatever is queued", err, p.config.Name()))
+}
+
 var setupFixes = map[dialect.Cause]string{
 	dialect.Missing:      "create the table, or correct table_name",
 	dialect.Denied:       hopeless[dialect.Denied],
 	dialect.BadStatement: "check that the table suits statement_type, and that a unique index covers the keys of an upsert",
 }
 
-// Settle prunes the ledger.
+// Settle checks the ledger and prunes it.
 func (p *putDatabaseRecord) Settle(ctx context.Context, session *flow.Session, held int64) error {
 	if p.generations == nil {
 		return nil
 	}
-	return p.generations.settle(ctx, session, held)
+	err := p.generations.settle(ctx, session, held)
+	if errors.Is(err, delivery.ErrOutOfStep) {
+		return p.stopOutOfStep(err)
+	}
+	return err
 }

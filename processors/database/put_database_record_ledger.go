@@ -24,6 +24,9 @@ import (
 //     that have committed here have acknowledged.
 //  3. The state moves to the next generation first, and the target follows. So a
 //     target that is ahead was moved by another copy of this repository.
+//  4. A generation ends only if the target still has every delivery that was
+//     acknowledged, and the next opens only on a target that has followed. So a
+//     target that has lost commits stops the flow.
 type generations struct {
 	config   flow.Config
 	database dialect.Database
@@ -77,6 +80,11 @@ func (g *generations) opened(ctx context.Context, session *flow.Session) (*deliv
 	if err != nil {
 		return nil, err
 	}
+	if state[phaseKey] == phasePruning {
+		if err := ledger.Prune(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := ledger.Open(ctx, g.config.Name()); err != nil {
 		return nil, err
 	}
@@ -128,10 +136,14 @@ func (g *generations) settle(ctx context.Context, session *flow.Session, held in
 			acknowledged, counters = acknowledged+count, append(counters, key)
 		}
 	}
-	if held > 0 {
-		if delivered, err := ledger.Count(ctx); err != nil || delivered != acknowledged {
-			return err
-		}
+	switch delivered, err := ledger.Count(ctx); {
+	case err != nil:
+		return err
+	case delivered < acknowledged:
+		return fmt.Errorf("%w: table %s holds %d of the %d deliveries that were committed, so the target has lost rows; "+
+			"it was restored from a backup, or failed over to a replica that lagged", delivery.ErrOutOfStep, g.table, delivered, acknowledged)
+	case delivered > acknowledged && held > 0:
+		return nil
 	}
 	for _, key := range counters {
 		session.SetState(key, "")

@@ -19,6 +19,8 @@ type putFlow struct {
 	t               *testing.T
 	dir, url, table string
 	inputs          [][]byte
+	// beforeIdle, if set, runs for each flowfile that has been loaded.
+	beforeIdle func() error
 }
 
 func newPutFlow(t *testing.T, db *dbtest.Database) *putFlow {
@@ -44,14 +46,22 @@ func (f *putFlow) definition() (*flow.Definition, flow.Registry) {
 		Type: "Feed", Input: flow.InputForbidden, Relationships: []flow.Relationship{{Name: "success"}},
 		New: func(flow.Config) (flow.Processor, error) { return f, nil },
 	}
+	after := flow.ProcessorSpec{Type: "After", New: func(flow.Config) (flow.Processor, error) {
+		return triggerFunc(func(session *flow.Session) error {
+			if session.Remove(session.Get()); f.beforeIdle != nil {
+				return f.beforeIdle()
+			}
+			return nil
+		}), nil
+	}}
 	return &flow.Definition{
 		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: settings{"url": f.url}}},
 		Processors: []flow.ProcessorDefinition{{Name: "feed", Type: feed.Type}, {
 			Name: "write", Type: "PutDatabaseRecord", Properties: settings{"database": "db", "table_name": f.table},
-			Concurrency: 4, Terminate: []string{"success"}, Hold: []string{"failure", "retry"}, Retry: flow.Retry{Attempts: 1},
-		}},
-		Connections: []flow.Connection{{From: "feed", To: "write"}},
-	}, flow.Registry{Processors: []flow.ProcessorSpec{feed, putDatabaseRecordSpec}, Services: Services()}
+			Concurrency: 4, Hold: []string{"failure", "retry"}, Retry: flow.Retry{Attempts: 1},
+		}, {Name: "after", Type: after.Type}},
+		Connections: []flow.Connection{{From: "feed", To: "write"}, {From: "write", To: "after"}},
+	}, flow.Registry{Processors: []flow.ProcessorSpec{feed, after, putDatabaseRecordSpec}, Services: Services()}
 }
 
 // try runs the flow, with one new flowfile for each row.
@@ -214,5 +224,44 @@ func TestPutNeedsPermissionToWeakenDelivery(t *testing.T) {
 		if _, err := db.Query("SELECT * FROM " + ledger); err == nil || len(r.State()) > 0 {
 			t.Errorf("at-least-once made a ledger, or the state %v", r.State())
 		}
+	}
+}
+
+func TestPutStopsIfTargetLosesWhatItCommitted(t *testing.T) {
+	for loss, want := range map[string]string{
+		"DELETE FROM levada_ledger WHERE id <> 'run'": "holds 0 of the 1",
+		"DROP TABLE levada_ledger":                    "is gone",
+	} {
+		dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+			f := newPutFlow(t, db)
+			f.beforeIdle = func() error { return db.Run("DELETE FROM t; " + loss) }
+			expectStop(t, f.try("1|1"), want, "levada state reset write")
+			f.beforeIdle = nil
+			expectStop(t, f.try(), want)
+			f.resetState()
+			f.run()
+		})
+	}
+}
+
+func TestPutStopsIfTargetIsRestoredBetweenRuns(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		f := newPutFlow(t, db)
+		f.run("1|1")
+		db.Exec(t, "CREATE TABLE backup AS SELECT * FROM levada_ledger")
+		f.run("2|2")
+		db.Exec(t, "DELETE FROM t WHERE id = 2; DELETE FROM levada_ledger; INSERT INTO levada_ledger SELECT * FROM backup")
+		expectStop(t, f.try("3|3"), "lacks rows that were loaded", "levada state reset write")
+	})
+}
+
+func TestPutKeepsRepositoriesApart(t *testing.T) {
+	for _, db := range []*dbtest.Database{dbtest.Postgres(t), dbtest.MariaDB(t)} {
+		first := loseCommit(t, db)
+		second := &putFlow{t: t, dir: t.TempDir(), url: db.URL, table: "t"}
+		second.run("1|2")
+		first.run()
+		expectStored(t, db, "SELECT id, n FROM t ORDER BY n", "1|1", "1|2")
+		expectStored(t, db, "SELECT id FROM levada_ledger", "run", "run")
 	}
 }

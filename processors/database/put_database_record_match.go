@@ -22,7 +22,7 @@ type matcher struct {
 
 	// columnOf and fieldOf hold indexes, or unmatched.
 	columnOf, fieldOf []int
-	warning           string
+	warnings          []string
 }
 
 const unmatched = -1
@@ -59,6 +59,9 @@ func (m *matcher) plan() (*delivery.Plan, error) {
 			}
 			plan.Fields = append(plan.Fields, field)
 			plan.Load.Columns = append(plan.Load.Columns, m.table.Columns[column])
+		case m.statement != dialect.Delete:
+			m.warnings = append(m.warnings, fmt.Sprintf("column %q of %s is generated, so it gets the target's own values and not those of its field",
+				m.table.Columns[column].Name, m.table.Name))
 		}
 	}
 	if len(plan.Fields) == 0 {
@@ -163,7 +166,7 @@ func (m *matcher) checkRequiredColumns() error {
 		case "fail":
 			return errors.New(problem + "; add one, or set `unmatched_column_behavior: ignore` if a trigger fills it")
 		case "warn":
-			m.warning = problem
+			m.warnings = append(m.warnings, problem)
 		}
 	}
 	return nil

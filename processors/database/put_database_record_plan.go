@@ -57,8 +57,8 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 		if err != nil {
 			return nil, setupFault{err}
 		}
-		if m.warning != "" && p.tables.firstWarning(m.warning) {
-			config.Log().Warn(m.warning)
+		if warning := strings.Join(m.warnings, "; "); warning != "" && p.tables.firstWarning(warning) {
+			config.Log().Warn(warning)
 		}
 		chunk.keyFields = m.keyFields(plan)
 		return plan, nil

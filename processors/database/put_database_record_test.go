@@ -258,3 +258,65 @@ func TestPutCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestPutNeverMistakesAnotherUniqueIndexForTheKey(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		db.Exec(t, "CREATE TABLE t (id integer PRIMARY KEY, mail varchar(9) UNIQUE, n integer)")
+		for _, statement := range []string{"upsert", "insert_ignore"} {
+			db.Exec(t, "DELETE FROM t; INSERT INTO t VALUES (1, 'a', 0)")
+			r := newPut(t, db.URL, settings{"statement_type": statement})
+			r.Enqueue(avroOf(t, "id|mail|n", "2|a|2", "3|b|3", "4|b|4"), nil)
+			r.Run()
+			expect(t, statement, rowsIn(t, r.Output("failure")...), []string{"2|a|2", "4|b|4"})
+			expectStored(t, db, "SELECT * FROM t ORDER BY id", "1|a|0", "3|b|3")
+
+			r = newPut(t, db.URL, settings{"statement_type": statement, "update_keys": "n"})
+			r.Enqueue(avroOf(t, "id|mail|n", "1|z|9"), nil)
+			expectStop(t, r.TryRun(), "unique index")
+		}
+	})
+}
+
+func TestPutWithBadRowAmongThoseOfOneKey(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		db.Exec(t, "CREATE TABLE t (id integer PRIMARY KEY, n integer CHECK (n >= 0))")
+		for statement, want := range map[string][]string{
+			"insert": {"1|0", "2|1"}, "insert_ignore": {"1|0", "2|1"}, "upsert": {"1|2", "2|2"}, "update": {"1|2"},
+		} {
+			db.Exec(t, "DELETE FROM t; INSERT INTO t VALUES (1, 0)")
+			r := newPut(t, db.URL, settings{"statement_type": statement})
+			r.Enqueue(avroOf(t, "id|n", "2|-1", "1|1", "2|1", "1|2", "2|2", "1|-2"), nil)
+			r.Run()
+			expect(t, statement, db.Rows(t, "SELECT * FROM t ORDER BY id"), want)
+		}
+	})
+}
+
+func TestPutWhereEveryRowIsBad(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		db.Exec(t, "CREATE TABLE t (id integer PRIMARY KEY, n integer NOT NULL CHECK (n >= 0))")
+		r := newPut(t, db.URL, nil)
+		for _, bad := range [][]string{{"1|NULL", "2|NULL"}, {"1|-1", "2|-1"}, {"1|-1", "NULL|1", "1|-1"}} {
+			r.Enqueue(avroOf(t, "id|n", bad...), nil)
+			r.Run()
+			expectRouted(t, r, "success", 0)
+			expect(t, "rejects", rowsIn(t, r.Output("failure")...), bad)
+		}
+		expectStored(t, db, "SELECT id FROM t")
+	})
+}
+
+func TestPutKeepsValuesThatTheServerWouldMakeUp(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		serial := map[string]string{"postgres": "GENERATED ALWAYS AS IDENTITY", "mysql": "AUTO_INCREMENT"}[db.Engine]
+		db.Exec(t, "CREATE TABLE t (id integer "+serial+` PRIMARY KEY, n integer DEFAULT 7,
+			seen timestamp NULL DEFAULT CURRENT_TIMESTAMP, twice integer GENERATED ALWAYS AS (n * 2) STORED)`)
+		for _, statement := range []string{"insert", "upsert", "update"} {
+			r := newPut(t, db.URL, settings{"statement_type": statement})
+			r.Enqueue(avroOf(t, "ID|N|SEEN|TWICE", "0|NULL|NULL|NULL", "5|2|2020-01-01 00:00:00|4"), nil)
+			r.Run()
+			expectRouted(t, r, "failure", 0)
+			expectStored(t, db, "SELECT id, n, twice FROM t WHERE seen IS NULL OR seen < '2021-01-01' ORDER BY id", "0|NULL|NULL", "5|2|4")
+		}
+	})
+}

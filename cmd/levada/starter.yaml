@@ -35,7 +35,7 @@ processors:
     properties:
       database: source
       table_name: "#{table}"
-      partition_size: 100000
+      partition_size: 25000
       # With these columns and another schedule, later runs fetch only new rows.
       # maximum_value_columns: [id]
     hold: [failure]
@@ -61,6 +61,6 @@ processors:
 connections:
   - {from: pages, to: read}
   # Reading pauses while this much waits to be written.
-  - {from: read, to: write, backpressure: {count: 100, size: 128MiB}}
+  - {from: read, to: write, backpressure: {count: 8, size: 128MiB}}
   # A chunk that met a passing fault is tried again.
   - {from: write, relationships: [retry], to: write}

@@ -9,8 +9,8 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 )
 
-// endless has more rows than a test could ever read.
-const endless = "SELECT a.n, d.n FROM numbers a, numbers b, numbers c, numbers d"
+// endless has more rows than a test could ever read. The hint makes MySQL stream it.
+const endless = "SELECT /*+ NO_BNL() */ a.n, d.n FROM numbers a, numbers b, numbers c, numbers d"
 
 // readUntilError returns the error that ends a result.
 func readUntilError(rows dialect.Rows) error {

@@ -73,7 +73,7 @@ func quickVerifier(password string) string {
 
 func (p postgres) initialize(s *Server) error {
 	s.Socket = s.Dir
-	if err := s.writeFile("password", []byte(quickVerifier(s.adminPassword))); err != nil {
+	if err := s.writeFile("password", []byte(s.adminPassword)); err != nil {
 		return err
 	}
 	return runToEnd(s.command(p.initdb, "--pgdata", s.path("data"), "--username", adminUser,
@@ -106,6 +106,11 @@ func (postgres) stopSignal() syscall.Signal { return syscall.SIGQUIT }
 
 func (postgres) createDatabase(d *Database) error {
 	admin := d.Server.admin("")
+	if d.Server.databases.Load() == 1 { // an old initdb would cut so long a password short
+		if err := admin.Run("ALTER ROLE CURRENT_USER PASSWORD '" + quickVerifier(admin.Password) + "'"); err != nil {
+			return err
+		}
+	}
 	if err := admin.Run(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", d.User, quickVerifier(d.Password))); err != nil {
 		return err
 	}

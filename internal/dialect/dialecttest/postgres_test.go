@@ -100,6 +100,8 @@ func TestPostgresEncodings(t *testing.T) {
 	s.setUp(`INSERT INTO "é" VALUES (E'\xe9')`)
 	_, err := s.tryQuery(s.reader(s.db), `SELECT v FROM "é"`)
 	s.mentions(err, dialect.BadData, "0xe9")
+	s.equal(lines(s.query(s.reader(s.db),
+		`SELECT convert_from(convert(convert_to(v, 'SQL_ASCII'), 'LATIN1', 'UTF8'), 'UTF8') FROM "é" WHERE octet_length(v) = 1`)), "é")
 }
 
 func TestPostgresTypesOfOnesOwn(t *testing.T) {
@@ -211,6 +213,13 @@ func TestPostgresCauses(t *testing.T) {
 		_, err := s.tryQuery(s.reader(s.connect(s.plain.URL+c.parameters, dialect.Options{})), c.sql)
 		s.fails(err, c.cause)
 	}
+}
+
+func TestPostgresInsertNeedsNoOtherRight(t *testing.T) {
+	s := onPostgres(t)
+	s.plain.AdminExec(s, "CREATE TABLE t (k int, v text); GRANT INSERT ON t TO PUBLIC; REVOKE TEMPORARY ON DATABASE "+s.plain.Name+" FROM PUBLIC, "+s.plain.User)
+	s.load("t", dialect.Insert, nil, rowsOf(pair(1, "a")))
+	s.equal(s.plain.Admin().Rows(s, "TABLE t"), "1|a")
 }
 
 func TestPostgresSchemas(t *testing.T) {

@@ -58,7 +58,12 @@ func repeat(text, separator string, count int) string {
 func (l *loader) insertShape(suffix string) shape {
 	var names, markers []string
 	for i := range l.Columns {
-		names, markers = append(names, l.name(i)), append(markers, l.marker(i))
+		marker := l.marker(i)
+		if l.types[i].charset != "" {
+			// MySQL names the column only if it meets a missing character while storing.
+			marker = "CONVERT(? USING utf8mb4)"
+		}
+		names, markers = append(names, l.name(i)), append(markers, marker)
 	}
 	head := "INSERT INTO " + quoteTable(l.Table) + " (" + strings.Join(names, ", ") + ") VALUES "
 	var order []int

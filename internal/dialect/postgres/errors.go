@@ -77,6 +77,9 @@ func causeOf(e *pgconn.PgError) dialect.Cause {
 	case e.Code == "23505" && e.SchemaName == "pg_catalog":
 		// Two sessions created one object at once.
 		return dialect.Transient
+	case e.Code == "22P03" && e.Routine == "numeric_recv":
+		// Before version 14 a numeric cannot be infinite.
+		return dialect.BadData
 	case e.Routine == "ExecWithCheckOptions":
 		// A policy refused this row, with the code of a missing privilege.
 		return dialect.BadData

@@ -65,7 +65,8 @@ func maxExpansion(size int64) int64 { return size/64 + 64 }
 
 // compress gives bytes that are valid until release.
 func (c *compressor) compress(pieces [][]byte, size int) ([]byte, error) {
-	c.out.Grow(size + int(maxExpansion(int64(size)))) // at once: growing by doubling would copy a large value again
+	// All at once: growing by doubling would copy a large value again.
+	c.out = *bytes.NewBuffer(sized(c.out.Bytes(), size+int(maxExpansion(int64(size))))[:0])
 	if c.codec == codecSnappy {
 		c.snappy(pieces, size)
 		return c.out.Bytes(), nil

@@ -204,8 +204,9 @@ func (d *decoder) made(kind record.Kind, from int) record.Value {
 }
 
 func (d *decoder) decimal(raw []byte, precision, scale int) record.Value {
-	from, ok := len(d.scratch), false
-	if d.scratch, ok = appendDecimalText(d.scratch, raw, precision, scale); !ok {
+	from := len(d.scratch)
+	text, ok := appendDecimalText(d.scratch, raw, precision, scale)
+	if d.scratch = text; !ok {
 		d.fail(fmt.Errorf("a decimal has more than %d digits", precision))
 	}
 	return d.made(record.Decimal, from)

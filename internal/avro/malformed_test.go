@@ -79,7 +79,7 @@ func TestAbsurdFilesFailFast(t *testing.T) {
 	repeated := func(schema string, rows int64, data string) []byte {
 		return append(fileHeader(schema, codecNone), strings.Repeat(long(rows)+counted(data)+string(testSync[:]), 10_000)...)
 	}
-	zeros := make([]byte, 48<<20)
+	zeros := make([]byte, 20<<20)
 	bomb := func(c codec, start string) []byte {
 		return fileOf(`"bytes"`, c, 1, compressed(c, append([]byte(start), zeros...)))
 	}

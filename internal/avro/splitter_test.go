@@ -32,7 +32,8 @@ func splitFrom(file []byte, options SplitOptions, from Position, most int) (piec
 	if err == nil {
 		err = s.Resume(from)
 	}
-	for more := true; err == nil && len(pieces) != most; {
+	for err == nil && len(pieces) != most {
+		var more bool
 		if more, err = s.More(); !more {
 			break
 		}

@@ -83,7 +83,7 @@ func (s *splitting) advance() (done bool, err error) {
 	if s.splitter, err = avro.NewSplitter(content, s.Options); err != nil {
 		return false, err
 	}
-	if err := errors.Join(s.readMetadata(), s.splitter.Resume(s.Position)); err != nil {
+	if err := errors.Join(s.readMetadata(), s.resume()); err != nil {
 		return false, err
 	}
 	if !s.Surveyed {
@@ -99,6 +99,17 @@ func (s *splitting) advance() (done bool, err error) {
 		}
 	}
 	return s.walk(s.emit)
+}
+
+// resume is slow deep inside one huge compressed block. The trigger then works
+// longer, so that most of its time still goes to new splits.
+func (s *splitting) resume() error {
+	started := time.Now()
+	err := s.splitter.Resume(s.Position)
+	if took := time.Since(started); took > timePerTrigger {
+		s.deadline = s.deadline.Add(10 * took)
+	}
+	return err
 }
 
 // walk takes at least one step, and reports whether it came to the end of the file.

@@ -43,7 +43,7 @@ func TestTheRecordsAreFlattenedWhenIdle(t *testing.T) {
 	r = reopen(t, r, Options{})
 	r.records.unflattened.Store(unflattened)
 	check(t, r.Tidy())
-	atMost(t, "bytes in tables for one value", apparentSize(t, r.records.path, "*.sst"), mib)
+	atMost(t, "bytes in tables for one value", apparentSize(t, r.records.path, "*.sst"), 2*maxItemBytes)
 }
 
 func TestOpenDeletesContentThatNoRecordRefersTo(t *testing.T) {

@@ -16,7 +16,7 @@ const (
 	// maxChangeBytes counts attributes, cursors, extents, values and the events'
 	// details. One entry or value holds at most maxItemBytes of them.
 	maxChangeBytes = 2 << 20
-	maxItemBytes   = 768 << 10
+	maxItemBytes   = 384 << 10
 	maxKeyBytes    = 60 << 10
 )
 

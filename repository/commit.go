@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,8 +66,8 @@ func (r *Repository) Commit(change Change) error {
 func (c *committer) take() []*pending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	const forPruning = maxPrunedPages * 32
-	count, size, length := 0, forPruning, maxPrunedPages
+	const forMeta = 64
+	count, size, length := 0, forMeta, 1
 	for _, p := range c.waiting {
 		size, length = size+p.size, length+p.length
 		if count > 0 && (size > maxTransactionBytes || length >= maxTransactionUpdates) {
@@ -88,10 +89,10 @@ type group struct {
 
 func (r *Repository) commitGroup(changes []*pending) {
 	g := group{counts: map[string]int64{}, queues: map[string]queueChange{}}
-	v, err := r.records.view()
+	var v view
+	err := cmp.Or(r.provenance.trim(&r.records), r.health.err())
 	if err == nil {
-		defer v.Discard()
-		err = r.health.err()
+		v, err = r.records.view()
 	}
 	for _, p := range changes {
 		refusal := err
@@ -102,8 +103,11 @@ func (r *Repository) commitGroup(changes []*pending) {
 			p.done <- refusal
 		}
 	}
+	if err == nil {
+		v.Discard()
+	}
 	if len(g.members) > 0 {
-		err = r.writeGroup(&g, v)
+		err = r.writeGroup(&g)
 	}
 	for _, p := range g.members {
 		p.done <- err
@@ -151,7 +155,7 @@ func (r *Repository) admit(g *group, p *pending, v view) error {
 	return nil
 }
 
-func (r *Repository) writeGroup(g *group, v view) error {
+func (r *Repository) writeGroup(g *group) error {
 	var pages [][]byte
 	updates := g.members[0].updates
 	for i, p := range g.members {
@@ -177,7 +181,7 @@ func (r *Repository) writeGroup(g *group, v view) error {
 		}
 		updates = append(updates, u)
 	}
-	updates = r.provenance.record(updates, pages, v, r.NextNumber)
+	updates = r.provenance.record(updates, pages, r.NextNumber)
 	r.queues.announce(g.queues)
 	if err := r.records.commit(append(updates, r.meta())); err != nil {
 		return err

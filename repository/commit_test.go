@@ -41,7 +41,7 @@ func TestARefusedCommitLeavesNoTrace(t *testing.T) {
 	for want, change := range map[string]Change{
 		"5002 entries is over the limit of 5000": {Put: emptyEntries("q", 0, maxChangeEntries+1, "")},
 		"flowfile on queue q takes":              {Put: emptyEntries("q", 0, 1, large)},
-		"a commit takes":                         {Put: emptyEntries("q", 0, 3, large[10:])},
+		"a commit takes":                         {Put: emptyEntries("q", 0, 6, large[10:])},
 		`the stored value "k"`:                   {Set: map[Name]string{{"s", "k"}: large}},
 		"a name or a queue position":             {Put: []Entry{{Queue: "q", Position: large}}},
 		"has no position":                        {Put: []Entry{{Queue: "q"}}},
@@ -55,7 +55,7 @@ func TestARefusedCommitLeavesNoTrace(t *testing.T) {
 }
 
 func TestAnOversizedCommitIsPublishedByOneWrite(t *testing.T) {
-	entries := emptyEntries("q", 0, maxChangeEntries, strings.Repeat("v", 400))
+	entries := emptyEntries("q", 0, maxChangeEntries, strings.Repeat("v", 200))
 	var outcomes string
 	for at := int64(2); ; at++ {
 		f := &fault{at: at}
@@ -76,5 +76,5 @@ func TestAnOversizedCommitIsPublishedByOneWrite(t *testing.T) {
 		outcomes += strconv.Itoa(keys[tagEntry]) + " "
 		check(t, r.Close())
 	}
-	same(t, "entries after a failure of each write", outcomes, "0 0 0 5000 5000 ")
+	same(t, "entries after a failure of each write", outcomes, "0 0 0 5000 5000 5000 ")
 }

@@ -19,7 +19,7 @@ const (
 
 func contentOptions(path string) badger.Options {
 	return storeOptions(path).
-		WithMemTableSize(4 << 20).
+		WithMemTableSize(3 << 20).
 		WithNumMemtables(2).
 		WithMaxLevels(2).
 		WithNumLevelZeroTables(1).

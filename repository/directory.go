@@ -18,11 +18,12 @@ const (
 	formatHeader = "levada repository\nformat %d\n"
 	formatText   = formatHeader + "id %s\n"
 
-	formatFile = "format"
-	draftFile  = "format.new"
-	lockFile   = "lock"
-	recordsDir = "records"
-	contentDir = "content"
+	formatFile    = "format"
+	draftFile     = "format.new"
+	lockFile      = "lock"
+	recordsDir    = "records"
+	contentDir    = "content"
+	provenanceDir = "provenance"
 )
 
 // directory is the locked home of a repository.
@@ -145,12 +146,10 @@ func (d *directory) draft() error {
 	// A mount point may belong to another user. The stores are private anyway.
 	_ = os.Chmod(d.path, 0o700)
 	d.id = rand.Text()
-	file, err := os.OpenFile(filepath.Join(d.path, draftFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	if err := writeSynced(filepath.Join(d.path, draftFile), fmt.Appendf(nil, formatText, formatVersion, d.id)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, formatText, formatVersion, d.id)
-	return errors.Join(err, file.Sync(), file.Close(),
+	return errors.Join(
 		os.RemoveAll(filepath.Join(d.path, recordsDir)),
 		os.RemoveAll(filepath.Join(d.path, contentDir)),
 		syncDirectory(d.path))
@@ -184,4 +183,13 @@ func makeDirectory(path string) error {
 		return err
 	}
 	return syncDirectory(parent)
+}
+
+func writeSynced(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close())
 }

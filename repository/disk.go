@@ -15,7 +15,7 @@ const (
 	roomToWrite   = 64 << 20
 	roomToRewrite = valueLogSize + outboxBlocks*blockSize + roomToDelete
 	// Even a deletion can set off the flush of a memtable, and then a compaction.
-	roomToDelete = 4 * recordMemtable
+	roomToDelete = 32 << 20
 )
 
 type disk struct {

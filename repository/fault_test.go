@@ -33,11 +33,12 @@ func (f *fault) hook(_ storehook.Store, write func() error) error {
 	return errInjected
 }
 
-// twoLives creates a repository and takes it through a journal, a sweep,
-// deletions and a reclaim that moves live blocks. It returns the steps acknowledged.
+// twoLives creates a repository and takes it through a journal, a sweep, a
+// segment of provenance, deletions and a reclaim that moves live blocks. It
+// returns how many steps were acknowledged.
 func twoLives(dir string, w workload, hook storehook.Func) (steps int, err error) {
 	for _, last := range []int{3, 4} {
-		r, err := Open(dir, Options{Hook: hook})
+		r, err := Open(dir, Options{Hook: hook, ProvenanceBytes: 500})
 		if err != nil {
 			return steps, err
 		}
@@ -73,11 +74,16 @@ func TestEveryWriteMayFailAndSoMayRecovery(t *testing.T) {
 					t.Logf("%d writes", f.writes.Load())
 					_, err := os.Stat(valueLog{number: 1}.path(filepath.Join(dir, contentDir)))
 					wantError(t, err, fs.ErrNotExist) // The reclaim was among them.
+					files(t, dir, provenanceDir+"/*")
 					return
 				}
 				wantError(t, err, errInjected, "check the disk")
 				r := recoverThroughFaults(t, dir, applied)
 				w.verify(t, r, acknowledged, acknowledged+1)
+				steps, _ := w.steps(r)
+				same(t, "events", len(all(t, r.Events())), steps)
+				check(t, r.provenance.archive(&r.records))
+				same(t, "events once all are in segments", len(all(t, r.Events())), steps)
 				drain(t, r)
 				check(t, r.Close())
 			}

@@ -20,7 +20,7 @@ var (
 	goldenTime  = time.Unix(1_700_000_000, 123)
 	goldenLarge = bytes.Repeat([]byte("a row of format 1\n"), 15_000)
 	goldenSmall = [][]byte{[]byte("short"), goldenLarge[:300]}
-	goldenValue = strings.Repeat("journal ", 80_000)
+	goldenValue = strings.Repeat("journal ", 40_000)
 	goldenFile  = FlowFile{
 		ID: [16]byte{1, 15: 2}, Key: [16]byte{3, 15: 4}, Attributes: map[string]string{"table": "orders", "empty": ""},
 		Entered: goldenTime, Batches: []uint64{5, 6}, Children: 7, Retries: 8, Origin: "origin", Cursors: map[string]string{"split": "9"},
@@ -39,6 +39,8 @@ func makeGolden(t *testing.T, archive string) {
 		enqueue(t, r, codec, goldenLarge, goldenSmall[1])
 		enqueue(t, r, codec, goldenSmall[0])
 	}
+	check(t, r.Commit(Change{Events: []Event{goldenEvent}}))
+	check(t, r.provenance.archive(&r.records))
 	file, large := goldenFile, all(t, r.Scan("none", ""))[0].Content[0]
 	file.Content = Content{{large.Claim, blockSize - 5, 10}, {large.Claim, 0, 5}}
 	check(t, r.Commit(Change{Put: []Entry{{"full", "position", file}}, Add: map[Name]int64{{"space", "count"}: -3}, Events: []Event{goldenEvent}}))
@@ -97,6 +99,6 @@ func verifyGolden(t *testing.T, r *Repository) {
 	counters, err := r.Counters("space")
 	check(t, err)
 	same(t, "counters", counters, map[string]int64{"count": -3})
-	same(t, "events", all(t, r.Events()), []Event{goldenEvent})
+	same(t, "events", all(t, r.Events()), []Event{goldenEvent, goldenEvent})
 	same(t, "blocks", storedKeys(t, r.content.store), map[byte]int{tagBlock: 12})
 }

@@ -10,8 +10,8 @@ import (
 // largest Change would not fit in the memory budget. So the rare commit that
 // is too large goes through a journal.
 //
-//  1. The pages hold the commit's updates. The last is written together with the
-//     end mark, and that write is the commit.
+//  1. The pages hold the commit's updates. The end mark is written with or after
+//     the last, and that write is the commit.
 //  2. Updates set or delete, and never add, so applying them twice is harmless.
 //  3. No other commit runs until pages and mark are gone. Open applies a journal
 //     that has its mark, and drops one that has not.
@@ -22,7 +22,8 @@ const (
 	maxTransactionUpdates = maxTransactionBytes / 100
 	updateOverhead        = 12
 
-	journalPageBytes = 768 << 10
+	// Two pages fill a block of a table.
+	journalPageBytes = recordBlock/2 - 128
 )
 
 func (u update) size() int { return len(u.key) + len(u.value) + updateOverhead }
@@ -48,36 +49,49 @@ func (s *recordStore) commit(updates []update) error {
 	}
 	var journal []byte
 	for _, u := range updates {
-		journal = protowire.AppendBytes(protowire.AppendBytes(journal, u.key), u.value)
+		journal = appendUpdate(journal, u)
 	}
-	var cleanup []update
+	var pages, cleanup []update
 	for page := range slices.Chunk(journal, journalPageBytes) {
-		key := numberedKey(tagJournal, uint64(len(cleanup)))
-		cleanup = append(cleanup, update{key: key})
-		step := []update{seal(key, page)}
-		if len(cleanup)*journalPageBytes >= len(journal) {
-			step = append(step, seal([]byte{tagJournalEnd}, encodeNumbers(int64(len(journal)))))
-		}
-		if err := s.apply(step); err != nil {
-			return err
-		}
+		key := numberedKey(tagJournal, uint64(len(pages)))
+		pages, cleanup = append(pages, seal(key, page)), append(cleanup, update{key: key})
+	}
+	if err := s.applyInTurn(append(pages, seal([]byte{tagJournalEnd}, encodeNumbers(int64(len(journal)))))); err != nil {
+		return err
 	}
 	return s.applyJournal(updates, cleanup)
+}
+
+func (s *recordStore) applyInTurn(updates []update) error {
+	for len(updates) > 0 {
+		count, _ := fitting(updates)
+		if err := s.apply(updates[:count]); err != nil {
+			return err
+		}
+		updates = updates[count:]
+	}
+	return nil
 }
 
 // applyJournal applies the updates, and then deletes the mark and the pages.
 func (s *recordStore) applyJournal(updates, pages []update) error {
 	s.whole.Lock()
 	defer s.whole.Unlock()
-	for rest := slices.Concat(updates, []update{{key: []byte{tagJournalEnd}}}, pages); len(rest) > 0; {
-		count, _ := fitting(rest)
-		if err := s.apply(rest[:count]); err != nil {
-			s.torn = true
-			return err
-		}
-		rest = rest[count:]
+	err := s.applyInTurn(slices.Concat(updates, []update{{key: []byte{tagJournalEnd}}}, pages))
+	s.torn = err != nil
+	return err
+}
+
+func appendUpdate(dst []byte, u update) []byte {
+	return protowire.AppendBytes(protowire.AppendBytes(dst, u.key), u.value)
+}
+
+func (d *decoder) update(data *[]byte) update {
+	u := update{d.bytes(data), d.bytes(data)}
+	if len(u.value) == 0 {
+		u.value = nil
 	}
-	return nil
+	return u
 }
 
 func (s *recordStore) recoverJournal() error {
@@ -102,11 +116,7 @@ func (s *recordStore) recoverJournal() error {
 	}
 	d := decoder{malformed: length > 0 && length != int64(len(journal))}
 	for length > 0 && len(journal) > 0 {
-		u := update{d.bytes(&journal), d.bytes(&journal)}
-		if len(u.value) == 0 {
-			u.value = nil
-		}
-		updates = append(updates, u)
+		updates = append(updates, d.update(&journal))
 	}
 	if err := d.err("an unfinished commit"); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 const (
 	tagJournal    = 'j' // page number: a piece of a commit too large for one transaction
 	tagJournalEnd = 'k' // the journal is whole
-	tagMeta       = 'm' // the last number, and the extent of the provenance
+	tagMeta       = 'm' // the last number
 	tagCounter    = 'n' // space, key: a counter
 	tagEntry      = 'q' // queue, position: a flowfile
 	tagReferences = 'r' // claim: how many extents refer to it

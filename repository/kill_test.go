@@ -40,7 +40,7 @@ func runChild(dir string) {
 		}
 	}
 	fmt.Println(0, 0)
-	r, err := Open(dir, Options{Hook: func(_ storehook.Store, write func() error) error {
+	r, err := Open(dir, Options{ProvenanceBytes: 8 << 10, Hook: func(_ storehook.Store, write func() error) error {
 		edge()
 		defer edge()
 		return write()

@@ -1,168 +1,224 @@
 package repository
 
 import (
-	"hash/crc32"
+	"errors"
+	"fmt"
+	"io/fs"
 	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
-	"google.golang.org/protobuf/encoding/protowire"
-)
-
-// A page holds events of one commit. It spells each type and processor once.
-const (
-	pageName  = 1 // numbered from 0, in order
-	pageEvent = 2
-
-	eventTime      = 1 // nanoseconds since the page's previous event, or since 1970
-	eventType      = 2 // the number of a name
-	eventProcessor = 3 // the number of a name
-	eventFlowFile  = 4
-	eventParent    = 5
-	eventSize      = 6
-	eventDetail    = 7
 )
 
 const (
-	eventPageBytes = 32 << 10
-	maxPrunedPages = 500
+	// A segment is named for its last page: the number, and the time of its commit.
+	segmentName  = "%016x-%016x"
+	segmentDraft = "new"
+	segmentBytes = 2 << 20
+	segmentPages = 2000
 )
 
-// provenance is the extent of the stored events. It belongs to the holder of
-// the commit turn.
+// provenance keeps the events within their size and age. It belongs to the
+// holder of the commit turn.
+//
+// Events are committed with their flowfiles, as pages in the record store. Left
+// there, they would be rewritten by compaction without end, at several times
+// their size in memory and on disk. So they move on to segments, plain files
+// that are written once and deleted oldest first.
+//
+//  1. A segment is durable before its pages are deleted.
+//  2. A page that a segment covers is ignored, should a crash have left it.
 type provenance struct {
+	dir      string
 	maxBytes int64
 	maxAge   time.Duration
-	bytes    int64
-	// first is a page number below which all are pruned.
-	first int64
-	// oldest is when the first page was committed, or zero until that is known.
-	oldest time.Time
+
+	segments []segment
+	archived int64
+	// The pages in the record store: none is below first, and the oldest is of since.
+	first        uint64
+	pages, bytes int64
+	since        time.Time
 }
 
-// record appends the updates that store new pages and prune old ones.
-func (p *provenance) record(updates []update, pages [][]byte, v view, nextNumber func() uint64) []update {
-	now := time.Now()
-	for _, page := range pages {
-		u := seal(numberedKey(tagEvents, nextNumber(), uint64(now.UnixNano())), page)
-		p.bytes += int64(len(u.key) + len(u.value))
-		updates = append(updates, u)
+type segment struct {
+	last, time uint64
+	size       int64
+}
+
+func (s segment) path(dir string) string {
+	return filepath.Join(dir, fmt.Sprintf(segmentName, s.last, s.time))
+}
+
+// listSegments returns the segments, oldest first.
+func listSegments(dir string) (segments []segment, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		var s segment
+		if _, err := fmt.Sscanf(entry.Name(), segmentName, &s.last, &s.time); err != nil {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			s.size = info.Size()
+			segments = append(segments, s)
+		}
 	}
-	due := func() bool { return p.bytes > p.maxBytes || now.Sub(p.oldest) > p.maxAge }
-	if p.bytes == 0 || !due() {
-		return updates
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	// Pages are not opened: a damaged one must not stop the flow.
+	return segments, err
+}
+
+func (p *provenance) load(v view) (err error) {
+	p.segments, err = listSegments(p.dir)
+	for _, s := range p.segments {
+		p.archived += s.size
+	}
+	return errors.Join(err, p.eachPage(v, p.count))
+}
+
+func (p *provenance) count(page update) {
+	if p.pages == 0 {
+		p.since = time.Unix(0, int64(keyNumber(page.key, 1)))
+	}
+	p.pages++
+	p.bytes += int64(page.size())
+}
+
+// eachPage does not unseal the pages: a damaged one must not stop the flow.
+func (p *provenance) eachPage(v view, visit func(update)) error {
 	it := v.NewIterator(badger.IteratorOptions{Prefix: []byte{tagEvents}})
 	defer it.Close()
-	limit := len(updates) + maxPrunedPages
-	for it.Seek(numberedKey(tagEvents, uint64(p.first))); it.Valid() && len(updates) < limit; it.Next() {
-		key := it.Item().Key()
-		if p.oldest = time.Unix(0, int64(keyNumber(key, 1))); !due() {
-			break
+	for it.Seek(numberedKey(tagEvents, p.first)); it.Valid(); it.Next() {
+		err := it.Item().Value(func(value []byte) error {
+			visit(update{it.Item().Key(), value})
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		p.bytes -= it.Item().EstimatedSize()
-		p.first = int64(keyNumber(key, 0)) + 1
-		updates = append(updates, update{key: slices.Clone(key)})
+	}
+	return nil
+}
+
+// record appends the updates that store new pages.
+func (p *provenance) record(updates []update, pages [][]byte, nextNumber func() uint64) []update {
+	now := uint64(time.Now().UnixNano())
+	for _, page := range pages {
+		u := seal(numberedKey(tagEvents, nextNumber(), now), page)
+		p.count(u)
+		updates = append(updates, u)
 	}
 	return updates
+}
+
+// trim archives and prunes whatever is due.
+func (p *provenance) trim(records *recordStore) error {
+	// A segment goes whole, so it takes only a part of either limit.
+	const parts = 8
+	if p.pages >= segmentPages || p.bytes > min(segmentBytes, p.maxBytes/parts) || (p.pages > 0 && time.Since(p.since) > p.maxAge/parts) {
+		if err := p.archive(records); err != nil {
+			return err
+		}
+	}
+	for len(p.segments) > 0 {
+		oldest := p.segments[0]
+		if p.archived+p.bytes <= p.maxBytes && time.Since(time.Unix(0, int64(oldest.time))) <= p.maxAge {
+			break
+		}
+		if err := os.Remove(oldest.path(p.dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("prune the provenance: %w", err)
+		}
+		p.segments, p.archived = p.segments[1:], p.archived-oldest.size
+	}
+	return nil
+}
+
+func (p *provenance) archive(records *recordStore) error {
+	v, err := records.view()
+	if err != nil {
+		return err
+	}
+	var next segment
+	var deletions []update
+	data, covered := make([]byte, 0, p.bytes), lastPage(p.segments)
+	err = p.eachPage(v, func(page update) {
+		deletions = append(deletions, update{key: slices.Clone(page.key)})
+		if number := keyNumber(page.key, 0); number > covered {
+			data = appendUpdate(data, page)
+			next = segment{number, keyNumber(page.key, 1), int64(len(data))}
+		}
+	})
+	v.Discard()
+	if err == nil && len(data) > 0 {
+		err = records.write(func() error { return writeSegment(p.dir, next, data) })
+		p.segments, p.archived = append(p.segments, next), p.archived+next.size
+	}
+	if err != nil {
+		return err
+	}
+	p.first, p.pages, p.bytes = lastPage(p.segments)+1, 0, 0
+	return records.commit(deletions)
+}
+
+func lastPage(segments []segment) uint64 {
+	if len(segments) == 0 {
+		return 0
+	}
+	return segments[len(segments)-1].last
+}
+
+func writeSegment(dir string, s segment, data []byte) error {
+	draft := filepath.Join(dir, segmentDraft)
+	if err := makeDirectory(dir); err != nil {
+		return err
+	}
+	if err := writeSynced(draft, data); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(draft, s.path(dir)), syncDirectory(dir))
 }
 
 // Events yields the stored provenance, oldest first.
 func (r *Repository) Events() iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
+		visit := func(_, page []byte) error {
+			return decodeEvents(page, func(event Event) bool { return yield(event, nil) })
+		}
+		// The snapshot comes first, so a page that moves meanwhile is in one or both.
 		err := r.read(func(v view) error {
-			return v.walk([]byte{tagEvents}, nil, func(_, page []byte) error {
-				return decodeEvents(page, func(event Event) bool { return yield(event, nil) })
-			})
+			segments, err := listSegments(r.provenance.dir)
+			if err != nil {
+				return err
+			}
+			for _, s := range segments {
+				if err := walkSegment(s.path(r.provenance.dir), visit); err != nil {
+					return err
+				}
+			}
+			return v.walk([]byte{tagEvents}, numberedKey(tagEvents, lastPage(segments)+1), visit)
 		})
-		if err != nil {
+		if err != nil && !errors.Is(err, errStop) {
 			yield(Event{}, err)
 		}
 	}
 }
 
-func encodeEvents(events []Event) (pages [][]byte) {
-	var body []byte
-	for len(events) > 0 {
-		page := make([]byte, 0, min(64*len(events), eventPageBytes+256)+crc32.Size)
-		names := map[string]uint64{}
-		name := func(text string) uint64 {
-			number, known := names[text]
-			if !known {
-				number = uint64(len(names))
-				names[text] = number
-				page = protowire.AppendString(protowire.AppendTag(page, pageName, protowire.BytesType), text)
-			}
-			return number
+func walkSegment(path string, visit func(key, page []byte) error) error {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // It was pruned meanwhile.
+	}
+	for d := (decoder{}); len(data) > 0 && err == nil; {
+		u := d.update(&data)
+		page, ok := unseal(u.key, u.value)
+		if !ok {
+			return fmt.Errorf("%w: %s fails its checksum; it holds only provenance, and can be deleted", ErrCorrupt, path)
 		}
-		var previous int64
-		for ; len(events) > 0 && len(page) < eventPageBytes; events = events[1:] {
-			event := &events[0]
-			var nanos int64
-			if !event.Time.IsZero() {
-				nanos = event.Time.UnixNano()
-			}
-			body = appendNumber(body[:0], eventTime, protowire.EncodeZigZag(nanos-previous))
-			previous = nanos
-			body = appendNumber(body, eventType, name(event.Type))
-			body = appendNumber(body, eventProcessor, name(event.Processor))
-			body = appendID(body, eventFlowFile, &event.FlowFile)
-			body = appendID(body, eventParent, &event.Parent)
-			body = appendNumber(body, eventSize, uint64(event.Size))
-			body = appendBytes(body, eventDetail, event.Detail[:min(len(event.Detail), maxItemBytes)])
-			page = protowire.AppendBytes(protowire.AppendTag(page, pageEvent, protowire.BytesType), body)
-		}
-		pages = append(pages, page)
+		err = visit(u.key, page)
 	}
-	return pages
-}
-
-func decodeEvents(page []byte, yield func(Event) bool) error {
-	var d decoder
-	var names []string
-	var nanos int64
-	for number, f := range d.fields(page) {
-		switch number {
-		case pageName:
-			names = append(names, string(f.bytes))
-		case pageEvent:
-			if event := d.event(f.bytes, names, &nanos); !d.malformed && !yield(event) {
-				return errStop
-			}
-		}
-	}
-	return d.err("provenance")
-}
-
-func (d *decoder) event(data []byte, names []string, nanos *int64) (event Event) {
-	var kind, processor uint64
-	for number, f := range d.fields(data) {
-		switch number {
-		case eventTime:
-			*nanos += protowire.DecodeZigZag(f.value)
-		case eventType:
-			kind = f.value
-		case eventProcessor:
-			processor = f.value
-		case eventFlowFile:
-			copy(event.FlowFile[:], f.bytes)
-		case eventParent:
-			copy(event.Parent[:], f.bytes)
-		case eventSize:
-			event.Size = int64(f.value)
-		case eventDetail:
-			event.Detail = string(f.bytes)
-		}
-	}
-	if max(kind, processor) >= uint64(len(names)) {
-		d.malformed = true
-		return event
-	}
-	event.Type, event.Processor = names[kind], names[processor]
-	if *nanos != 0 {
-		event.Time = time.Unix(0, *nanos)
-	}
-	return event
+	return err
 }

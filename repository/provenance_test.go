@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"os"
 	"testing"
 	"time"
 )
@@ -23,16 +24,13 @@ func TestProvenanceKeepsTheNewestEventsWithinItsSize(t *testing.T) {
 			r = reopen(t, r, options)
 		}
 	}
-	var stored int64
-	check(t, r.read(func(v view) error {
-		return v.walk([]byte{tagEvents}, nil, func(key, body []byte) error {
-			stored += int64(len(seal(key, body[:len(body):len(body)]).value) + len(key))
-			return nil
-		})
-	}))
-	same(t, "the count of stored bytes", r.provenance.bytes, stored)
+	// The limit is kept before each commit, so the last may exceed it.
+	check(t, r.Commit(Change{Add: map[Name]int64{{"s", "n"}: 1}}))
+	stored := apparentSize(t, r.provenance.dir, "*-*")
+	same(t, "the count of stored bytes", r.provenance.archived, stored)
+	same(t, "pages among the records", storedKeys(t, r.records.store)[tagEvents], 0)
 	atMost(t, "stored bytes", stored, limit)
-	atMost(t, "unused bytes", limit-stored, eventPageBytes)
+	atMost(t, "unused bytes", limit-stored, limit/4)
 	events := all(t, r.Events())
 	for i, event := range events {
 		same(t, "event", event.Size, int64(commits*each-len(events)+i))
@@ -48,4 +46,22 @@ func TestProvenanceDropsOldEvents(t *testing.T) {
 	commitEvents(t, r, 6, 1)
 	events := all(t, r.Events())
 	same(t, "events, and the first", []int64{int64(len(events)), events[0].Size}, []int64{1, 6})
+}
+
+func TestDamagedProvenanceDoesNotStopTheFlow(t *testing.T) {
+	options := Options{ProvenanceBytes: 100 << 10}
+	r := open(t, t.TempDir(), options)
+	for n := range 3 {
+		commitEvents(t, r, n*500, 500)
+	}
+	damaged := files(t, r.provenance.dir, "*")[0]
+	flip(t, damaged, 100)
+	r = reopen(t, r, options)
+	commitEvents(t, r, 1500, 500)
+	var err error
+	for _, err = range r.Events() {
+	}
+	wantError(t, err, ErrCorrupt, damaged, "can be deleted")
+	check(t, os.Remove(damaged))
+	same(t, "events", len(all(t, r.Events())), 1500)
 }

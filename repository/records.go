@@ -9,10 +9,15 @@ import (
 )
 
 const (
-	recordMemtable = 8 << 20
+	// Badger keeps up to eight buffers for building tables, each of twice the
+	// table size, and a flush that outgrows one triples it for good. So a memtable
+	// must fit in one, and so must most values in a block.
+	recordTable    = 2 << 20
+	recordMemtable = 2 * recordTable * 7 / 8
+	recordBlock    = 16 << 10
 	// maxRecordBytes keeps every value out of the record store's value log,
 	// which is never collected.
-	maxRecordBytes = 1<<20 - 1
+	maxRecordBytes = maxTransactionBytes - maxKeyBytes - 1<<10
 	// flattenAfter is the traffic that makes it worth flattening the store.
 	flattenAfter = 4 * recordMemtable
 	// numberStep is more numbers than can be taken between two commits.
@@ -24,6 +29,9 @@ func recordOptions(path string) badger.Options {
 		WithMemTableSize(recordMemtable).
 		WithNumMemtables(1).
 		WithNumLevelZeroTables(2).
+		WithNumLevelZeroTablesStall(12).
+		WithBaseTableSize(recordTable).
+		WithBlockSize(recordBlock).
 		WithValueThreshold(maxRecordBytes + 1).
 		WithValueLogFileSize(2 << 20)
 }
@@ -137,8 +145,7 @@ func (s *recordStore) flatten() error {
 func (r *Repository) loadRecords() error {
 	var number int64
 	err := r.read(func(v view) error {
-		p := &r.provenance
-		return errors.Join(v.numbers([]byte{tagMeta}, &number, &p.bytes, &p.first), r.queues.load(v))
+		return errors.Join(v.numbers([]byte{tagMeta}, &number), r.queues.load(v), r.provenance.load(v))
 	})
 	if err != nil {
 		return err
@@ -152,7 +159,7 @@ func (r *Repository) loadRecords() error {
 
 // meta is the record that every commit rewrites.
 func (r *Repository) meta() update {
-	return seal([]byte{tagMeta}, encodeNumbers(int64(r.number.Load()), r.provenance.bytes, r.provenance.first))
+	return seal([]byte{tagMeta}, encodeNumbers(int64(r.number.Load())))
 }
 
 // Values returns the values in a space, by key.

@@ -15,7 +15,7 @@ func liveHeap() int64 {
 }
 
 func TestADeepQueueStaysOnDisk(t *testing.T) {
-	const commits, each, size = 32, 250, 4 << 10
+	const commits, each, size = 40, 400, 1 << 10
 	r := open(t, t.TempDir(), Options{})
 	for n := range commits {
 		check(t, r.Commit(Change{Put: emptyEntries("q", n*each, each, strings.Repeat("v", size))}))

@@ -89,6 +89,7 @@ func Open(dir string, options Options) (*Repository, error) {
 	r.outbox.changed.L = &r.outbox.mu
 	r.collector.owned = map[uint64]bool{}
 	r.collector.doomedClaims = map[uint64]bool{}
+	r.provenance.dir = filepath.Join(directory.path, provenanceDir)
 	r.provenance.maxBytes = cmp.Or(options.ProvenanceBytes, 64<<20)
 	r.provenance.maxAge = cmp.Or(options.ProvenanceAge, 30*24*time.Hour)
 	if err := r.recover(options.Hook); err != nil {

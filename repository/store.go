@@ -31,7 +31,9 @@ type store struct {
 type update struct{ key, value []byte }
 
 func storeOptions(path string) badger.Options {
-	return badger.DefaultOptions(path).
+	defaults := badger.DefaultOptions(path)
+	defaults.TableSizeMultiplier = 1 // Tables are built in memory.
+	return defaults.
 		WithSyncWrites(true).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).

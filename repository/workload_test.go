@@ -24,7 +24,7 @@ func (w workload) content(n int) []byte {
 func (w workload) bulk(n int) map[Name]string {
 	values := map[Name]string{}
 	for _, key := range []string{"a", "b", "c"} {
-		values[Name{w.queue, key}] = strconv.Itoa(n) + strings.Repeat(key, 420<<10)
+		values[Name{w.queue, key}] = strconv.Itoa(n) + strings.Repeat(key, maxTransactionBytes/3)
 	}
 	return values
 }
@@ -109,5 +109,7 @@ func (w workload) verify(t testing.TB, r *Repository, least, most int) {
 		}
 	}
 	events := slices.DeleteFunc(all(t, r.Events()), func(event Event) bool { return event.Processor != w.queue })
-	same(t, "events", len(events), steps)
+	for i, event := range events {
+		same(t, "event", event.Size, int64(steps-len(events)+1+i))
+	}
 }

@@ -149,7 +149,7 @@ const (
 
 // expand fills in the parameters of a scalar. Their values are not expanded again.
 func (d *decoder) expand(at place, use use) (string, bool) {
-	result, complete := expression.Splicer{Plain: use != expressionUse}, true
+	result, lacking := expression.Splicer{Plain: use != expressionUse}, map[string]bool{}
 	rest := at.text
 	for {
 		before, after, found := strings.Cut(rest, "#{")
@@ -169,15 +169,21 @@ func (d *decoder) expand(at place, use use) (string, bool) {
 			d.fail(at, "#{ starts a parameter, as in #{name}; write ##{ for a plain #{")
 			return "", false
 		}
-		value, ok := d.lookUp(at, match[1]+match[2]+match[3], use)
+		name := match[1] + match[2] + match[3]
+		if rest = rest[len(match[0]):]; lacking[name] {
+			continue
+		}
+		value, ok := d.lookUp(at, name, use)
+		if !ok {
+			lacking[name] = true
+		}
 		if d.expanded += len(value); d.expanded > maxExpanded {
 			d.fail(at, "with its parameters filled in, the flow exceeds %d MiB", maxExpanded>>20)
 			return "", false
 		}
 		result.Value(value)
-		rest, complete = rest[len(match[0]):], complete && ok
 	}
-	if !complete {
+	if len(lacking) > 0 {
 		d.doubt(at)
 		return "", false
 	}

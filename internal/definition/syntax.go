@@ -139,8 +139,8 @@ func (d *decoder) reportSyntax(err error) {
 		message += fmt.Sprintf(" (%s from line %d)", failure.ContextMsg, start)
 	}
 	for _, candidate := range syntaxHints {
-		// YAML often notices a mistake only on the next line.
-		for _, line := range []int{at.line, start, at.line - 1} {
+		// YAML often notices a mistake only on the next line, or a stray first line later still.
+		for _, line := range []int{at.line, start, at.line - 1, 1} {
 			if line > 0 && line <= len(d.lines) && candidate.symptom.MatchString(message+"\n"+d.lines[line-1]) {
 				d.report(at, nil, false, message+"; "+candidate.hint)
 				return

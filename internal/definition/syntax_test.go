@@ -48,6 +48,7 @@ func TestSyntaxErrorsNameTheCause(t *testing.T) {
 		"code fence":           {"```yaml\n" + step + "```\n", "1:1", "remove the lines of ```"},
 		"comment in JSON":      {"{\n  // why\n  \"name\": \"a\"\n}\n", "2:3", "// and /* start no comment"},
 		"comment with a colon": {"{\n  // why: this\n  \"name\": \"a\"\n}\n", "3", "// and /* start no comment"},
+		"comment above JSON":   {"// why\n{\n  \"name\": \"a\"\n}\n", "3", "// and /* start no comment"},
 		"colon in a value":     {step + "      text: a: b\n", "6:14", "put a value that holds \": \" in quotes"},
 		"Windows path":         {step + `      text: "C:\data"` + "\n", "6", `write \\ for a backslash`},
 		"bare expression":      {step + "      {query: ${a}}\n", "6", "put the value in quotes"},

@@ -64,18 +64,20 @@ func Distance(a, b string) int {
 
 // Closest returns the candidate that was probably meant, or "".
 func Closest(typed string, candidates []string) string {
-	// Comparing takes time in the product of these.
-	if len(typed) > 80 || len(candidates) > 250 {
+	if len(typed) > 256 {
 		return ""
 	}
 	folded := Fold(typed)
 	best, least := "", max(1, len(folded)/3)+1
-	for _, candidate := range candidates {
-		if distance := Distance(typed, candidate); distance < least {
-			best, least = candidate, distance
+	// A file may hold thousands of unknown names, so the work for each is bounded.
+	if len(typed)*len(candidates) <= 2000 {
+		for _, candidate := range candidates {
+			if distance := Distance(typed, candidate); distance < least {
+				best, least = candidate, distance
+			}
 		}
 	}
-	if best != "" || len(folded) < 4 {
+	if best != "" || len(folded) < 4 || len(candidates) > 200 {
 		return best
 	}
 	for _, candidate := range candidates {

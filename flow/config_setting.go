@@ -79,7 +79,7 @@ func (s *setting) evaluate(file expression.FlowFile) (settingValue, error) {
 		texts = append(texts, text)
 	}
 	if s.Required && texts[0] == "" {
-		return settingValue{}, fmt.Errorf("%.80s gives no text; is an attribute missing?", s.value.text) //nolint:staticcheck // It is a question.
+		return settingValue{}, fmt.Errorf("%.80s gives no text; is an attribute missing?", s.value.text)
 	}
 	return s.parse(texts)
 }

@@ -33,7 +33,7 @@ func parseSchedule(text string, source bool) (schedule, error) {
 		return parseCron(text)
 	}
 	if closest := spelling.Closest(text, []string{"once", "on-start"}); closest != "" {
-		return schedule{}, fmt.Errorf("unknown schedule %q; did you mean %q?", text, closest) //nolint:staticcheck // It is a question.
+		return schedule{}, fmt.Errorf("unknown schedule %q; did you mean %q?", text, closest)
 	}
 	return schedule{}, fmt.Errorf(`unknown schedule %s; write once, on-start, a duration such as 5m, or a cron line such as "0 2 * * *"`, spelling.Quote(text))
 }

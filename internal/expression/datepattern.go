@@ -166,7 +166,7 @@ func (p *datePattern) parse(text string, zone *time.Location) (time.Time, error)
 	// A later year overrides this one, which is Java's default.
 	layouts, parts, nanoseconds := "2006", "1970", 0
 	for i, field := range p.fields {
-		part, layout, ok := groups[i+1], field.layout(), true
+		part, layout := groups[i+1], field.layout()
 		switch field.letter {
 		case 0:
 			continue
@@ -174,6 +174,7 @@ func (p *datePattern) parse(text string, zone *time.Location) (time.Time, error)
 			nanoseconds, _ = strconv.Atoi((part + "00000000")[:9])
 			continue
 		case 'z', 'Z', 'X', 'x':
+			var ok bool
 			if zone, ok = fixedZone(part); !ok {
 				return mismatch()
 			}

@@ -90,7 +90,7 @@ func lookUp(name string, hasSubject bool) (function, error) {
 	}
 	names := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(starters)))
 	if closest := spelling.Closest(name, names); closest != "" {
-		return function{}, fmt.Errorf("unknown function %.40q; did you mean %q?", name, closest) //nolint:staticcheck // It is a question.
+		return function{}, fmt.Errorf("unknown function %.40q; did you mean %q?", name, closest)
 	}
 	return function{}, fmt.Errorf("unknown function %.40q; the functions are %s", name, strings.Join(names, ", "))
 }

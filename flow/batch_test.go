@@ -4,8 +4,10 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/control"
 )
 
 // batchOf makes n children of parent in a sealed batch.
@@ -68,5 +70,38 @@ func TestAnUnsealedBatchDoesNotComplete(t *testing.T) {
 	for _, want := range []int{0, 1, 1} {
 		r.run()
 		same(t, "completions", len(end.all("uuid")), want)
+	}
+}
+
+func TestABatchCompletesWhenItsParentIsDiscardedHalfway(t *testing.T) {
+	for how, discard := range map[string]func(*rig){
+		"dropped": func(r *rig) {
+			r.control(func(client *control.Client) {
+				if _, err := client.Drop(t.Context(), "make:split", control.Selection{}); err != nil {
+					t.Fatal(err)
+				}
+			})
+		},
+		"expired": func(r *rig) { r.definition.Connections[0].Expiration = time.Nanosecond },
+	} {
+		r, end := newRig(t), &sink{}
+		r.add("make", counter(1)).Schedule = "once"
+		r.add("split", each(func(s *flow.Session, parent *flow.FlowFile) error {
+			if parent.Cursor() != "" {
+				return flow.Fatal(errors.New("crash"))
+			}
+			s.OpenBatch(parent, nil)
+			parent.SetCursor("halfway")
+			s.Keep(parent)
+			return nil
+		}))
+		r.add("end", end)
+		r.connect("make", "split")
+		r.connect("split", "end", "complete")
+		_, err := r.tryRun()
+		failsWith(t, err, "crash")
+		discard(r)
+		r.run()
+		same(t, "completions once "+how, end.all("batch.held"), []string{"0"})
 	}
 }

@@ -84,6 +84,7 @@ func (s *Session) Get() *FlowFile {
 			return file
 		}
 		s.decide(file, gone)
+		s.pending.Seal = append(s.pending.Seal, s.node.engine.queues.UnsealedFor(&file.stored)...)
 		s.record("EXPIRE", file, item.Entry.Queue)
 		s.node.log.Warn("a flowfile expired", "queue", item.Entry.Queue, "uuid", file.uuid())
 	}

@@ -15,11 +15,12 @@ type Batch uint64
 
 // OpenBatch starts a batch inside those of parent, which may be nil. Once it is
 // sealed and only held members are left, one flowfile goes to the processor's
-// Completion relationship, with parent's attributes, these and batch.held.
+// Completion relationship, with parent's attributes, these and batch.held. The
+// engine seals it if parent is dropped or expires while it has a cursor.
 func (s *Session) OpenBatch(parent *FlowFile, attributes map[string]string) Batch {
 	batch := &queue.Batch{ID: s.node.engine.repo.NextNumber(), Owner: s.node.Name, Attributes: map[string]string{}, Entered: time.Now()}
 	if parent != nil {
-		batch.Within, batch.Entered = parent.stored.Batches, parent.stored.Entered
+		batch.Parent, batch.Within, batch.Entered = parent.stored.ID, parent.stored.Batches, parent.stored.Entered
 		maps.Copy(batch.Attributes, parent.stored.Attributes)
 	}
 	maps.Copy(batch.Attributes, attributes)

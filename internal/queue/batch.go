@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/levada-flow/levada/repository"
 )
 
@@ -25,6 +27,8 @@ type Batch struct {
 	Within     []uint64          `json:"within,omitempty"`
 	Attributes map[string]string `json:"attributes,omitempty"`
 	Entered    time.Time         `json:"entered"`
+	// Parent is the flowfile that it was opened for, or zero.
+	Parent uuid.UUID `json:"parent,omitzero"`
 
 	sealed bool
 }
@@ -152,11 +156,24 @@ func (s *Set) Unsealed(id uint64) *Batch {
 }
 
 // UnsealedBy returns the unsealed batches of a processor.
-func (s *Set) UnsealedBy(owner string) (ids []uint64) {
+func (s *Set) UnsealedBy(owner string) []uint64 {
+	return s.unsealedWhere(func(batch *Batch) bool { return batch.Owner == owner })
+}
+
+// UnsealedFor returns the unsealed batches that were opened for a flowfile.
+// Once that is discarded, nobody else would seal them.
+func (s *Set) UnsealedFor(file *repository.FlowFile) []uint64 {
+	if len(file.Cursors) == 0 {
+		return nil
+	}
+	return s.unsealedWhere(func(batch *Batch) bool { return batch.Parent == file.ID })
+}
+
+func (s *Set) unsealedWhere(match func(*Batch) bool) (ids []uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, batch := range s.batches.open {
-		if batch.Owner == owner && !batch.sealed {
+		if !batch.sealed && match(batch) {
 			ids = append(ids, id)
 		}
 	}

@@ -70,10 +70,15 @@ func event(kind string, item *Item, detail string) repository.Event {
 	return repository.Event{Time: time.Now(), Type: kind, FlowFile: item.ID, Size: item.Content.Size(), Detail: detail}
 }
 
+func (q *Queue) discard(item *Item, commit *Commit, kind, detail string) {
+	commit.Seal = append(commit.Seal, q.set.UnsealedFor(&item.FlowFile)...)
+	commit.Events = append(commit.Events, event(kind, item, detail))
+}
+
 // Drop discards the chosen flowfiles.
 func (q *Queue) Drop(match Match) (int64, error) {
 	return q.drain(q.present(match), func(item *Item, commit *Commit) error {
-		commit.Events = append(commit.Events, event("DROP", item, "by a person, from "+q.Name))
+		q.discard(item, commit, "DROP", "by a person, from "+q.Name)
 		return nil
 	})
 }
@@ -128,7 +133,7 @@ func (q *Queue) Expire(now time.Time) (int64, error) {
 		return false
 	}
 	return q.drain(expired, func(item *Item, commit *Commit) error {
-		commit.Events = append(commit.Events, event("EXPIRE", item, q.Name))
+		q.discard(item, commit, "EXPIRE", q.Name)
 		return nil
 	})
 }

@@ -49,6 +49,9 @@ func TestTheRecordsAreFlattenedWhenIdle(t *testing.T) {
 func TestOpenDeletesContentThatNoRecordRefersTo(t *testing.T) {
 	r := open(t, t.TempDir(), Options{})
 	kept := enqueue(t, r, "q", noise(1, blockSize))
+	for range 1000 {
+		r.NextNumber()
+	}
 	spool := r.NewSpool(false)
 	orphan, err := spoolBytes(spool, noise(2, 8*mib))
 	check(t, errors.Join(err, spool.Sync()))

@@ -17,10 +17,7 @@ import (
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
-func eachServer(t *testing.T, test func(t *testing.T, db *dbtest.Database)) {
-	t.Run("postgres", func(t *testing.T) { test(t, dbtest.Postgres(t)) })
-	t.Run("mysql", func(t *testing.T) { test(t, dbtest.MariaDB(t)) })
-}
+var eachServer = dbtest.EachServer
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -142,10 +142,7 @@ func expect[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func eachServer(t *testing.T, test func(*testing.T, *dbtest.Database)) {
-	t.Run("postgres", func(t *testing.T) { test(t, dbtest.Postgres(t)) })
-	t.Run("mysql", func(t *testing.T) { test(t, dbtest.MariaDB(t)) })
-}
+var eachServer = dbtest.EachServer
 
 func attributeOfEach(files []flowtest.File, name string) string {
 	var values []string

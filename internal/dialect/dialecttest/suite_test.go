@@ -142,7 +142,7 @@ func (s *suite) tryQuery(conn dialect.Conn, sql string, args ...record.Value) (a
 	defer rows.Close()
 	for {
 		row, err := rows.Read()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a cut stream
 			return all, nil
 		}
 		if err != nil {

@@ -29,7 +29,7 @@ func testExec(s *suite) {
 	}
 	rows, err := conn.Query(s.Context(), "DELETE FROM t WHERE k = 1")
 	s.must(err)
-	if _, err := rows.Read(); err != io.EOF || len(rows.Schema().Fields) > 0 {
+	if _, err := rows.Read(); err != io.EOF || len(rows.Schema().Fields) > 0 { //nolint:errorlint // an error that wraps io.EOF is a cut stream
 		s.Errorf("a statement with no result gave %v and %+v", err, rows.Schema())
 	}
 	s.must(rows.Close())

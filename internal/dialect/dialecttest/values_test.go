@@ -44,9 +44,10 @@ func testTypes(s *suite) {
 			for _, statement := range []dialect.Statement{dialect.Insert, dialect.Upsert, dialect.Update, dialect.InsertIgnore} {
 				s.run(string(statement), func(s *suite) {
 					keys, reset := []int{0}, "UPDATE "+duplicate+" SET v = NULL"
-					if statement == dialect.Insert {
+					switch statement {
+					case dialect.Insert:
 						keys = nil
-					} else if statement == dialect.InsertIgnore {
+					case dialect.InsertIgnore:
 						reset = "DELETE FROM " + duplicate
 					}
 					writer := s.writer()

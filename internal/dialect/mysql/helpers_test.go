@@ -161,7 +161,8 @@ func wantLines(t testing.TB, got []string, want ...string) {
 	}
 }
 
-func wantCause(t testing.TB, err error, cause dialect.Cause, mentions ...string) *dialect.Error {
+// wantCause returns the column at fault.
+func wantCause(t testing.TB, err error, cause dialect.Cause, mentions ...string) string {
 	t.Helper()
 	known, ok := errors.AsType[*dialect.Error](err)
 	if !ok || known.Cause != cause {
@@ -172,7 +173,7 @@ func wantCause(t testing.TB, err error, cause dialect.Cause, mentions ...string)
 			t.Errorf("%q does not mention %q", err, mention)
 		}
 	}
-	return known
+	return known.Column
 }
 
 type fittedRows struct {

@@ -35,9 +35,9 @@ func TestRefusalsGiveTheReason(t *testing.T) {
 			rows := textRows("1|NULL|a|1|1", c.row, "3|1|a|1|1")
 			check := func(err error) {
 				t.Helper()
-				refusal := wantCause(t, err, c.cause)
-				if !regexp.MustCompile(c.mention).MatchString(err.Error()) || refusal.Column != c.column || strings.Contains(err.Error(), "at row") {
-					t.Errorf("%s gave %q in column %q", c.row, err, refusal.Column)
+				column := wantCause(t, err, c.cause)
+				if !regexp.MustCompile(c.mention).MatchString(err.Error()) || column != c.column || strings.Contains(err.Error(), "at row") {
+					t.Errorf("%s gave %q in column %q", c.row, err, column)
 				}
 			}
 			check(load(t, db, "t", dialect.Insert, rows))
@@ -115,9 +115,9 @@ func TestPacketLimit(t *testing.T) {
 		return record.Row{value.Text(strings.Repeat("a", a)), value.Text(strings.Repeat("b", b))}
 	}
 	for _, big := range []record.Row{row(1, awkwardPacket+1), row(awkwardPacket/2, awkwardPacket*3/4)} {
-		refusal := wantCause(t, load(t, db, "t", dialect.Insert, []record.Row{big}), dialect.BadData, "column b", "max_allowed_packet")
-		if refusal.Column != "b" {
-			t.Errorf("column = %q", refusal.Column)
+		column := wantCause(t, load(t, db, "t", dialect.Insert, []record.Row{big}), dialect.BadData, "column b", "max_allowed_packet")
+		if column != "b" {
+			t.Errorf("column = %q", column)
 		}
 	}
 	rows := []record.Row{row(1, 1), row(awkwardPacket-1024, 0)}

@@ -66,7 +66,7 @@ func drain(t *testing.T, rows dialect.Rows) (shown []string) {
 	defer rows.Close()
 	for {
 		row, err := rows.Read()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a cut stream
 			return shown
 		}
 		must(t, err)

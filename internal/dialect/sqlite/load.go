@@ -48,7 +48,7 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSo
 	defer c.db.Watch(ctx)()
 	for ctx.Err() == nil {
 		row, err := source.Read()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a cut stream
 			return count, c.run(ctx, c.checkDeferredKeys)
 		}
 		if err != nil {

@@ -20,7 +20,7 @@ func TestValuesAreReadAsStored(t *testing.T) {
 	must(t, err)
 	var fields []string
 	for _, field := range rows.Schema().Fields {
-		fields = append(fields, fmt.Sprint(field.Name, " ", field.Kind, field.Also))
+		fields = append(fields, fmt.Sprintf("%s %v %v", field.Name, field.Kind, field.Also))
 	}
 	wantRows(t, fields, "d text [integer float64 bytes]", "ts text [integer float64 bytes]",
 		"i integer [float64 text bytes]", "r float64 [integer text bytes]", "1 + 1 text [integer float64 bytes]")
@@ -34,7 +34,7 @@ func TestStatementsThatSQLiteWouldMisread(t *testing.T) {
 	file.Exec(t, `CREATE TABLE t (name); INSERT INTO t VALUES ('a'); CREATE VIEW old AS SELECT "text" AS v`)
 	conn := reader(t, open(t, file.URL, dialect.Options{}))
 	for sql, mention := range map[string]string{
-		`SELECT "nmae" FROM t`:     "no such column",
+		`SELECT "absent" FROM t`:   "no such column",
 		"SELECT 1; DELETE FROM t":  "more than one",
 		"SELECT 1\x00 WHERE false": "NUL",
 		"SELECT ?":                 "takes 1 parameters",

@@ -38,7 +38,7 @@ func declare(declared string) (affinity, record.Kind) {
 		return anyAffinity, record.Bytes
 	case declared == "":
 		return anyAffinity, record.String
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // SQLite looks for these letters
 		return realAffinity, record.Float64
 	case has("BOOL"):
 		return numericAffinity, record.Int

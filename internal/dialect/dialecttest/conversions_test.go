@@ -37,7 +37,7 @@ func everyValue() []record.Value {
 func testConversions(s *suite) {
 	values := everyValue()
 	for i, c := range s.engine.types {
-		if s.lacks(c.mariaDBOnly) || c.respells {
+		if s.lacks(c.mariaDBOnly) || c.respells || c.twin {
 			continue
 		}
 		s.run(c.sql, func(s *suite) {

@@ -55,9 +55,10 @@ type typeCase struct {
 	// show spells the column @ so that different values differ. Empty means @.
 	show  string
 	cells []cell
-	// respells marks a type that reads text by rules of its own.
-	respells    bool
-	mariaDBOnly bool
+	// respells marks a type that reads text by rules of its own, and twin one
+	// that stores values just as an earlier type does.
+	respells, twin bool
+	mariaDBOnly    bool
 }
 
 // cell is a literal and the value that reading it gives.

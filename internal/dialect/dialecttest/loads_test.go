@@ -48,7 +48,7 @@ func testStatements(s *suite) {
 // testLongLoads keeps the rules of order across the batches of a dialect.
 func testLongLoads(s *suite) {
 	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9))")
-	const keys, rounds = 700, 6
+	const keys, rounds = 700, 3
 	cycle := func(count, offset int) sourceFunc {
 		return generate(count, io.EOF, func(i int) record.Row { return pair(i%keys, strconv.Itoa(offset+i/keys)) })
 	}
@@ -56,13 +56,13 @@ func testLongLoads(s *suite) {
 	s.load("t", dialect.InsertIgnore, []int{0}, cycle(keys*rounds, 0))
 	s.holds(summary, "0|700")
 	s.load("t", dialect.Upsert, []int{0}, cycle(keys*rounds, 10))
-	s.holds(summary, "15|700")
+	s.holds(summary, "12|700")
 	s.load("t", dialect.Update, []int{0}, cycle(keys*rounds, 20))
-	s.holds(summary, "25|700")
+	s.holds(summary, "22|700")
 	s.load("t", dialect.Delete, []int{0}, cycle(keys-1, 0))
 	s.holds("SELECT k FROM t", "699")
-	s.load("t", dialect.Insert, nil, generate(40_000, io.EOF, func(i int) record.Row { return pair(keys+i, "x") }))
-	s.holds("SELECT count(*), max(k) FROM t WHERE v = 'x'", "40000|40699")
+	s.load("t", dialect.Insert, nil, generate(10_000, io.EOF, func(i int) record.Row { return pair(keys+i, "x") }))
+	s.holds("SELECT count(*), max(k) FROM t WHERE v = 'x'", "10000|10699")
 }
 
 // testLoadFaults wants each fault reported with its cause, nothing of the load

@@ -77,7 +77,8 @@ type Page struct {
 func (p *Plan) Next(ctx context.Context, conn dialect.Conn, cursor *Cursor) (Page, error) {
 	for !cursor.Done {
 		s := p.section(cursor.Window, cursor.Nulls, len(p.Key))
-		from, found, err := cursor.From, true, error(nil)
+		from, found := cursor.From, true
+		var err error
 		if from == nil {
 			if from, found, err = s.boundary(ctx, conn, nil); err != nil {
 				return Page{}, err

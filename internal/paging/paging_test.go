@@ -2,6 +2,7 @@ package paging
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -107,7 +108,7 @@ func (s source) column(t *testing.T, sql string) (values []string) {
 	defer rows.Close()
 	for {
 		row, err := rows.Read()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return values
 		}
 		if err != nil {
@@ -126,7 +127,7 @@ func (s source) walk(t *testing.T, plan *Plan, cursor Cursor) (pages []Page) {
 			t.Fatalf("the cursor %s does not survive JSON: %v", saved, err)
 		}
 		page, err := plan.Next(t.Context(), s.conn, &cursor)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return pages
 		}
 		if err != nil {

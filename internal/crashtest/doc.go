@@ -3,5 +3,5 @@
 // must then be in the target or held as a reject, exactly once.
 //
 // LEVADA_SEED repeats the random choices of a run, and LEVADA_KILLS sets the
-// number of kills.
+// least number of kills that must hit a copy before its end.
 package crashtest

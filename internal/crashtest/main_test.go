@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"testing"
 
+	_ "github.com/levada-flow/levada" // so that a change to the product voids a cached result
 	"github.com/levada-flow/levada/internal/dbtest"
 )
 

@@ -46,7 +46,7 @@ func TestBadRowsTakeLinearTimeAndBoundedMemory(t *testing.T) {
 	const rows = 2*maxRejects + 300
 	for name, bad := range map[string]string{"client": "NULL|0", "server": "0|-1"} {
 		t.Run(name, func(t *testing.T) {
-			db := dbtest.SQLite(t)
+			db := dbtest.MariaDB(t)
 			db.Exec(t, checkedTable)
 			job := jobFor(t, openLedger(t, db.URL))
 			counting := &countingDatabase{Database: job.Database}
@@ -189,7 +189,7 @@ func childrenFirst(pairs int) []string {
 }
 
 func TestRowsThatLoadAtSecondTryDoNotEndTheTransaction(t *testing.T) {
-	db := dbtest.SQLite(t)
+	db := dbtest.MariaDB(t)
 	db.Exec(t, `CREATE TABLE t (id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id))`)
 	ledger, lines := openLedger(t, db.URL), childrenFirst(maxRejects+300)
 

@@ -59,7 +59,7 @@ var keyTypes = map[string][]keyType{
 		{"ENUM('sad','ok','happy')", "'sad'|'ok'|'happy'"}, {"BIT(9)", "0|1|256|511"}, {"YEAR", "0|1901|2024"},
 		{"UUID", uuids}, {"INET6", "'::1'|'::a'|'::10'|'ff::'"}, {"BINARY(2)", blobs},
 		{"FLOAT(7,2)", "-0.1|0|0.1|1.11|99999.99"}, {"DOUBLE(9,2)", "-0.1|0|0.1|0.3|1.11"}, {"BOOLEAN", "0|1|2|-1"},
-		{"CHAR(12) COLLATE utf8mb4_general_nopad_ci", texts}, {"VARCHAR(12) COLLATE utf8mb4_unicode_ci", texts + `|'ß'|'ss'|'a\t'|'a\0'`},
+		{"VARCHAR(12) COLLATE utf8mb4_general_nopad_ci", texts + `|'a\t'`}, {"CHAR(12)", texts + `|'a\t'`}, {"VARCHAR(12) COLLATE utf8mb4_unicode_ci", texts + `|'ß'|'ss'|'a\t'|'a\0'`},
 		{"VARCHAR(12) CHARACTER SET utf16", texts},
 	},
 	"sqlite": {

@@ -38,6 +38,9 @@ type Column struct {
 	HasDefault bool
 	// Generated says that the server computes the column and refuses values.
 	Generated bool
+	// Disordered says that the server sorts some values in another order than it
+	// compares them, so that ranges of the column can miss rows.
+	Disordered bool
 }
 
 // AnyBits is the Type.Bits of a bit string whose width varies.

@@ -118,7 +118,16 @@ func planPages(config flow.Config, syntax dialect.Syntax, table *schema.Table) (
 			if err != nil {
 				return plan, err
 			}
+			if table.Columns[i].Disordered {
+				break
+			}
 			plan.Key = append(plan.Key, table.Columns[i])
+		}
+	}
+	for _, column := range slices.Concat(plan.Key, plan.Tracked) {
+		if column.Disordered {
+			return plan, fmt.Errorf("column %s (%s) cannot be a key: under its collation the server sorts in one order and "+
+				"compares in another, so pages could miss rows; name another column", column.Name, column.Type.SQL)
 		}
 	}
 	return plan, nil

@@ -200,3 +200,20 @@ func TestFetchRefusesMarkOfAnotherFilter(t *testing.T) {
 	delete(properties, "additional_where_clause")
 	expectStop(t, r.TryRun(), "levada state reset")
 }
+
+func TestFetchNeverPagesByAColumnThatSortsAndComparesDifferently(t *testing.T) {
+	db := dbtest.MariaDB(t)
+	db.Exec(t, `CREATE TABLE t (n int, code char(4) COLLATE utf8mb4_general_nopad_ci, PRIMARY KEY (n, code));
+		INSERT INTO t VALUES (1, 'a'), (1, 'a\t'), (1, 'a\tb'), (1, ''), (1, '\t'), (1, 'b'), (2, 'a')`)
+	r := newFetch(t, db, settings{"table_name": "t", "partition_size": "1"})
+	r.Run()
+	expect(t, "rows", fetched(t, db, r), slices.Sorted(slices.Values(db.Rows(t, "SELECT * FROM t"))))
+	expect(t, "pages", len(r.Output("success")), 2)
+
+	for _, property := range []string{"maximum_value_columns", "column_for_value_partitioning"} {
+		err := newFetch(t, db, settings{"table_name": "t", property: "code"}).TryRun()
+		if err == nil || !strings.Contains(err.Error(), "column code (char(4)) cannot be a key") {
+			t.Errorf("%s: %v", property, err)
+		}
+	}
+}

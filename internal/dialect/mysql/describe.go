@@ -80,7 +80,7 @@ func (l *link) resolve(ctx context.Context, name schema.TableName) (schema.Table
 
 func (l *link) describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
 	columns, err := l.texts(ctx, `SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH,
-IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL AND (COLUMN_DEFAULT <> 'NULL' OR IS_NULLABLE = 'NO'), EXTRA
+IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL AND (COLUMN_DEFAULT <> 'NULL' OR IS_NULLABLE = 'NO'), EXTRA, COLLATION_NAME
 FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
 	if err != nil {
 		return nil, err
@@ -102,6 +102,8 @@ FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
 		table.Columns = append(table.Columns, schema.Column{
 			Name: row[0], Type: describeType(sql, size, l.server), NotNull: !nullable, Generated: generated,
 			HasDefault: hasDefault || generated || strings.Contains(extra, "auto_increment"),
+			// MariaDB sorts a CHAR with its padding and, under these collations, compares it without.
+			Disordered: strings.HasPrefix(sql, "char(") && strings.Contains(row[7], "_nopad_"),
 		})
 	}
 	keys, err := l.uniqueKeys(ctx, name)

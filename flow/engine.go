@@ -112,8 +112,8 @@ func (e *Engine) open(dir string, plan *plan) (err error) {
 // checkFit refuses a flow that would lose or mix up what the repository holds.
 func (e *Engine) checkFit(dir string, plan *plan) error {
 	if stored := e.queues.Layout(); len(stored.Processors) > 0 && stored.Flow != plan.name {
-		return fmt.Errorf("%w: %s belongs to the flow %q, and this is %q; give each flow a repository of its own, with --repo",
-			ErrRepositoryMismatch, dir, stored.Flow, plan.name)
+		return fmt.Errorf("%w: %s belongs to %s, and this is %s; give each flow a repository of its own, with --repo",
+			ErrRepositoryMismatch, dir, describeFlow(stored.Flow), describeFlow(plan.name))
 	}
 	var stranded []string
 	for _, q := range e.queues.Stranded(plan.layout()) {
@@ -131,6 +131,13 @@ func (e *Engine) checkFit(dir string, plan *plan) error {
 		}
 	}
 	return nil
+}
+
+func describeFlow(name string) string {
+	if name == "" {
+		return "a flow with no name"
+	}
+	return fmt.Sprintf("the flow %q", name)
 }
 
 // build makes the services and processors.

@@ -29,7 +29,7 @@ func (r *contentReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := r.ReadSeekCloser.Read(p)
-	if err == nil || err == io.EOF {
+	if err == nil || err == io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
 		return n, err
 	}
 	if errors.Is(err, repository.ErrCorrupt) && r.file.item != nil {

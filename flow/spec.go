@@ -112,6 +112,9 @@ type Property struct {
 	// Subject marks a Text property that says what a source fetches. With
 	// another value the source has not run yet, whatever it did before.
 	Subject bool
+	// Needless marks a property of NiFi's that has no effect here; Description
+	// says why. A flow that sets it gets a warning.
+	Needless bool
 	// Choices match in any letter case, with "-", "_" and " " alike.
 	Choices []string
 	// ChoiceAliases map NiFi's spellings to Choices.

@@ -27,6 +27,9 @@ func (c *compiler) configure(component keyPath, declared []Property, dynamic *Pr
 				c.errorf(path.to(key), "%q and %q are the same property; keep one", setting.key, key)
 			}
 			setting.key, setting.given = key, given[key] != ""
+			if setting.Needless && setting.given {
+				c.warnf(path.to(key), "%s has no effect and can be removed. %s", setting.Name, setting.Description)
+			}
 		case dynamic != nil && spelling.Fits(key, dynamic.Name):
 			setting := &setting{Property: *dynamic, key: key, given: true}
 			setting.Name = key
@@ -38,8 +41,10 @@ func (c *compiler) configure(component keyPath, declared []Property, dynamic *Pr
 			unknown = append(unknown, key)
 		}
 	}
-	// A property that is already there was not meant.
-	candidates := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return config.declared[name].key != "" })
+	// A property that is already there, or has no effect, was not meant.
+	candidates := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return config.declared[name].key != "" || config.declared[name].Needless
+	})
 	if dynamic != nil {
 		candidates = append(candidates, dynamic.Name)
 	}

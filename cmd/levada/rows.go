@@ -20,7 +20,7 @@ func writeRowsAsJSON(out io.Writer, content io.ReadSeeker) error {
 	buffered := bufio.NewWriter(out)
 	for {
 		row, err := rows.Read()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a cut stream
 			return buffered.Flush()
 		}
 		if err != nil {

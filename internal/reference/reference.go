@@ -21,6 +21,8 @@ type Component struct {
 	Properties    []Property `json:"properties"`
 	Relationships []Term     `json:"relationships,omitempty"`
 	Attributes    []Term     `json:"attributes,omitempty"`
+	// Needless are NiFi's properties that are accepted and have no effect.
+	Needless []Term `json:"needless,omitempty"`
 }
 
 // Property describes one setting.
@@ -69,6 +71,11 @@ func Components(registry flow.Registry) []Component {
 		for _, attribute := range spec.Attributes {
 			component.Attributes = append(component.Attributes, Term{Name: attribute.Name, Description: attribute.Description})
 		}
+		for _, p := range spec.Properties {
+			if p.Needless {
+				component.Needless = append(component.Needless, Term{Name: p.Name, Description: p.Description})
+			}
+		}
 		components = append(components, component)
 	}
 	for _, spec := range registry.Services {
@@ -81,16 +88,16 @@ func Components(registry flow.Registry) []Component {
 }
 
 func properties(declared []flow.Property, dynamic *flow.Property) []Property {
-	all := declared
+	all := slices.DeleteFunc(slices.Clone(declared), func(p flow.Property) bool { return p.Needless })
 	if dynamic != nil {
-		all = append(slices.Clip(declared), *dynamic)
+		all = append(all, *dynamic)
 	}
 	described := make([]Property, len(all))
 	for i, p := range all {
 		described[i] = Property{
 			Name: p.Name, Type: typeNames[p.Type], Description: p.Description, Default: p.Default, Choices: p.Choices,
 			ServiceType: p.ServiceType, Aliases: p.Aliases, Required: p.Required, Secret: p.Secret,
-			Expression: p.Expression && !p.Secret, Dynamic: i == len(declared),
+			Expression: p.Expression && !p.Secret, Dynamic: dynamic != nil && i == len(all)-1,
 		}
 	}
 	return described

@@ -97,6 +97,9 @@ func (c Component) sections() []section {
 	if c.Attributes != nil {
 		sections = append(sections, section{"Attribute", c.Attributes})
 	}
+	if c.Needless != nil {
+		sections = append(sections, section{"Ignored NiFi setting", c.Needless})
+	}
 	return sections
 }
 

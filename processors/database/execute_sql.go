@@ -27,7 +27,7 @@ var executeSQLSpec = flow.ProcessorSpec{
 		"A statement that changes data runs on a write connection, and may run more than once.",
 	Input:   flow.InputOptional,
 	Ingests: true,
-	Properties: []flow.Property{
+	Properties: append([]flow.Property{
 		databaseProperty,
 		{
 			Name: "sql_query", Aliases: []string{"SQL Query", "SQL select query"}, Expression: true, Subject: true,
@@ -62,7 +62,7 @@ var executeSQLSpec = flow.ProcessorSpec{
 			Type: flow.Choice, Choices: avro.Codecs, Default: "none",
 			Description: "The compression of the Avro blocks.",
 		},
-	},
+	}, needlessInExecute...),
 	Dynamic: &flow.Property{
 		Name: argumentPrefix + "*", Expression: true,
 		Description: "Parameter N, from 1: sql.args.N.type (a JDBC type), sql.args.N.value (NULL if absent) " +

@@ -22,7 +22,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		"With maximum-value columns, later firings fetch only the rows beyond a high-water mark.",
 	Input:  flow.InputOptional,
 	Serial: true,
-	Properties: []flow.Property{
+	Properties: append([]flow.Property{
 		databaseProperty,
 		{
 			Name: "table_name", Aliases: []string{"Table Name"}, Required: true, Expression: true, Subject: true,
@@ -67,7 +67,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 			Type:    flow.Boolean, Default: "false",
 			Description: "Whether a firing that finds no rows emits one flowfile with no content.",
 		},
-	},
+	}, needlessInFetch...),
 	Dynamic: &flow.Property{
 		Name: initialMarkPrefix + "*", Expression: true,
 		Description: "The mark of a maximum-value column, for as long as the state has none for the table.",

@@ -31,7 +31,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 	Description: "Rows go in by the database's bulk protocol, in one transaction with an entry in a ledger table on the target, " +
 		"so a flowfile that is delivered again after a crash is not loaded again. " +
 		"A row that the table cannot hold exactly goes to `failure`, and the others are loaded.",
-	Properties: []flow.Property{
+	Properties: append([]flow.Property{
 		databaseProperty,
 		{
 			Name: "table_name", Required: true, Expression: true,
@@ -96,7 +96,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 			Name: "ledger_table", Default: "levada_ledger",
 			Description: "The ledger's table on the target, as `table` or `schema.table`. It is created if it does not exist.",
 		},
-	},
+	}, needlessInPut...),
 	Relationships: []flow.Relationship{
 		{Name: "success", Description: "The flowfile, once its rows are committed, unless every one of them was rejected."},
 		{Name: "failure", Role: flow.Failure, Description: "Each rejected row as a flowfile of its own, or a flowfile that cannot be loaded at all."},

@@ -62,6 +62,7 @@ func twoLives(dir string, w workload, hook storehook.Func) (steps int, err error
 }
 
 func TestEveryWriteMayFailAndSoMayRecovery(t *testing.T) {
+	t.Parallel()
 	for _, applied := range []bool{false, true} {
 		t.Run(fmt.Sprint("applied ", applied), func(t *testing.T) {
 			t.Parallel()

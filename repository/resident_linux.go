@@ -10,7 +10,7 @@ import (
 )
 
 // residentTables is how much of the record store may stay resident.
-const residentTables = 128 << 20
+const residentTables = 64 << 20
 
 // unmapValueLogs drops the page table entries of the value logs in dir.
 //

@@ -8,13 +8,15 @@ import (
 )
 
 // The first byte of a key in the record store. Numbers in keys are big-endian,
-// and a name that is not last has its length before it.
+// and a name that is not last has its length before it. Entries come first, so
+// that a table of new ones and of the keys that every commit rewrites does not
+// span the old ones, which compaction would then rewrite too.
 const (
+	tagEntry      = 'e' // queue, position: a flowfile
 	tagJournal    = 'j' // page number: a piece of a commit too large for one transaction
 	tagJournalEnd = 'k' // the journal is whole
 	tagMeta       = 'm' // the last number
 	tagCounter    = 'n' // space, key: a counter
-	tagEntry      = 'q' // queue, position: a flowfile
 	tagReferences = 'r' // claim: how many extents refer to it
 	tagTotal      = 't' // queue: its depth
 	tagValue      = 'v' // space, key: a value

@@ -43,7 +43,8 @@ func TestTheRecordsAreFlattenedWhenIdle(t *testing.T) {
 	r = reopen(t, r, Options{})
 	r.records.unflattened.Store(unflattened)
 	check(t, r.Tidy())
-	atMost(t, "bytes in tables for one value", apparentSize(t, r.records.path, "*.sst"), 2*maxItemBytes)
+	// A compaction during the commits may have kept the version before the last.
+	atMost(t, "bytes in tables for one value", apparentSize(t, r.records.path, "*.sst"), 3*maxItemBytes)
 }
 
 func TestOpenDeletesContentThatNoRecordRefersTo(t *testing.T) {

@@ -40,14 +40,15 @@ type generations struct {
 	counting map[int]bool
 }
 
-// The keys of the state.
+// The keys of the state. The dot keeps them out of an export, for a run belongs
+// to one repository.
 const (
-	nonceKey      = "ledger.nonce"
-	generationKey = "ledger.generation"
+	nonceKey      = ".ledger.nonce"
+	generationKey = ".ledger.generation"
 	// phaseKey is phaseOpen, phasePruning or absent.
-	phaseKey = "ledger.phase"
+	phaseKey = ".ledger.phase"
 	// The keys with this prefix add up to the deliveries acknowledged in this generation.
-	acknowledgedPrefix = "ledger.acknowledged."
+	acknowledgedPrefix = ".ledger.acknowledged."
 
 	phaseOpen    = "open"
 	phasePruning = "pruning"

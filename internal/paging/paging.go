@@ -46,7 +46,9 @@ type Plan struct {
 	Columns []schema.Column
 	// Key is what the pages are ranges of. With none there is one page.
 	Key []schema.Column
-	// Size is the rows in a page, if the key is unique. A Key needs one.
+	// Unique says that no two rows have the same key.
+	Unique bool
+	// Size is the most rows in a page, if the key is unique. A Key needs one.
 	Size int64
 	// Filter is a condition in SQL, or empty.
 	Filter string
@@ -61,8 +63,10 @@ type Cursor struct {
 	// Nulls are the indexes of the key columns that are NULL in this section.
 	Nulls []int `json:"nulls,omitempty"`
 	// From is the boundary of the next page, or empty at the start of a section.
-	From Key  `json:"from,omitempty"`
-	Done bool `json:"done,omitempty"`
+	From Key `json:"from,omitempty"`
+	// Strides is the number of boundaries that may still be found without counting.
+	Strides int  `json:"strides,omitempty"`
+	Done    bool `json:"done,omitempty"`
 }
 
 // Page is one range of the key.
@@ -80,13 +84,13 @@ func (p *Plan) Next(ctx context.Context, conn dialect.Conn, cursor *Cursor) (Pag
 		from, found := cursor.From, true
 		var err error
 		if from == nil {
-			if from, found, err = s.boundary(ctx, conn, nil); err != nil {
+			if from, found, err = s.boundary(ctx, conn, nil, 0); err != nil {
 				return Page{}, err
 			}
 		}
 		var to Key
 		if found && len(s.walked) > 0 {
-			if to, _, err = s.boundary(ctx, conn, from); err != nil {
+			if to, cursor.Strides, err = s.end(ctx, conn, from, cursor.Strides); err != nil {
 				return Page{}, err
 			}
 		}

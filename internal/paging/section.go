@@ -30,20 +30,17 @@ func (p *Plan) section(window Window, nulls []int, width int) section {
 	return s
 }
 
-// boundary returns the key that is a page beyond another or, after none, the
-// least key of the section.
-func (s section) boundary(ctx context.Context, conn dialect.Conn, after Key) (Key, bool, error) {
+// boundary returns the first key of the section beyond another, which may be
+// nil, once so many rows are skipped.
+func (s section) boundary(ctx context.Context, conn dialect.Conn, after Key, skip int64) (Key, bool, error) {
 	where, err := s.where(after, ">", nil)
 	if err != nil {
 		return nil, false, err
 	}
-	query := dialect.Select{Where: where}
+	query := dialect.Select{Where: where, Offset: skip}
 	if len(s.walked) > 0 {
 		// The NULL columns change no order here, but let the key's index serve.
 		query.OrderBy = s.quote(s.Key)
-	}
-	if after != nil {
-		query.Offset = s.Size - 1
 	}
 	key, found, err := s.firstRow(ctx, conn, s.walked, query)
 	if after != nil && slices.Equal(key, after) {

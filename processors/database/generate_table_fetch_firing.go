@@ -124,6 +124,7 @@ func planPages(config flow.Config, syntax dialect.Syntax, table *schema.Table) (
 			plan.Key = append(plan.Key, table.Columns[i])
 		}
 	}
+	plan.Unique = slices.Equal(paging.Names(plan.Key), table.PrimaryKey)
 	for _, column := range slices.Concat(plan.Key, plan.Tracked) {
 		if column.Disordered {
 			return plan, fmt.Errorf("column %s (%s) cannot be a key: under its collation the server sorts in one order and "+

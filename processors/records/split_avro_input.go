@@ -19,7 +19,8 @@ const maxMetadataAttributes = 64 << 10
 // splitting is SplitAvro's work on one input, as one trigger sees it.
 //
 //  1. The file is walked twice. The survey makes every split and keeps none: it
-//     finds their number and whatever would stop them, before any is out.
+//     finds their number and whatever would stop them, before any is out. A
+//     result that ExecuteSQL has counted needs none, and is checked at its end.
 //  2. Progress commits in the input's cursor, with the splits that it counts. So
 //     no row goes out twice, whether after a kill or from a retried failure.
 //  3. An input keeps the options that it began with, so that fragment.count stays
@@ -86,6 +87,9 @@ func (s *splitting) advance() (done bool, err error) {
 	if err := errors.Join(s.readMetadata(), s.resume()); err != nil {
 		return false, err
 	}
+	if rows, ok := s.countedRows(); ok && !s.Surveyed && s.Options.Bytes == 0 {
+		s.Surveyed, s.Count = true, (rows-1)/s.Options.Rows+1
+	}
 	if !s.Surveyed {
 		if done, err := s.walk(s.count); !done {
 			return false, err
@@ -98,7 +102,18 @@ func (s *splitting) advance() (done bool, err error) {
 			return false, err
 		}
 	}
-	return s.walk(s.emit)
+	if done, err := s.walk(s.emit); !done {
+		return false, err
+	}
+	return true, s.checkRecordCount()
+}
+
+// countedRows gives the rows of a result that ExecuteSQL wrote, if it has any.
+func (s *splitting) countedRows() (int64, bool) {
+	written, _ := s.input.Attribute("executesql.row.count")
+	stated, _ := s.input.Attribute("record.count")
+	rows, err := strconv.ParseInt(written, 10, 64)
+	return rows, err == nil && rows > 0 && written == stated && s.Count == 0
 }
 
 // resume is slow deep inside one huge compressed block. The trigger then works

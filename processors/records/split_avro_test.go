@@ -179,6 +179,19 @@ func TestBadInputFailsWholeAndGivesNoSplit(t *testing.T) {
 	}
 }
 
+func TestAResultOfExecuteSQLIsCheckedAtItsEnd(t *testing.T) {
+	file := numbered(t, 3000, "none")
+	counted := func(rows string) *flowtest.Runner {
+		return run(t, texts{"output_size": "700"}, file, texts{"record.count": rows, "executesql.row.count": rows})
+	}
+	same(t, "sizes", sizesOf(t, counted("3000").Output("split"), 3000), []int{700, 700, 700, 700, 200})
+	short := counted("3001")
+	if failed := short.Output("failure"); len(failed) != 1 || !strings.Contains(failed[0].Attributes[splitError], "has 3000 rows but") {
+		t.Errorf("failures: %d", len(failed))
+	}
+	same(t, "splits and originals", []int{len(short.Output("split")), len(short.Output("original"))}, []int{5, 0})
+}
+
 func TestAnEmptySplitIsRefused(t *testing.T) {
 	for _, name := range []string{"output_size", "output_bytes"} {
 		if err := flowtest.New(t, splitAvroSpec, texts{name: "0"}).TryRun(); err == nil || !strings.Contains(err.Error(), "a split cannot be empty") {

@@ -20,6 +20,9 @@ const (
 
 // appendDecimal reports false unless text is a plain decimal that fits.
 func appendDecimal(dst, text []byte, precision, scale int) ([]byte, bool) {
+	if unscaled, ok := parseScaled(text, precision, scale); ok {
+		return appendTwosComplement(dst, unscaled), true
+	}
 	n, ok := value.ParseNumber(text)
 	if !ok || n.Exponent != 0 {
 		return dst, false
@@ -51,6 +54,60 @@ func appendDecimal(dst, text []byte, precision, scale int) ([]byte, bool) {
 		unscaled = -unscaled
 	}
 	return appendTwosComplement(dst, unscaled), true
+}
+
+// parseScaled reads the spelling that a server gives a short decimal: with
+// exactly its scale. It reports false for any other.
+func parseScaled(text []byte, precision, scale int) (unscaled int64, ok bool) {
+	sign, point, digits := int64(1), -1, len(text)
+	if digits > 0 && text[0] == '-' {
+		sign, text, digits = -1, text[1:], digits-1
+	}
+	if scale > 0 {
+		if point, digits = digits-scale-1, digits-1; point < 1 || text[point] != '.' {
+			return 0, false
+		}
+	}
+	if digits == 0 || digits > min(precision, wordDigits) || scale < 0 {
+		return 0, false
+	}
+	for i, c := range text {
+		if c -= '0'; c <= 9 {
+			unscaled = unscaled*10 + int64(c)
+		} else if i != point {
+			return 0, false
+		}
+	}
+	return sign * unscaled, true
+}
+
+// appendScaled spells a decimal of under 20 digits. If it has more than
+// precision, or a long scale, it appends nothing and reports false.
+func appendScaled(dst []byte, unscaled int64, precision, scale int) ([]byte, bool) {
+	var text [wordDigits + 4]byte
+	if scale < 0 || scale > wordDigits {
+		return dst, false
+	}
+	at, digits, rest := len(text), 0, uint64(max(unscaled, -unscaled))
+	for place := 0; rest > 0 || place <= scale; place++ {
+		if place == scale && scale > 0 {
+			at--
+			text[at] = '.'
+		}
+		if rest > 0 {
+			digits++
+		}
+		at--
+		text[at], rest = '0'+byte(rest%10), rest/10
+	}
+	if digits > precision {
+		return dst, false
+	}
+	if unscaled < 0 {
+		at--
+		text[at] = '-'
+	}
+	return append(dst, text[at:]...), true
 }
 
 func appendWideDecimal(dst []byte, negative bool, whole, fraction []byte, scale int) []byte {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/levada-flow/levada/flow/record"
@@ -77,33 +78,45 @@ func (r *Reader) decode() {
 	values := r.values[:len(r.plan.fields)]
 	for i, n := range r.plan.fields {
 		v := &values[i]
-		if n.op == opUnion && at < len(data) {
-			if tag := data[at]; tag&0x81 == 0 && int(tag>>1) < len(n.children) {
+		// A tag and a word must fit; the last few bytes go the slow way.
+		if len(data)-at > 8 {
+			if tag := data[at]; n.op == opUnion && tag&0x81 == 0 && int(tag>>1) < len(n.children) {
 				n, at = n.children[tag>>1], at+1
 			}
-		}
-		switch n.op {
-		case opNull:
-			*v = record.Value{}
-			continue
-		case opLong:
-			u, size := binary.Uvarint(data[at:])
-			if x := int64(u>>1) ^ -int64(u&1); size > 0 && n.min <= x && x <= n.max {
-				*v, at = record.Value{Kind: n.kind, Int: x}, at+size
+			word := binary.LittleEndian.Uint64(data[at:])
+			switch n.op {
+			case opNull:
+				v.Kind, v.Int, v.Bytes = record.Null, 0, nil
 				continue
-			}
-		case opBytes:
-			u, size := binary.Uvarint(data[at:])
-			if size > 0 && u&1 == 0 && u < 2*keptBytes && int(u>>1) <= len(data)-at-size {
-				from := at + size
-				at = from + int(u>>1)
-				*v = record.Value{Kind: n.kind, Bytes: data[from:at:at]}
+			case opDouble:
+				v.Kind, v.Int, v.Bytes, at = record.Float64, int64(word), nil, at+8
 				continue
-			}
-		case opDouble:
-			if len(data)-at >= 8 {
-				*v, at = record.Value{Kind: record.Float64, Int: int64(binary.LittleEndian.Uint64(data[at:]))}, at+8
-				continue
+			case opLong:
+				u, size := shortVarint(word)
+				if x := int64(u>>1) ^ -int64(u&1); size <= 8 && n.min <= x && x <= n.max {
+					v.Kind, v.Int, v.Bytes, at = n.kind, x, nil, at+size
+					continue
+				}
+			case opBytes:
+				u, size := word&0xff, 1
+				if u >= 0x80 {
+					u, size = shortVarint(word)
+				}
+				if size <= 8 && u&1 == 0 && u < 2*keptBytes && int(u>>1) <= len(data)-at-size {
+					from := at + size
+					at = from + int(u>>1)
+					v.Kind, v.Int, v.Bytes = n.kind, 0, data[from:at:at]
+					continue
+				}
+			case opDecimal:
+				if size := int(word & 0xff >> 1); !n.fixed && word&1 == 0 && 0 < size && size < 8 {
+					from, ok := len(d.scratch), false
+					unscaled := int64(bits.ReverseBytes64(word)<<8) >> (64 - 8*size)
+					if d.scratch, ok = appendScaled(d.scratch, unscaled, n.precision, n.scale); ok {
+						v.Kind, v.Int, v.Bytes, at = record.Decimal, 0, slices.Clip(d.scratch[from:]), at+1+size
+						continue
+					}
+				}
 			}
 		}
 		d.at = at

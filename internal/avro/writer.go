@@ -182,10 +182,6 @@ func (c *column) unsuited(v record.Value) error {
 	return fmt.Errorf("column %s: %d is out of the range of its %s field", c.field.Name, v.Int, v.Kind)
 }
 
-func appendLong(dst []byte, n int64) []byte {
-	return binary.AppendUvarint(dst, uint64(n<<1)^uint64(n>>63))
-}
-
 func appendBytes(dst, bytes []byte) []byte {
 	return append(appendLong(dst, int64(len(bytes))), bytes...)
 }

@@ -122,6 +122,31 @@ func TestDecimalsAgreeWithBigIntegers(t *testing.T) {
 	}
 }
 
+func TestShortDecimalsComeBackAsSpelled(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for scale := range 21 {
+		fields := []record.Field{{Name: "n", Kind: record.Decimal, Precision: max(19, scale), Scale: scale}, {Name: "rest", Kind: record.Float64}}
+		var file bytes.Buffer
+		w, _ := NewWriter(&file, &record.Schema{Fields: fields}, WriterOptions{})
+		var texts []string
+		for range 500 {
+			n := big.NewInt(int64(random.Uint64()) >> random.IntN(64))
+			text := new(big.Rat).SetFrac(n, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale)
+			texts = append(texts, text)
+			if err := w.Write(record.Row{{Kind: record.Decimal, Bytes: []byte(text)}, {Kind: record.Float64}}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		_ = w.Close()
+		r, _ := NewReader(bytes.NewReader(file.Bytes()))
+		for _, text := range texts {
+			if row, err := r.Read(); err != nil || string(row[0].Bytes) != text {
+				t.Fatalf("%s is read as %v, %v", text, row, err)
+			}
+		}
+	}
+}
+
 func TestUnsuitedValuesAreRefusedAndLeaveNothing(t *testing.T) {
 	schema, rows := edges()
 	var file bytes.Buffer

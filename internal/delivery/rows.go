@@ -17,7 +17,8 @@ type fittedRows struct {
 	source  dialect.RowSource
 	plan    *Plan
 	fitters []*schema.Fitter
-	row     record.Row
+	// row gathers the values, unless the fields are the columns in their order.
+	row record.Row
 	// strict makes a row that does not fit a *Refusal.
 	strict bool
 
@@ -33,11 +34,13 @@ func (j *Job) fitted() (*fittedRows, error) {
 		return nil, err
 	}
 	rows := &fittedRows{
-		source: source, plan: j.Plan, row: make(record.Row, len(j.Plan.Fields)),
-		strict: j.AllOrNothing || j.Replan != nil, next: j.Start,
+		source: source, plan: j.Plan, strict: j.AllOrNothing || j.Replan != nil, next: j.Start,
 	}
-	for _, column := range j.Plan.Load.Columns {
+	for i, column := range j.Plan.Load.Columns {
 		rows.fitters = append(rows.fitters, schema.NewFitter(column))
+		if j.Plan.Fields[i] != i && rows.row == nil {
+			rows.row = make(record.Row, len(j.Plan.Fields))
+		}
 	}
 	return rows, nil
 }
@@ -50,9 +53,10 @@ func (r *fittedRows) Read() (record.Row, error) {
 			return nil, err
 		}
 		r.next++
-		column, err := r.fit(values)
+		row := r.arrange(values)
+		column, err := schema.FitRow(r.fitters, row)
 		if err == nil {
-			return r.row, nil
+			return row, nil
 		}
 		reject := newReject(r.next-1, r.plan.Load.Columns[column].Name, err)
 		if r.strict {
@@ -63,14 +67,15 @@ func (r *fittedRows) Read() (record.Row, error) {
 	return nil, io.EOF
 }
 
-func (r *fittedRows) fit(values record.Row) (column int, err error) {
+// arrange puts the values in the order of the columns.
+func (r *fittedRows) arrange(values record.Row) record.Row {
+	if r.row == nil {
+		return values[:len(r.fitters)]
+	}
 	for i, field := range r.plan.Fields {
 		r.row[i] = values[field]
-		if err := r.fitters[i].Fit(&r.row[i]); err != nil {
-			return i, err
-		}
 	}
-	return 0, nil
+	return r.row
 }
 
 // isEnd tells the end of the rows from a fault that wraps io.EOF, as a lost

@@ -17,7 +17,7 @@ import (
 //  1. A value that passes means what it meant before.
 //  2. A value that is refused is left as it was, so that it can be set aside.
 //  3. The bytes of a value are never written to. New bytes live in the Fitter
-//     until its next Fit, so it serves one column of one goroutine.
+//     until its next value, so it serves one column of one goroutine.
 type Fitter struct {
 	column Column
 	// min and max bound Value.Int.
@@ -52,33 +52,56 @@ func NewFitter(column Column) *Fitter {
 	return f
 }
 
-// Fit makes v Null, a value of the column's kind, or a String that Type.Special
-// accepts. A column whose kind is Null takes any value as it is. A Decimal comes
-// out with no plus sign, no needless leading zero, and at most Scale fractional
-// digits. The error names the value, the type and the reason, but not the column.
-func (f *Fitter) Fit(v *record.Value) error {
-	if v.Kind == f.column.Type.Kind {
-		switch v.Kind {
-		case record.Int, record.Date, record.Time, record.Timestamp, record.Instant:
-			if f.min <= v.Int && v.Int <= f.max && (f.tick == 1 || v.Int%f.tick == 0) {
-				return nil
+// FitRow fits each value with the Fitter at its index, up to the first that is
+// refused. It makes a value Null, one of the column's kind, or a String that
+// Type.Special accepts. A column whose kind is Null takes any value as it is. A
+// Decimal comes out with no plus sign, no needless leading zero, and at most Scale
+// fractional digits. The error names the value, the type and the reason, but not the column.
+func FitRow(fitters []*Fitter, row record.Row) (refused int, err error) {
+	for i, f := range fitters[:len(row)] {
+		v := &row[i]
+		switch kind := f.column.Type.Kind; {
+		case v.Kind == record.Null:
+			if !f.column.NotNull {
+				continue
 			}
-		case record.String:
+		case v.Kind != kind:
+		case kind == record.String:
 			if int64(len(v.Bytes)) <= f.short && !f.hasForbiddenNUL(v.Bytes) && f.column.Type.Form == nil {
-				return nil
+				continue
 			}
-		case record.Decimal:
+		case kind == record.Int || record.Date <= kind && kind <= record.Instant:
+			if f.min <= v.Int && v.Int <= f.max && (f.tick == 1 || v.Int%f.tick == 0) {
+				continue
+			}
+		case kind == record.Decimal:
 			if f.holdsAsSpelled(v.Bytes) {
-				return nil
+				continue
 			}
-		case record.Float32, record.Float64:
+		case kind == record.Float32 || kind == record.Float64:
 			if !f.column.Type.Finite || isFinite(value.Float(*v)) {
-				return nil
+				continue
 			}
-		case record.Bool, record.UUID:
-			return nil
+		case kind == record.Bool || kind == record.UUID:
+			continue
+		}
+		if err := f.change(v); err != nil {
+			return i, err
 		}
 	}
+	return 0, nil
+}
+
+// Fit is FitRow for one value.
+func (f *Fitter) Fit(v *record.Value) error {
+	row := [1]record.Value{*v}
+	_, err := FitRow([]*Fitter{f}, row[:])
+	*v = row[0]
+	return err
+}
+
+// change fits a value that may not be fit as it is.
+func (f *Fitter) change(v *record.Value) error {
 	switch {
 	case v.Kind == record.Null && f.column.NotNull:
 		return errNotNull

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -42,9 +41,9 @@ type Engine struct {
 	// closers are run last to first.
 	closers []func() error
 
-	tasks     sync.WaitGroup
-	taskEnded chan struct{}
-	stop      context.CancelCauseFunc
+	tasks       sync.WaitGroup
+	taskChanged chan struct{}
+	stop        context.CancelCauseFunc
 	// mu guards the scheduling of the nodes.
 	mu sync.Mutex
 
@@ -65,7 +64,7 @@ func Open(dir string, definition *Definition, registry Registry, options Options
 	}
 	e := &Engine{
 		options: options, redactor: redact.New(plan.secrets),
-		taskEnded: make(chan struct{}, 1), sweptAt: map[*queue.Queue]time.Time{},
+		taskChanged: make(chan struct{}, 1), sweptAt: map[*queue.Queue]time.Time{},
 	}
 	e.log = e.redactor.Logger(cmp.Or(options.Log, slog.Default()))
 	if err := e.open(dir, plan); err != nil {
@@ -87,10 +86,11 @@ func (e *Engine) open(dir string, plan *plan) (err error) {
 	if e.queues, err = queue.Open(e.repo); err != nil {
 		return err
 	}
-	if err := e.checkFit(dir, plan); err != nil {
+	layout := plan.layout()
+	if err := e.checkFit(dir, layout); err != nil {
 		return err
 	}
-	if err := e.queues.Rearrange(plan.layout()); err != nil {
+	if err := e.takeOver(layout); err != nil {
 		return err
 	}
 	e.expiring = slices.DeleteFunc(e.queues.All(), func(q *queue.Queue) bool { return q.Expiration == 0 })
@@ -107,37 +107,6 @@ func (e *Engine) open(dir string, plan *plan) (err error) {
 	}
 	e.closers = append(e.closers, stopServing)
 	return nil
-}
-
-// checkFit refuses a flow that would lose or mix up what the repository holds.
-func (e *Engine) checkFit(dir string, plan *plan) error {
-	if stored := e.queues.Layout(); len(stored.Processors) > 0 && stored.Flow != plan.name {
-		return fmt.Errorf("%w: %s belongs to %s, and this is %s; give each flow a repository of its own, with --repo",
-			ErrRepositoryMismatch, dir, describeFlow(stored.Flow), describeFlow(plan.name))
-	}
-	var stranded []string
-	for _, q := range e.queues.Stranded(plan.layout()) {
-		stranded = append(stranded, fmt.Sprintf("%s (%d)", q.Name, q.Depth().Count))
-	}
-	if len(stranded) > 0 {
-		return fmt.Errorf("%w: it has no place for the flowfiles queued in %s. Put the connection or hold back (a connection takes "+
-			"over a queue with name: QUEUE), or empty the queue: levada queue retry QUEUE --to OTHER, or levada queue drop QUEUE --all",
-			ErrRepositoryMismatch, strings.Join(stranded, ", "))
-	}
-	queued, _ := e.queues.Count()
-	for _, processor := range plan.processors {
-		if err := checkSubject(e.repo, processor, queued); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func describeFlow(name string) string {
-	if name == "" {
-		return "a flow with no name"
-	}
-	return fmt.Sprintf("the flow %q", name)
 }
 
 // build makes the services and processors.

@@ -33,9 +33,13 @@ type node struct {
 	state     map[string]string
 
 	// The engine's lock guards the rest.
-	source   *source
-	active   int
+	source *source
+	active int
+	// flushing counts the active tasks that wait for room in Session.Flush.
+	flushing int
 	resumeAt time.Time
+	// opensAt is the cron time from which it may drain its input, or zero with no input.
+	opensAt time.Time
 	// failures counts the failed triggers in a row; setback is the last.
 	failures int
 	setback  error
@@ -116,6 +120,11 @@ func (n *node) fullQueue() *queue.Queue {
 		}
 	}
 	return nil
+}
+
+// working reports that a task runs, or is about to, without waiting for another.
+func (n *node) working() bool {
+	return n.active > n.flushing || n.flushing > 0 && n.fullQueue() == nil
 }
 
 func (n *node) relationshipFor(role Role) (string, bool) {

@@ -262,5 +262,5 @@ func TestAnEditThatWouldStrandFlowFilesIsRefused(t *testing.T) {
 
 	r.definition.Name = "another"
 	_, err = r.tryRun()
-	failsWith(t, err, "belongs to the flow")
+	failsWith(t, err, `belongs to a flow with no name, and this is the flow "another"`)
 }

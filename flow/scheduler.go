@@ -69,7 +69,7 @@ func (e *Engine) schedule(ctx context.Context) error {
 		}
 		select {
 		case <-changed:
-		case <-e.taskEnded:
+		case <-e.taskChanged:
 		case <-alarm:
 		case <-ctx.Done():
 		}
@@ -100,7 +100,7 @@ func (e *Engine) dispatch(ctx context.Context, lastResort bool) (seen survey, er
 		if err := e.dispatchNode(ctx, n, now, lastResort && !seen.busy, &seen); err != nil {
 			return seen, err
 		}
-		seen.busy = seen.busy || n.active > 0
+		seen.busy = seen.busy || n.working()
 		firing = firing || n.source != nil && n.source.wantsTrigger(now)
 	}
 	live, _ := e.queues.Count()
@@ -119,6 +119,12 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			seen.wakeAt = queue.Earlier(seen.wakeAt, n.source.due)
 		}
 		if !firing && !n.hasInput() {
+			n.opensAt = time.Time{}
+			return nil
+		}
+		if n.awaitsCron(now) {
+			n.waiting = "for its schedule, until " + n.opensAt.Format(time.DateTime)
+			waitUntil(n.opensAt)
 			return nil
 		}
 		if full := n.fullQueue(); full != nil {
@@ -150,15 +156,23 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 	return nil
 }
 
-// pace spaces the triggers of a processor that has both input and a schedule.
+// pace spaces the triggers of a processor that has both input and an interval.
 func (n *node) pace(now time.Time) {
-	switch {
-	case n.source != nil:
-	case n.schedule.kind == onInterval:
+	if n.source == nil && n.schedule.kind == onInterval {
 		n.resumeAt = now.Add(n.schedule.interval)
-	case n.schedule.kind == onCron && !n.engine.options.UntilIdle:
-		n.resumeAt = n.schedule.cron.Next(now)
 	}
+}
+
+// awaitsCron keeps input waiting for the first cron time after it came. From
+// then on the processor runs until it has none.
+func (n *node) awaitsCron(now time.Time) bool {
+	if n.source != nil || n.schedule.kind != onCron || n.engine.options.UntilIdle {
+		return false
+	}
+	if n.opensAt.IsZero() {
+		n.opensAt = n.schedule.cron.Next(now)
+	}
+	return n.opensAt.After(now)
 }
 
 // dispatchOnLowDisk is for when only disk space can move the flow on.

@@ -284,6 +284,9 @@ func (s *Session) State() map[string]string {
 }
 
 // SetState changes one key of it with the commit. An empty value removes the key.
+//
+// A key that begins with "." belongs to this repository alone: an export leaves
+// it out, an import neither sets nor removes it, and a reset clears it.
 func (s *Session) SetState(key, value string) {
 	if s.state == nil {
 		s.state = map[string]string{}

@@ -98,6 +98,11 @@ func (s *Session) Flush() error {
 		s.spool.Release()
 		s.spool = nil
 	}
+	if s.node.fullQueue() == nil {
+		return nil
+	}
+	s.node.countFlushing(1)
+	defer s.node.countFlushing(-1)
 	for {
 		changed := s.node.engine.queues.Changed()
 		if s.node.fullQueue() == nil {
@@ -109,6 +114,14 @@ func (s *Session) Flush() error {
 			return s.stored(nil)
 		}
 	}
+}
+
+// countFlushing tells the scheduler, which may find that nothing else moves.
+func (n *node) countFlushing(change int) {
+	n.engine.mu.Lock()
+	n.flushing += change
+	n.engine.mu.Unlock()
+	n.engine.wake()
 }
 
 // onlyUntouchedInputs reports that no undecided flowfile needs the spool.

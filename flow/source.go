@@ -1,9 +1,11 @@
 package flow
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/levada-flow/levada/internal/queue"
@@ -30,16 +32,18 @@ func subjectOf(p plannedProcessor) string {
 	return hex.EncodeToString(digest.Sum(nil)[:8])
 }
 
-// checkSubject refuses to mix the flowfiles of an interrupted run with others.
-func checkSubject(repo *repository.Repository, p plannedProcessor, queued int64) error {
-	marks, err := repo.Values(queue.MarkSpace(p.Name))
-	for subject, mark := range marks {
-		if subject != subjectOf(p) && (mark == queue.MarkOpen || mark == queue.MarkFired && queued > 0) {
-			return fmt.Errorf("%w: %s was fetching something else when its last run was interrupted; "+
-				"finish that run with its own settings first, or use another repository", ErrRepositoryMismatch, p.Name)
+func describeSubject(p plannedProcessor) string {
+	var parts []string
+	for _, property := range p.spec.Properties {
+		if property.Subject && p.config.IsSet(property.Name) {
+			parts = append(parts, fmt.Sprintf("%s %q", property.Name, p.config.Text(property.Name)))
 		}
 	}
-	return err
+	return cmp.Or(strings.Join(parts, ", "), "with no table or query set")
+}
+
+func (p plannedProcessor) incremental() bool {
+	return p.spec.Incremental != nil && p.spec.Incremental(p.config)
 }
 
 func (n *node) loadSource() error {
@@ -51,7 +55,6 @@ func (n *node) loadSource() error {
 
 // scheduleFirst decides whether the source fires at this start.
 func (n *node) scheduleFirst(now time.Time) {
-	incremental, _ := n.processor.(Incremental)
 	interrupted := n.source.mark == queue.MarkOpen || n.source.mark == queue.MarkFired
 	switch {
 	case n.schedule.kind == once && n.source.mark == queue.MarkDrained:
@@ -59,7 +62,7 @@ func (n *node) scheduleFirst(now time.Time) {
 	case n.schedule.kind == once && interrupted:
 	case n.schedule.kind == onCron && !n.engine.options.UntilIdle:
 		n.source.due = n.schedule.cron.Next(now)
-	case !interrupted || incremental != nil && incremental.Incremental():
+	case !interrupted || n.incremental():
 		n.source.due = now
 	default:
 		n.source.due = n.nextFiring(now)

@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -10,10 +11,6 @@ import (
 	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/storehook"
 )
-
-type incremental struct{ trigger }
-
-func (incremental) Incremental() bool { return true }
 
 func TestFiringsOverThreeRuns(t *testing.T) {
 	for name, test := range map[string]struct {
@@ -26,7 +23,7 @@ func TestFiringsOverThreeRuns(t *testing.T) {
 		"once, interrupted":        {"once", counter(4), true, 1},
 		"on-start":                 {"on-start", counter(4), false, 3},
 		"on-start, interrupted":    {"on-start", counter(4), true, 2},
-		"incremental, interrupted": {"on-start", incremental{counter(4)}, true, 3},
+		"incremental, interrupted": {"on-start", counter(4), true, 3},
 		"interval":                 {"1ms", counter(4), false, 3},
 		"cron":                     {"0 3 1 1 *", counter(4), false, 3},
 	} {
@@ -35,6 +32,7 @@ func TestFiringsOverThreeRuns(t *testing.T) {
 			r, end := newRig(t), &sink{}
 			interrupt := test.interrupt
 			r.add("make", test.source).Schedule = test.schedule
+			r.registry.Processors[0].Incremental = func(flow.Config) bool { return strings.HasPrefix(name, "incremental") }
 			r.add("end", trigger(func(s *flow.Session) error {
 				if interrupt {
 					return flow.Fatal(errors.New("interrupted"))

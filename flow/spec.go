@@ -5,8 +5,8 @@ import (
 	"io"
 )
 
-// Processor does one step of a flow. It may also implement io.Closer,
-// Settler and Incremental.
+// Processor does one step of a flow. It may also implement io.Closer
+// and Settler.
 type Processor interface {
 	// Trigger does a bounded piece of work. When it returns nil, the engine
 	// commits the session. An error or a panic rolls the session back: a Fatal
@@ -24,13 +24,6 @@ type Settler interface {
 	// again if it asks with Session.Again. A Fatal error stops the flow, and any
 	// other is only logged.
 	Settle(ctx context.Context, session *Session, held int64) error
-}
-
-// Incremental is a source that remembers what it has fetched. Such a source
-// fires at every start; another does not while an interrupted run is resumed,
-// because it would fetch everything twice.
-type Incremental interface {
-	Incremental() bool
 }
 
 // Input says whether a processor takes incoming connections.
@@ -62,6 +55,10 @@ type ProcessorSpec struct {
 	Relationships []Relationship
 	// Routes adds relationships that depend on the settings. It may be nil.
 	Routes func(Config) []Relationship
+	// Incremental reports that, as a source with these settings, it remembers what
+	// it has fetched. Such a source fires at every start; another does not while a
+	// run is resumed, because it would fetch everything twice. It may be nil.
+	Incremental func(Config) bool
 	// Attributes are those that it writes.
 	Attributes []Attribute
 	// Check reports what single properties cannot show. It may be nil.

@@ -1,9 +1,11 @@
 package flow
 
 import (
+	"slices"
 	"time"
 
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/queue"
 )
 
 // Status is the flow at one moment: what levada status prints.
@@ -12,6 +14,14 @@ type Status = control.Status
 // Status may be called at any time before Close.
 func (e *Engine) Status() Status {
 	return (&control.Desk{Repo: e.repo, Queues: e.queues, Engine: controlled{e}}).Status()
+}
+
+// Ends reports that the flow's work has an end: Options.UntilIdle is set, or no
+// source is timed.
+func (e *Engine) Ends() bool {
+	return e.options.UntilIdle || !slices.ContainsFunc(e.nodes, func(n *node) bool {
+		return n.source != nil && (n.schedule.kind == onInterval || n.schedule.kind == onCron)
+	})
 }
 
 // controlled is the engine as its control socket sees it.
@@ -35,11 +45,14 @@ func (c controlled) Fetching(processor string) bool {
 	return n.source != nil && n.source.wantsTrigger(time.Now())
 }
 
+func (c controlled) Settling() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.Ends() && slices.ContainsFunc(c.nodes, func(n *node) bool { return n.source != nil && n.source.mark == queue.MarkFired })
+}
+
 func (c controlled) WhileStopped(processor string, change func() error) error {
 	n := c.node(processor)
-	if n == nil {
-		return change()
-	}
 	n.gate.Lock()
 	defer n.gate.Unlock()
 	if err := change(); err != nil {

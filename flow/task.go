@@ -35,11 +35,16 @@ func (e *Engine) start(session *Session) {
 		e.mu.Lock()
 		n.active--
 		e.mu.Unlock()
-		select {
-		case e.taskEnded <- struct{}{}:
-		default:
-		}
+		e.wake()
 	})
+}
+
+// wake has the scheduler look again.
+func (e *Engine) wake() {
+	select {
+	case e.taskChanged <- struct{}{}:
+	default:
+	}
 }
 
 // trigger returns an error only if the flow must stop.

@@ -61,6 +61,26 @@ func (c *compiler) compileGraph() {
 		c.checkRelationships(v)
 		c.plan.processors = append(c.plan.processors, v.plannedProcessor)
 	}
+	if c.errors == 0 {
+		for _, v := range vertices {
+			c.warnOfSurprises(v)
+		}
+	}
+}
+
+// warnOfSurprises finds what is valid but seldom meant.
+func (c *compiler) warnOfSurprises(v *vertex) {
+	reached := slices.ContainsFunc(c.plan.processors, func(p plannedProcessor) bool {
+		return p.config.IsSource() && c.plan.reaches(p.Name, v.Name, map[string]bool{})
+	})
+	hasSubject := slices.ContainsFunc(v.spec.Properties, func(property Property) bool { return property.Subject })
+	switch {
+	case !reached:
+		c.warnf(v.path, "no source leads to it, so it gets no flowfiles; connect one, or remove it")
+	case v.config.IsSource() && hasSubject && strings.TrimSpace(v.Schedule) == "" && !v.incremental():
+		c.warnf(v.path, "it has no schedule, so it fetches everything again at each start; "+
+			"say schedule: once for a single copy, or schedule: on-start if that is meant")
+	}
 }
 
 func (c *compiler) findEnds(vertices []*vertex) []*edge {

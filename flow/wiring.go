@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/redact"
 )
 
 // layout names the plan's queues: its connections, then its held relationships.
@@ -16,7 +17,11 @@ func (p *plan) layout() queue.Layout {
 		})
 	}
 	for _, processor := range p.processors {
-		layout.Processors = append(layout.Processors, queue.Processor{Name: processor.Name, Type: processor.spec.Type})
+		stored := queue.Processor{Name: processor.Name, Type: processor.spec.Type}
+		if processor.config.IsSource() {
+			stored.Subject, stored.SubjectText = subjectOf(processor), redact.New(p.secrets).Text(describeSubject(processor))
+		}
+		layout.Processors = append(layout.Processors, stored)
 		for _, relationship := range processor.Hold {
 			layout.Queues = append(layout.Queues, queue.Settings{Name: queue.HeldName(processor.Name, relationship), From: processor.Name})
 		}

@@ -148,6 +148,9 @@ func (j *queueJob) retry(ctx context.Context, client *control.Client, arguments 
 	if err != nil {
 		return err
 	}
+	if moved > 0 {
+		fmt.Fprintln(os.Stderr, "Caution: under upsert or update, a retried row overwrites newer data with the same key.")
+	}
 	return j.report("requeued", arguments[0], moved)
 }
 

@@ -31,7 +31,7 @@ func withRepo(dir string, create bool, use func(*control.Client) error) error {
 	} else if err != nil {
 		return err
 	}
-	if err = use(client); errors.Is(err, control.ErrNotFound) {
+	if err = use(client); errors.Is(err, control.ErrNotFound) || errors.Is(err, control.ErrUnfinished) {
 		err = exitError{exitUsage, err}
 	}
 	return errors.Join(err, client.Close())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,18 +23,22 @@ func init() { commands = append(commands, runCommand) }
 func runCommand() *cobra.Command {
 	var flags flowFlags
 	var job runJob
+	var logLevel string
 	command := &cobra.Command{
 		Use:   "run FLOW",
 		Short: "Run a flow",
 		Long: `Run a flow. It can be stopped or killed at any moment: the same command goes on from there.
 
-With --until-idle the exit status is 0 when all work is done, 3 when it is done but
-flowfiles are held, and 1 when it is not done. Without it, the flow runs until
-Ctrl-C or SIGTERM.`,
+The exit status is 0 when all work is done, 3 when it is done but flowfiles are held,
+and 1 when it is not done. Without --until-idle, the flow runs until Ctrl-C or SIGTERM;
+if it has a timed source, its work has no end, and such a stop is status 0.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			if job.timeout < 0 {
 				return exitError{exitUsage, errors.New("--timeout must not be negative")}
+			}
+			if job.logLevel.UnmarshalText([]byte(logLevel)) != nil {
+				return exitError{exitUsage, fmt.Errorf("--log-level is debug, info, warn or error, not %q", logLevel)}
 			}
 			definition, err := flags.load(arguments[0])
 			if err != nil {
@@ -47,6 +52,7 @@ Ctrl-C or SIGTERM.`,
 	command.Flags().BoolVar(&job.untilIdle, "until-idle", false, "end when all work is done")
 	command.Flags().DurationVar(&job.timeout, "timeout", 0, "stop after this long, such as 90m")
 	command.Flags().BoolVar(&job.json, "json", false, "print the summary as JSON")
+	command.Flags().StringVar(&logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
 	return command
 }
 
@@ -56,9 +62,13 @@ type runJob struct {
 	untilIdle bool
 	timeout   time.Duration
 	json      bool
+	logLevel  slog.Level
 }
 
-var errTimeout = errors.New("the time is up (--timeout)")
+var (
+	errTimeout  = errors.New("the time is up (--timeout)")
+	errRequeued = errors.New("flowfiles were requeued as the run ended")
+)
 
 func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
 	started := time.Now()
@@ -70,7 +80,7 @@ func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
 
 	progress := newProgress(os.Stderr)
-	options := flow.Options{UntilIdle: j.untilIdle, Log: slog.New(slog.NewTextHandler(progress, nil))}
+	options := flow.Options{UntilIdle: j.untilIdle, Log: slog.New(slog.NewTextHandler(progress, &slog.HandlerOptions{Level: j.logLevel}))}
 	engine, err := flow.Open(j.repo, definition, processors.Registry(), options)
 	if _, invalid := errors.AsType[flow.Problems](err); invalid || errors.Is(err, flow.ErrRepositoryMismatch) {
 		return exitError{exitUsage, err}
@@ -85,7 +95,7 @@ func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
 	status.Running = false
 	closed := engine.Close()
 
-	outcome, err := j.judge(ctx, err, status)
+	outcome, err := j.judge(ctx, err, status, engine.Ends())
 	if closed != nil {
 		outcome, err = "failed", errors.Join(errors.Unwrap(err), closed)
 	}
@@ -94,18 +104,21 @@ func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
 }
 
 // judge names the outcome of a run, and gives the error that sets its exit status.
-func (j runJob) judge(ctx context.Context, err error, status flow.Status) (string, error) {
+func (j runJob) judge(ctx context.Context, err error, status flow.Status, ends bool) (string, error) {
 	stopped := ctx.Err() != nil && errors.Is(err, context.Cause(ctx))
 	timedOut := errors.Is(err, errTimeout)
 	switch {
 	case err != nil && !stopped:
 		return "failed", exitError{exitFailed, fmt.Errorf("%w\nNothing is lost: the same command goes on from here", err)}
-	case stopped && (j.untilIdle || timedOut && status.Unfinished):
-		return "unfinished", exitError{exitFailed, fmt.Errorf("stopped before the work was done: %w\nThe same command goes on from here", err)}
-	case stopped && !timedOut:
+	case stopped && !ends && !timedOut:
 		return "stopped", nil
+	case status.Unfinished:
+		cause := cmp.Or(err, errRequeued)
+		return "unfinished", exitError{exitFailed, fmt.Errorf("stopped before the work was done: %w\nThe same command goes on from here", cause)}
 	case status.Held > 0:
 		return "held", exitError{exitSetAside, heldNotice(j.repo, status)}
+	case !ends:
+		return "stopped", nil
 	default:
 		return "complete", nil
 	}

@@ -22,7 +22,7 @@ func init() { commands = append(commands, stateCommand) }
 
 func stateCommand() *cobra.Command {
 	var repo string
-	var asJSON bool
+	var asJSON, force bool
 	show := func(ctx context.Context, client *control.Client, names []string) error {
 		if asJSON {
 			return exportState(ctx, client, names)
@@ -37,22 +37,15 @@ func stateCommand() *cobra.Command {
 	}
 	addRepoFlag(command, &repo)
 	command.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
-	command.AddCommand(&cobra.Command{
-		Use:   "show [PROCESSOR...]",
-		Short: "Show state, such as high-water marks",
-		RunE:  onRepo(&repo, show),
-	}, &cobra.Command{
+	reset := &cobra.Command{
 		Use:   "reset PROCESSOR",
 		Short: "Make a processor forget everything, so that a source fetches it all again",
 		Args:  cobra.ExactArgs(1),
 		RunE: onRepo(&repo, func(ctx context.Context, client *control.Client, names []string) error {
-			return replaceState(ctx, client, control.State{names[0]: nil})
+			return replaceState(ctx, client, control.State{names[0]: nil}, force)
 		}),
-	}, &cobra.Command{
-		Use:   "export [PROCESSOR...]",
-		Short: "Print state as JSON",
-		RunE:  onRepo(&repo, exportState),
-	}, &cobra.Command{
+	}
+	load := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Replace the state of the processors in an export; - is standard input",
 		Args:  cobra.ExactArgs(1),
@@ -61,8 +54,20 @@ func stateCommand() *cobra.Command {
 			if err != nil {
 				return exitError{exitUsage, err}
 			}
-			return withRepo(repo, true, func(client *control.Client) error { return replaceState(command.Context(), client, state) })
+			return withRepo(repo, true, func(client *control.Client) error { return replaceState(command.Context(), client, state, force) })
 		},
+	}
+	for _, changing := range []*cobra.Command{reset, load} {
+		changing.Flags().BoolVar(&force, "force", false, "do it even while work is under way, which may load rows twice")
+	}
+	command.AddCommand(reset, load, &cobra.Command{
+		Use:   "show [PROCESSOR...]",
+		Short: "Show state, such as high-water marks",
+		RunE:  onRepo(&repo, show),
+	}, &cobra.Command{
+		Use:   "export [PROCESSOR...]",
+		Short: "Print state as JSON",
+		RunE:  onRepo(&repo, exportState),
 	})
 	return command
 }
@@ -72,6 +77,7 @@ func showState(ctx context.Context, client *control.Client, names []string) erro
 	if err != nil {
 		return err
 	}
+	state = state.Portable()
 	table := newTable("PROCESSOR", "KEY", "VALUE")
 	for _, name := range slices.Sorted(maps.Keys(state)) {
 		for _, key := range slices.Sorted(maps.Keys(state[name])) {
@@ -86,15 +92,28 @@ func exportState(ctx context.Context, client *control.Client, names []string) er
 	if err != nil {
 		return err
 	}
-	return printJSON(state)
+	return printJSON(state.Portable())
 }
 
-func replaceState(ctx context.Context, client *control.Client, state control.State) error {
-	if err := client.ReplaceState(ctx, state); err != nil {
+func replaceState(ctx context.Context, client *control.Client, state control.State, force bool) error {
+	status, err := client.Status(ctx)
+	if err != nil {
 		return err
 	}
+	replace := client.ReplaceState
+	if force {
+		replace = client.ForceState
+	}
+	if err := replace(ctx, state); err != nil {
+		return err
+	}
+	portable := state.Portable()
 	for _, name := range slices.Sorted(maps.Keys(state)) {
-		fmt.Printf("%s now remembers %s\n", name, plural(int64(len(state[name])), "value"))
+		fmt.Printf("%s now remembers %s\n", name, plural(int64(len(portable[name])), "value"))
+	}
+	if status.Held > 0 {
+		fmt.Fprintf(os.Stderr, "Caution: %s still held. Rows that are fetched again and also retried arrive twice; "+
+			"levada queue drop discards them.\n", plural(status.Held, "flowfile"))
 	}
 	return nil
 }
@@ -118,6 +137,11 @@ func readState(path string) (control.State, error) {
 	var state control.State
 	if err := json.Unmarshal(text, &state); err != nil {
 		return nil, fmt.Errorf(`%s is not like the output of levada state export, {"PROCESSOR": {"KEY": "VALUE"}} with every value in quotes: %w`, path, err)
+	}
+	for name, values := range state {
+		if values == nil {
+			state[name] = map[string]string{} // nil would ask for a reset
+		}
 	}
 	return state, nil
 }

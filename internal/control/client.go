@@ -81,6 +81,8 @@ func (c *Client) open(ctx context.Context, method string, body any, path ...stri
 	text, _ := io.ReadAll(response.Body)
 	if err = errors.New(strings.TrimSpace(string(text))); response.StatusCode == http.StatusNotFound {
 		err = notFound{err}
+	} else if response.StatusCode == http.StatusConflict {
+		err = unfinished{err}
 	}
 	return nil, err
 }
@@ -119,9 +121,16 @@ func (c *Client) State(ctx context.Context, processors ...string) (State, error)
 	return call[State](ctx, c, http.MethodGet, processors, "state")
 }
 
-// ReplaceState gives processors new state; none resets one.
+// ReplaceState gives processors new portable state; a nil map resets one whole.
+// While work is under way, the error is ErrUnfinished.
 func (c *Client) ReplaceState(ctx context.Context, state State) error {
-	_, err := call[struct{}](ctx, c, http.MethodPut, state, "state")
+	_, err := call[struct{}](ctx, c, http.MethodPut, stateChange{State: state}, "state")
+	return err
+}
+
+// ForceState is ReplaceState, whatever is under way.
+func (c *Client) ForceState(ctx context.Context, state State) error {
+	_, err := call[struct{}](ctx, c, http.MethodPut, stateChange{State: state, Force: true}, "state")
 	return err
 }
 

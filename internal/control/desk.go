@@ -23,6 +23,8 @@ type Engine interface {
 	Activity(processor string) Activity
 	// Fetching reports that a source's firing is due or under way.
 	Fetching(processor string) bool
+	// Settling reports that a run with an end has yet to go idle and tidy up.
+	Settling() bool
 	// WhileStopped runs change between the processor's triggers, then has it
 	// start afresh from its stored state.
 	WhileStopped(processor string, change func() error) error

@@ -68,7 +68,9 @@ func (d *Desk) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /status", answer(func(*http.Request, struct{}) (Status, error) { return d.Status(), nil }))
 	mux.Handle("GET /state", answer(func(_ *http.Request, names []string) (State, error) { return d.state(names) }))
-	mux.Handle("PUT /state", answer(func(_ *http.Request, state State) (struct{}, error) { return struct{}{}, d.replaceStates(state) }))
+	mux.Handle("PUT /state", answer(func(_ *http.Request, change stateChange) (struct{}, error) {
+		return struct{}{}, d.replaceStates(change)
+	}))
 	mux.Handle("POST /queues/{queue}/retry", answer(func(r *http.Request, selection Selection) (int64, error) {
 		return d.retry(r.PathValue("queue"), selection)
 	}))
@@ -101,6 +103,8 @@ func refuse(w http.ResponseWriter, err error) {
 	status := http.StatusInternalServerError
 	if errors.Is(err, ErrNotFound) {
 		status = http.StatusNotFound
+	} else if errors.Is(err, ErrUnfinished) {
+		status = http.StatusConflict
 	}
 	http.Error(w, err.Error(), status)
 }

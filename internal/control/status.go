@@ -11,7 +11,8 @@ import (
 type Status struct {
 	Flow    string `json:"flow"`
 	Running bool   `json:"running"`
-	// Unfinished is true while flowfiles are on their way or a source has more to fetch.
+	// Unfinished is true while flowfiles are on their way, a source has more to
+	// fetch, or the end of the run is still to be tidied up.
 	Unfinished bool `json:"unfinished"`
 	// Queued counts the flowfiles on their way, and Held those that wait for a person.
 	Queued     int64             `json:"queued"`
@@ -55,7 +56,8 @@ func (d *Desk) Status() Status {
 	layout := d.Queues.Layout()
 	status := Status{Flow: layout.Flow, Running: d.Engine != nil, Processors: []ProcessorStatus{}, Queues: []QueueStatus{}}
 	status.Queued, status.Held = d.Queues.Count()
-	status.Unfinished = status.Queued > 0
+	due, _ := d.Queues.DueBatch()
+	status.Unfinished = status.Queued > 0 || due != nil || d.Engine != nil && d.Engine.Settling()
 	for _, processor := range layout.Processors {
 		entry := ProcessorStatus{Name: processor.Name, Type: processor.Type}
 		if d.Engine != nil {

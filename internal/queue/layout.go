@@ -21,6 +21,19 @@ type Layout struct {
 type Processor struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
+	// Subject is the key of a source's mark, and SubjectText says it in words.
+	Subject     string `json:"subject,omitempty"`
+	SubjectText string `json:"subject_text,omitempty"`
+}
+
+// Processor finds a processor by name.
+func (l Layout) Processor(name string) (Processor, bool) {
+	for _, processor := range l.Processors {
+		if processor.Name == name {
+			return processor, true
+		}
+	}
+	return Processor{}, false
 }
 
 // Settings describe one queue. A limit that is not positive is no limit.

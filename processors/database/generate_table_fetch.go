@@ -89,7 +89,8 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		{Name: "fragment.identifier", Description: "The same for all pages of a firing."},
 		{Name: "fragment.index", Description: "The page's index, from 0."},
 	},
-	Check: checkGenerateTableFetch,
+	Incremental: func(config flow.Config) bool { return config.IsSet("maximum_value_columns") },
+	Check:       checkGenerateTableFetch,
 	New: func(config flow.Config) (flow.Processor, error) {
 		return &generateTableFetch{config: config, database: serviceOf(config)}, nil
 	},
@@ -132,8 +133,6 @@ type generateTableFetch struct {
 	config   flow.Config
 	database *service
 }
-
-func (g *generateTableFetch) Incremental() bool { return g.config.IsSet("maximum_value_columns") }
 
 func (g *generateTableFetch) Trigger(ctx context.Context, session *flow.Session) error {
 	f := &firing{session: session}

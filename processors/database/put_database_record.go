@@ -139,7 +139,7 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 }
 
 func (p *putDatabaseRecord) stopOutOfStep(err error) error {
-	return flow.Fatal(fmt.Errorf("%w. Check the target's rows; then `levada state reset %s` "+
+	return flow.Fatal(fmt.Errorf("%w. Check the target's rows; then `levada state reset %s --force` "+
 		"starts a new run, which loads whatever is queued", err, p.config.Name()))
 }
 

@@ -28,8 +28,6 @@ func newPutFlow(t *testing.T, db *dbtest.Database) *putFlow {
 	return &putFlow{t: t, dir: t.TempDir(), url: db.URL, table: "t"}
 }
 
-func (*putFlow) Incremental() bool { return true }
-
 func (f *putFlow) Trigger(_ context.Context, session *flow.Session) (err error) {
 	for _, input := range f.inputs {
 		file := session.Create(nil)
@@ -44,7 +42,8 @@ func (f *putFlow) Trigger(_ context.Context, session *flow.Session) (err error) 
 func (f *putFlow) definition() (*flow.Definition, flow.Registry) {
 	feed := flow.ProcessorSpec{
 		Type: "Feed", Input: flow.InputForbidden, Relationships: []flow.Relationship{{Name: "success"}},
-		New: func(flow.Config) (flow.Processor, error) { return f, nil },
+		Incremental: func(flow.Config) bool { return true },
+		New:         func(flow.Config) (flow.Processor, error) { return f, nil },
 	}
 	after := flow.ProcessorSpec{Type: "After", New: func(flow.Config) (flow.Processor, error) {
 		return triggerFunc(func(session *flow.Session) error {
@@ -110,7 +109,7 @@ func (f *putFlow) requeue(want int64) {
 
 func (f *putFlow) resetState() {
 	f.control(func(client *control.Client) error {
-		return client.ReplaceState(f.t.Context(), control.State{"write": nil})
+		return client.ForceState(f.t.Context(), control.State{"write": nil})
 	})
 }
 

@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 )
 
@@ -44,8 +47,19 @@ func (b *bench) run(parts []string) (err error) {
 	if b.scratch, err = os.MkdirTemp("", "levada-bench"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.scratch)
-	defer b.databases.stop()
+	cleanUp := sync.OnceFunc(func() {
+		b.databases.stop()
+		_ = os.RemoveAll(b.scratch)
+	})
+	defer cleanUp()
+	// An interrupted run would leave gigabytes behind.
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-interrupted
+		cleanUp()
+		os.Exit(1)
+	}()
 	known := map[string]func() error{"speed": b.speed, "small": b.small, "disk": b.disk, "large": b.largeValue, "scale": b.scale}
 	for _, name := range parts {
 		if known[name] == nil {

@@ -20,7 +20,7 @@ var speedTargets = map[string]float64{"postgres-postgres": 1.25, "mysql-postgres
 func flowName(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 func (b *bench) speed() error {
-	heading(fmt.Sprintf("Speed and memory (median of %d)", b.runs),
+	heading(fmt.Sprintf("Speed and memory (median of %d; one run where there is no target)", b.runs),
 		"Copy", "Flow", "Client pipe", "Levada", "Ratio", "Anonymous", "Resident", "Repository")
 	for _, table := range b.tables {
 		for _, route := range b.routes {
@@ -40,7 +40,11 @@ func (b *bench) speed() error {
 func (b *bench) race(job copyJob, target float64) error {
 	var pipe []time.Duration
 	times, peaks := map[string][]time.Duration{}, map[string]usage{}
-	for run := range b.runs {
+	runs := b.runs
+	if target == 0 {
+		runs = 1
+	}
+	for run := range runs {
 		took, err := timed(job, job.pipe, run == 0)
 		if err != nil {
 			return fmt.Errorf("the client pipe: %w", err)

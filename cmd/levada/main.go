@@ -32,6 +32,7 @@ func (e exitError) Error() string { return fmt.Sprint(e.err) }
 var commands []func() *cobra.Command
 
 func main() {
+	boundGarbage()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once, which is always safe.
 	context.AfterFunc(ctx, stop)

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"runtime/debug"
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
@@ -13,6 +14,9 @@ import (
 
 // drainTime is how long Close reads on before it has the query killed.
 const drainTime = 20 * time.Millisecond
+
+// manyPackets is the size of a row that takes more than two.
+const manyPackets = 32 << 20
 
 type driverRows interface {
 	driver.RowsNextResultSet
@@ -75,12 +79,18 @@ func (r *rows) Read() (record.Row, error) {
 	if err != nil {
 		return nil, r.conclude(err)
 	}
+	size := 0
 	for i, cell := range r.cells {
 		if !r.decoders[i].decode(cell, &r.row[i]) {
 			name := r.schema.Fields[i].Name
 			r.conn.link.abandon()
 			return nil, r.finish(badValue(name, tooLargeToMove(name)))
 		}
+		size += len(r.row[i].Bytes)
+	}
+	if size > manyPackets {
+		// The driver gathered it by appending, which left twice its size in buffers too small to reuse.
+		debug.FreeOSMemory()
 	}
 	return r.row, nil
 }

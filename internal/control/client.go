@@ -95,7 +95,7 @@ type checkedBody struct {
 
 func (b checkedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if text := b.response.Trailer.Get(errorTrailer); err == io.EOF && text != "" {
+	if text := b.response.Trailer.Get(errorTrailer); errors.Is(err, io.EOF) && text != "" {
 		err = errors.New(text)
 	}
 	return n, err

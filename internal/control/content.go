@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -33,7 +34,7 @@ func (s *contentStream) ReadAt(p []byte, offset int64) (n int, err error) {
 		}
 	}
 	n, err = io.ReadFull(s.body, p)
-	if s.offset = offset + int64(n); err == io.EOF {
+	if s.offset = offset + int64(n); errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF // the section reader never asks for more than there is
 	}
 	return n, err

@@ -249,6 +249,7 @@ func TestChecksOfExtraction(t *testing.T) {
 		{1, settings{"sql.args.1.type": "99"}, "not a JDBC type"},
 	} {
 		definition, registry := newExtraction(t, "sqlite:none.db").definition()
+		definition.Processors[0].Schedule = "on-start"
 		definition.Processors[c.processor].Properties = withDatabase(c.properties)
 		if problems := flow.Validate(definition, registry); len(problems) != 1 || !strings.Contains(problems[0].Message, c.want) {
 			t.Errorf("%v: got %#v, want %q", c.properties, problems, c.want)

@@ -9,6 +9,8 @@ parameters:
   target: {env: TARGET_URL, secret: true}
   table: orders
   chunk_rows: 25000
+  # Use 1 for a table that refers to itself.
+  workers: 2
   queue_size: 128MiB
 services:
   src: {type: Database, properties: {url: "#{source}"}}
@@ -21,12 +23,12 @@ processors:
     hold: [failure]
   read:
     type: ExecuteSQL
-    concurrency: 2
+    concurrency: "#{workers}"
     properties: {database: src}
     hold: [failure]
   write:
     type: PutDatabaseRecord
-    concurrency: 2
+    concurrency: "#{workers}"
     properties: {database: dst, table_name: "#{table}", statement_type: insert}
     terminate: [success]
     hold: [failure]

@@ -9,6 +9,9 @@ parameters:
   target: {env: TARGET_URL, secret: true}
   table: orders
   column: id
+  # 0 reads again the rows that tie with the mark. To catch late commits too, give
+  # a duration such as 10m or, for a numeric column, a number.
+  look_back: 0
 services:
   src: {type: Database, properties: {url: "#{source}"}}
   dst: {type: Database, properties: {url: "#{target}"}}
@@ -16,7 +19,12 @@ processors:
   pages:
     type: GenerateTableFetch
     schedule: on-start
-    properties: {database: src, table_name: "#{table}", maximum_value_columns: "#{column}", partition_size: 25000}
+    properties:
+      database: src
+      table_name: "#{table}"
+      maximum_value_columns: "#{column}"
+      look_back: "#{look_back}"
+      partition_size: 25000
     hold: [failure]
   # One task each and ordered queues: a row that changes during a run may be read
   # twice, and its newer version must be written last.
@@ -28,6 +36,7 @@ processors:
     type: PutDatabaseRecord
     properties: {database: dst, table_name: "#{table}", statement_type: upsert}
     terminate: [success]
+    # A held row that you retry overwrites any newer version that came meanwhile.
     hold: [failure, retry]
 connections:
   - {from: pages, to: read, ordered: true, backpressure: {count: 16}}

@@ -18,8 +18,11 @@ import (
 
 var strategies = []string{"chunk", "split"}
 
+// incremental is the chunk strategy with a high-water mark.
+const incremental = "incremental"
+
 var flowTemplate = template.Must(template.New("flow").Parse(`
-{{- define "retry"}}retry: {attempts: 100000, backoff: 20ms, max_backoff: 200ms}{{end -}}
+{{- define "retry"}}{{if not .DefaultRetry}}retry: {attempts: 100000, backoff: 20ms, max_backoff: 200ms}{{end}}{{end -}}
 name: crash
 parameters:
   source: {env: SOURCE_URL, secret: true}
@@ -29,30 +32,31 @@ services:
   src: {type: Database, properties: {url: "#{source}", stall_timeout: "#{stall}", connect_timeout: 5s}}
   dst: {type: Database, properties: {url: "#{target}", stall_timeout: "#{stall}", connect_timeout: 5s}}
 processors:
-{{- if eq .Strategy "chunk"}}
+{{- if ne .Strategy "split"}}
   first:
     type: GenerateTableFetch
-    schedule: once
+    schedule: {{if eq .Strategy "incremental"}}on-start{{else}}once{{end}}
     properties:
       database: src
       table_name: original
       partition_size: {{.Rows}}
+      {{if eq .Strategy "incremental"}}maximum_value_columns: id{{end}}
       {{if not .Keyed}}column_for_value_partitioning: grp{{end}}
     hold: [failure]
-    {{template "retry"}}
+    {{template "retry" .}}
   second:
     type: ExecuteSQL
     concurrency: 2
     properties: {database: src}
     hold: [failure]
-    {{template "retry"}}
+    {{template "retry" .}}
 {{- else}}
   first:
     type: ExecuteSQL
     schedule: once
     properties: {database: src, sql_query: SELECT * FROM original}
     hold: [failure]
-    {{template "retry"}}
+    {{template "retry" .}}
   second:
     type: SplitAvro
     properties: {output_size: {{.Rows}}}
@@ -65,10 +69,10 @@ processors:
     properties: {database: dst, table_name: copied}
     terminate: [success]
     hold: [failure, retry]
-    {{template "retry"}}
+    {{template "retry" .}}
 connections:
   - {from: first, to: second, backpressure: {count: 3}}
-  - {from: second, relationships: [{{if eq .Strategy "chunk"}}success{{else}}split{{end}}], to: write, backpressure: {count: 3}}
+  - {from: second, relationships: [{{if ne .Strategy "split"}}success{{else}}split{{end}}], to: write, backpressure: {count: 3}}
 `))
 
 const (
@@ -83,6 +87,7 @@ const (
 type tableCopy struct {
 	t                    *testing.T
 	table                table
+	strategy             string
 	target               *dbtest.Database
 	sourceURL, targetURL string
 	flow, repository     string
@@ -93,14 +98,19 @@ type tableCopy struct {
 func newCopy(t *testing.T, strategy string, table table, source, target *dbtest.Database) *tableCopy {
 	dir := t.TempDir()
 	c := &tableCopy{
-		t: t, table: table, target: target, sourceURL: source.URL, targetURL: target.URL, stallTimeout: time.Hour,
+		t: t, table: table, strategy: strategy, target: target, sourceURL: source.URL, targetURL: target.URL, stallTimeout: time.Hour,
 		flow: filepath.Join(dir, "flow.yaml"), repository: filepath.Join(dir, "repository"),
 	}
-	var flow bytes.Buffer
-	must(t, flowTemplate.Execute(&flow, map[string]any{"Strategy": strategy, "Keyed": table.keyed, "Rows": chunkRows}))
-	must(t, os.WriteFile(c.flow, flow.Bytes(), 0o600))
+	c.writeFlow(false)
 	target.Exec(t, "DROP TABLE IF EXISTS copied; "+table.target())
 	return c
+}
+
+func (c *tableCopy) writeFlow(defaultRetry bool) {
+	var flow bytes.Buffer
+	must(c.t, flowTemplate.Execute(&flow,
+		map[string]any{"Strategy": c.strategy, "Keyed": c.table.keyed, "Rows": chunkRows, "DefaultRetry": defaultRetry}))
+	must(c.t, os.WriteFile(c.flow, flow.Bytes(), 0o600))
 }
 
 // start runs the flow, and sends SIGKILL if it lasts longer than life. The

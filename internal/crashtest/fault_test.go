@@ -60,6 +60,7 @@ func killServer(t *testing.T, server *dbtest.Server, side, strategy string) {
 	db, err := server.NewDatabase()
 	must(t, err)
 	c, proxy := proxiedCopy(t, db, side, strategy)
+	c.writeFlow(true)
 	// The stall keeps the copy from ending before the kill.
 	proxy.StallAfter(midway(t))
 	status := c.start(patience)

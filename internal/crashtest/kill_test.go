@@ -2,7 +2,9 @@ package crashtest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -20,6 +22,8 @@ var directions = []direction{
 	{"postgres-mariadb", dbtest.Postgres, dbtest.MariaDB},
 	{"mariadb-sqlite", dbtest.MariaDB, dbtest.SQLite},
 	{"sqlite-postgres", dbtest.SQLite, dbtest.Postgres},
+	{"mariadb-postgres", dbtest.MariaDB, dbtest.Postgres},
+	{"postgres-postgres", dbtest.Postgres, dbtest.Postgres},
 }
 
 // tally counts the kills that ended a living process while rows were still
@@ -33,28 +37,29 @@ func (n tally) String() string {
 }
 
 func TestKill(t *testing.T) {
-	scenarios := len(directions) * len(strategies) * 2
+	strategies := append(slices.Clone(strategies), incremental)
+	scenarios := len(directions) * len(strategies)
 	each := (int(kills) + scenarios - 1) / scenarios
 	var mutex sync.Mutex
 	var total tally
 	t.Cleanup(func() { fmt.Println("in all:", total) })
-	for _, direction := range directions {
-		for _, strategy := range strategies {
-			for _, keyed := range []bool{true, false} {
-				t.Run(fmt.Sprintf("%s/%s/keyed=%t", direction.name, strategy, keyed), func(t *testing.T) {
-					t.Parallel()
-					defer func() {
-						if t.Skipped() && os.Getenv("LEVADA_KILLS") != "" {
-							t.Errorf("without this server there are fewer than %d kills", kills)
-						}
-					}()
-					n := killCopies(t, direction, strategy, keyed, each)
-					t.Log(n)
-					mutex.Lock()
-					defer mutex.Unlock()
-					total = tally{total.kills + n.kills, total.partFull + n.partFull, total.copies + n.copies}
-				})
-			}
+	for i, direction := range directions {
+		for j, strategy := range strategies {
+			// Every direction and strategy meets both kinds of table, and the seed swaps them.
+			keyed := (seed+uint64(i+j))%2 == 0
+			t.Run(fmt.Sprintf("%s/%s/keyed=%t", direction.name, strategy, keyed), func(t *testing.T) {
+				t.Parallel()
+				defer func() {
+					if t.Skipped() && os.Getenv("LEVADA_KILLS") != "" {
+						t.Errorf("without this server there are fewer than %d kills", kills)
+					}
+				}()
+				n := killCopies(t, direction, strategy, keyed, each)
+				t.Log(n)
+				mutex.Lock()
+				defer mutex.Unlock()
+				total = tally{total.kills + n.kills, total.partFull + n.partFull, total.copies + n.copies}
+			})
 		}
 	}
 }
@@ -64,28 +69,25 @@ func TestKill(t *testing.T) {
 func killCopies(t *testing.T, direction direction, strategy string, keyed bool, wanted int) (n tally) {
 	source, target := direction.source(t), direction.target(t)
 	table, random := fillSource(t, source, keyed), randomFor(t)
+	stages := stagesOf(t, source, strategy)
 
 	undisturbed := newCopy(t, strategy, table, source, target)
-	began := time.Now()
-	status := <-undisturbed.start(patience)
-	whole := time.Since(began)
+	var whole time.Duration
+	var status int
+	for _, stage := range stages {
+		stage.arrive(t, source)
+		began := time.Now()
+		status = <-undisturbed.start(patience)
+		whole += time.Since(began) / time.Duration(len(stages))
+	}
 	undisturbed.verify(status)
 
 	for ; n.kills < wanted || n.partFull*3 < wanted; n.copies++ {
 		c, before := newCopy(t, strategy, table, source, target), n.kills
-		// Lives start short of a whole copy and grow, so that one outlasts any step.
-		for longest := whole / 3; ; longest += longest / 8 {
-			if longest > patience {
-				c.verify(killed)
-			}
-			if status = <-c.start(time.Duration(random.Int64N(int64(longest)))); status != killed {
+		for _, stage := range stages {
+			stage.arrive(t, source)
+			if status = c.killUntilDone(stage, whole, random, &n); status != exitHeld {
 				break
-			}
-			rows, err := strconv.Atoi(target.Rows(t, "SELECT COUNT(*) FROM copied")[0])
-			must(t, err)
-			if rows < len(table.good) {
-				n.kills++
-				n.partFull += min(rows, 1)
 			}
 		}
 		c.verify(status)
@@ -95,4 +97,23 @@ func killCopies(t *testing.T, direction direction, strategy string, keyed bool, 
 		}
 	}
 	return n
+}
+
+// killUntilDone returns the status of the first life that ends by itself. Lives
+// start short of a whole stage and grow, so that one outlasts any step.
+func (c *tableCopy) killUntilDone(stage stage, whole time.Duration, random *rand.Rand, n *tally) int {
+	for longest := whole / 3; longest <= patience; longest += longest / 8 {
+		if status := <-c.start(time.Duration(random.Int64N(int64(longest)))); status != killed {
+			return status
+		}
+		rows, err := strconv.Atoi(c.target.Rows(c.t, "SELECT COUNT(*) FROM copied")[0])
+		must(c.t, err)
+		if rows < c.table.goodBelow(stage.end) {
+			n.kills++
+			if rows > c.table.goodBelow(stage.first) {
+				n.partFull++
+			}
+		}
+	}
+	return killed
 }

@@ -2,6 +2,7 @@ package crashtest
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -63,6 +64,39 @@ func fillSource(t *testing.T, db *dbtest.Database, keyed bool) table {
 	db.Exec(t, "CREATE TABLE original (id integer"+source.key()+", grp integer, amount integer, tag varchar(20));"+
 		"INSERT INTO original VALUES "+strings.Join(tuples, ","))
 	return source
+}
+
+// stage is what one firing finds: the rows with ids from first to before end.
+type stage struct{ first, end int }
+
+// stagesOf readies a filled source for a strategy. An incremental one gets its
+// rows in three parts, from the table "pending".
+func stagesOf(t *testing.T, source *dbtest.Database, strategy string) []stage {
+	if strategy != incremental {
+		return []stage{{0, tableRows}}
+	}
+	source.Exec(t, "CREATE TABLE pending AS SELECT * FROM original")
+	const third = tableRows / 3
+	return []stage{{0, third}, {third, 2 * third}, {2 * third, tableRows}}
+}
+
+// arrive makes the source end with the stage's rows.
+func (s stage) arrive(t *testing.T, source *dbtest.Database) {
+	if s.end-s.first < tableRows {
+		source.Exec(t, fmt.Sprintf("DELETE FROM original WHERE id >= %[1]d; "+
+			"INSERT INTO original SELECT * FROM pending WHERE id >= %[1]d AND id < %[2]d", s.first, s.end))
+	}
+}
+
+// goodBelow counts the good rows with lesser ids.
+func (t table) goodBelow(id int) (count int) {
+	for _, line := range t.good {
+		text, _, _ := strings.Cut(line, "|")
+		if number, _ := strconv.Atoi(text); number < id {
+			count++
+		}
+	}
+	return count
 }
 
 // compare reports how two multisets differ.

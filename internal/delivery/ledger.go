@@ -26,6 +26,8 @@ import (
 //  3. Deliveries are deleted only by the transaction that raises the run's row
 //     past their generation. By 2, none of them can be loaded again afterwards.
 //  4. The generation of a run's row never falls.
+//  5. Only the first generation makes the run's row. After that, a target
+//     without it is not the one that was loaded.
 
 // runRow is the id of a run's own row. Every other id is hexadecimal.
 const runRow = "run"
@@ -67,6 +69,11 @@ func (l *Ledger) deliveryID(key string, start int64) string {
 // the run must be at that generation already. It may be repeated, also
 // concurrently. The owner is stored for a person who reads the table.
 func (l *Ledger) Open(ctx context.Context, owner string) error {
+	if l.Generation > 1 {
+		if err := l.Check(ctx); err != nil {
+			return err
+		}
+	}
 	return l.lease(ctx, func(conn dialect.Conn) error {
 		if err := l.create(ctx, conn); err != nil {
 			return err
@@ -86,13 +93,18 @@ func (l *Ledger) Open(ctx context.Context, owner string) error {
 	})
 }
 
+// Check makes sure that the target knows the run, and is at this generation.
+func (l *Ledger) Check(ctx context.Context) error {
+	return l.lease(ctx, func(conn dialect.Conn) error { return l.checkGeneration(ctx, conn, false) })
+}
+
 // Prune deletes the deliveries of earlier generations, and keeps their
-// stragglers out. It adds nothing to a target that does not know the run.
+// stragglers out.
 func (l *Ledger) Prune(ctx context.Context) error {
 	return l.lease(ctx, func(conn dialect.Conn) error {
 		generation, err := l.generation(ctx, conn, false)
 		if isGone(err) {
-			return nil
+			return l.gone()
 		}
 		if err != nil {
 			return err
@@ -113,7 +125,7 @@ func (l *Ledger) Count(ctx context.Context) (count int64, err error) {
 		} else if err != nil {
 			return err
 		}
-		if err := l.checkGeneration(ctx, conn); err != nil {
+		if err := l.checkGeneration(ctx, conn, true); err != nil {
 			return err
 		}
 		count, err = queryInt(ctx, conn, "SELECT COUNT(*) FROM "+l.table()+" WHERE run = ? AND id <> ?",
@@ -136,6 +148,10 @@ func (l *Ledger) create(ctx context.Context, conn dialect.Conn) error {
 	table, err := conn.Describe(ctx, l.Table)
 	if err == nil && !table.Transactional {
 		return fmt.Errorf("%w: the table is not transactional", ErrNoLedger)
+	}
+	if err == nil && table.Unlogged.Name != "" {
+		return fmt.Errorf("%w: a crash of the server would empty it; run `ALTER TABLE %s SET LOGGED`",
+			ErrNoLedger, l.Database.QuoteTable(table.Unlogged))
 	}
 	return err
 }
@@ -162,7 +178,7 @@ func (l *Ledger) raise(ctx context.Context, conn dialect.Conn, found int64) erro
 // claim enters a delivery in the open transaction. After errDelivered the
 // transaction is of no more use.
 func (l *Ledger) claim(ctx context.Context, conn dialect.Conn, id, entry string) error {
-	if err := l.checkGeneration(ctx, conn); err != nil {
+	if err := l.checkGeneration(ctx, conn, true); err != nil {
 		return l.explain(err)
 	}
 	err := l.insert(ctx, conn, id, entry)
@@ -195,9 +211,9 @@ func (l *Ledger) recall(ctx context.Context, id string) (outcome Outcome, err er
 	return outcome, err
 }
 
-// checkGeneration share-locks the run's row, which must be of our generation.
-func (l *Ledger) checkGeneration(ctx context.Context, conn dialect.Conn) error {
-	generation, err := l.generation(ctx, conn, true)
+// checkGeneration reads the run's row, which must be of our generation.
+func (l *Ledger) checkGeneration(ctx context.Context, conn dialect.Conn, lock bool) error {
+	generation, err := l.generation(ctx, conn, lock)
 	if isGone(err) {
 		return l.gone()
 	}
@@ -209,7 +225,7 @@ func (l *Ledger) checkGeneration(ctx context.Context, conn dialect.Conn) error {
 
 func (l *Ledger) gone() error {
 	return fmt.Errorf("%w: the row of run %s is gone, so there is no telling what has been loaded; "+
-		"the target was dropped, restored or swapped for another", ErrOutOfStep, l.Run)
+		"the target is another database than before, or was dropped or restored", ErrOutOfStep, l.Run)
 }
 
 func (l *Ledger) compare(found int64) error {

@@ -165,7 +165,8 @@ func TestPruningKeepsStragglersOut(t *testing.T) {
 			db.Exec(t, loss)
 			_, err = Deliver(t.Context(), jobFor(t, ledger.next(), "1|1"))
 			outOfStep(loss, err)
-			must(t, ledger.next().Prune(t.Context()))
+			outOfStep("pruning after "+loss, ledger.next().Prune(t.Context()))
+			outOfStep("opening after "+loss, ledger.next().Open(t.Context(), "write"))
 		}
 		wantRows(t, db, "SELECT id FROM t ORDER BY id", "1", "2")
 	})

@@ -58,6 +58,8 @@ type Conn interface {
 	// Describe reads the catalogue. A name matches exactly or, failing that,
 	// in any letter case if only one table does.
 	Describe(ctx context.Context, name schema.TableName) (*schema.Table, error)
+	// Identify tells which database this is. It needs no privilege.
+	Identify(ctx context.Context) (Identity, error)
 	// Query streams a result. A statement with no result has no fields.
 	Query(ctx context.Context, sql string, args ...record.Value) (Rows, error)
 	// Exec runs one statement and returns the number of rows that it matched.

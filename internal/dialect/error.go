@@ -28,6 +28,10 @@ const (
 	ViewLost
 )
 
+// ErrRolledBackByRow marks an Attempt in which the refusal of a row took the
+// whole transaction with it, as it would at every try.
+var ErrRolledBackByRow = errors.New("a row made the database roll back the whole transaction")
+
 // Error is a database's error with its cause. Its text never holds a password.
 type Error struct {
 	Cause Cause

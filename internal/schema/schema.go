@@ -27,6 +27,10 @@ type Table struct {
 	PrimaryKey []string
 	// Transactional is false where a rollback would not undo a load.
 	Transactional bool
+	// Unlogged names the table, or a part of it, that a crash of the server empties.
+	Unlogged TableName
+	// Unique says that the table has a primary key or a unique index.
+	Unique bool
 }
 
 // Column is one column of a table.
@@ -34,6 +38,9 @@ type Column struct {
 	Name    string
 	Type    Type
 	NotNull bool
+	// NullInHeirs says that a query may find NULL in spite of NotNull, in a table
+	// that inherits from this one.
+	NullInHeirs bool
 	// HasDefault says that an insert may leave the column out.
 	HasDefault bool
 	// Generated says that the server computes the column and refuses values.

@@ -190,8 +190,10 @@ func (e *executeSQL) run(ctx context.Context, x *execution) (err error) {
 	x.after = dialect.SplitStatements(x.config.Text("sql_post_query"))
 
 	effect, lease := dialect.EffectOf(x.sql), e.database.Reader
+	writes := effect >= dialect.ChangesRows || changesData(x.before) || changesData(x.after)
+	x.flush = func() error { return e.database.flushIfSafe(x.session, writes) }
 	switch {
-	case effect >= dialect.ChangesRows || changesData(x.before) || changesData(x.after):
+	case writes:
 		lease = e.database.Writer
 	case effect == dialect.ChangesSession:
 		lease = e.database.Database.Reader // not one of the snapshot's, which cannot be replaced

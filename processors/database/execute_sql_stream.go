@@ -26,6 +26,8 @@ type execution struct {
 	sql           string
 	args          []record.Value
 	before, after []string
+	// flush sends on the parts made so far.
+	flush func() error
 
 	resultID string
 	// waited is how long the result took to begin.
@@ -95,7 +97,7 @@ func (x *execution) stream(ctx context.Context, conn dialect.Conn) (*flow.FlowFi
 		}
 		x.transfer(file)
 		if batchSize > 0 && x.parts%batchSize == 0 {
-			if err := x.session.Flush(); err != nil {
+			if err := x.flush(); err != nil {
 				return nil, err
 			}
 		}

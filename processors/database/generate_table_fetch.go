@@ -30,7 +30,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		},
 		{
 			Name: "columns_to_return", Aliases: []string{"Columns to Return"}, Type: flow.List, Expression: true,
-			Description: "The names of the columns to select. The default is all of them.",
+			Description: "The names of the columns to select, and no expressions. The default is all of them.",
 		},
 		{
 			Name: "maximum_value_columns", Aliases: []string{"Maximum-value Columns"}, Type: flow.List, Expression: true,
@@ -135,7 +135,7 @@ type generateTableFetch struct {
 }
 
 func (g *generateTableFetch) Trigger(ctx context.Context, session *flow.Session) error {
-	f := &firing{session: session}
+	f := &firing{session: session, written: g.config}
 	if !g.config.IsSource() {
 		if f.input = session.Get(); f.input == nil {
 			return nil
@@ -165,14 +165,12 @@ func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error)
 	if f.config, err = g.config.For(f.input); err != nil {
 		return refusal(err)
 	}
-	// What a source's expression yields can change only with the time.
-	if f.markFilter = g.config.Text("additional_where_clause"); f.input != nil {
-		f.markFilter = f.config.Text("additional_where_clause")
+	if err := f.recall(); err != nil {
+		return refusal(err)
 	}
-	f.markFilter = strings.TrimSpace(f.markFilter)
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("page %s: %w", f.config.Text("table_name"), err)
+			err = fmt.Errorf("page %s: %w", f.TableName, err)
 		}
 	}()
 	conn, err := g.database.Reader(ctx)
@@ -248,7 +246,7 @@ func (f *firing) create() *flow.FlowFile {
 // attributes are those that the firing's pages and its completion share.
 func (f *firing) attributes() map[string]string {
 	attributes := map[string]string{
-		"generatetablefetch.tableName": f.config.Text("table_name"),
+		"generatetablefetch.tableName": f.TableName,
 		"fragment.identifier":          f.ID,
 	}
 	if names := f.config.List("columns_to_return"); len(names) > 0 {

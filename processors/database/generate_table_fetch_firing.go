@@ -25,36 +25,61 @@ const progressKey = "firing"
 //  2. The new mark commits with the first page, and from then on the progress
 //     owes the rest of the window. So another input for the same table never
 //     repeats a row, even while this one waits on failure.
-//  3. A firing goes on only under the settings that it began with.
+//  3. A firing goes on only under the settings that it began with. Its table
+//     and filter are evaluated once, and are compared as the flow writes them.
 type firing struct {
 	progress
 	session *flow.Session
 	input   *flow.FlowFile
-	config  flow.Config
-	plan    paging.Plan
+	// written has the flow's expressions, and config their values.
+	written, config flow.Config
+	plan            paging.Plan
 	// table is the table's name in the keys of the state.
-	table string
-	// markFilter is the filter that the mark is good for.
-	markFilter string
-	nextMark   paging.Mark
+	table    string
+	database dialect.Identity
+	nextMark paging.Mark
 }
 
 // progress is what a firing remembers between triggers.
 type progress struct {
-	ID       string            `json:"id"`
-	Settings map[string]string `json:"settings"`
-	Pages    int64             `json:"pages"`
-	Cursor   paging.Cursor     `json:"cursor"`
+	ID        string            `json:"id"`
+	Settings  map[string]string `json:"settings"`
+	TableName string            `json:"table"`
+	Filter    string            `json:"filter,omitempty"`
+	Pages     int64             `json:"pages"`
+	Cursor    paging.Cursor     `json:"cursor"`
 	// Batch means something only in the repository with this Run.
 	Batch flow.Batch `json:"batch"`
 	Run   string     `json:"run"`
 }
 
+// recall reads the saved progress or, with none, evaluates the table and the filter.
+func (f *firing) recall() error {
+	saved := f.session.State()[progressKey]
+	if f.input != nil {
+		saved = f.input.Cursor()
+	}
+	if saved == "" {
+		f.TableName, f.Filter = f.config.Text("table_name"), strings.TrimSpace(f.config.Text("additional_where_clause"))
+		return nil
+	}
+	if err := json.Unmarshal([]byte(saved), &f.progress); err != nil || f.ID == "" || f.TableName == "" {
+		return fmt.Errorf("the saved firing is unreadable; to start over, %s", f.startOver())
+	}
+	return nil
+}
+
 // open plans the table, and resumes the saved firing or starts a new one.
 func (f *firing) open(ctx context.Context, syntax dialect.Syntax, conn dialect.Conn) error {
-	name, err := parseTableName(f.config.Text("table_name"))
+	name, err := parseTableName(f.TableName)
 	if err != nil {
 		return refusal(err)
+	}
+	if f.database, err = conn.Identify(ctx); err != nil {
+		return err
+	}
+	if was := f.Settings["database"]; f.database.Differs(dialect.Identity(was)) {
+		return refusal(f.changed("database", was, string(f.database)))
 	}
 	table, err := conn.Describe(ctx, name)
 	if err != nil {
@@ -63,17 +88,11 @@ func (f *firing) open(ctx context.Context, syntax dialect.Syntax, conn dialect.C
 	if f.plan, err = planPages(f.config, syntax, table); err != nil {
 		return refusal(err)
 	}
-	f.table = stateName(name, table.Name)
-
-	state := f.session.State()
-	saved := state[progressKey]
-	if f.input != nil {
-		saved = f.input.Cursor()
+	f.table, f.plan.Filter = stateName(name, table.Name), f.Filter
+	if f.ID != "" {
+		return refusal(f.checkSettings())
 	}
-	if saved != "" {
-		return refusal(f.resume(saved))
-	}
-	mark, err := f.mark(state, table)
+	mark, err := f.mark(f.session.State(), table)
 	if err != nil {
 		return refusal(err)
 	}
@@ -85,18 +104,22 @@ func (f *firing) open(ctx context.Context, syntax dialect.Syntax, conn dialect.C
 		f.config.Log().Warn("the table has no primary key to page by, so it is one page and must fit in the repository; "+
 			"to cut it, name an indexed column in column_for_value_partitioning", "table", f.table)
 	}
-	f.progress = progress{ID: uuid.NewString(), Settings: f.settings()}
+	f.ID, f.Settings = uuid.NewString(), f.settings()
 	f.Cursor, f.nextMark, err = f.plan.Start(ctx, conn, mark, lookBack)
 	return err
 }
 
 func planPages(config flow.Config, syntax dialect.Syntax, table *schema.Table) (plan paging.Plan, err error) {
-	plan = paging.Plan{
-		Syntax: syntax, Table: table.Name, Columns: table.Columns,
-		Size: config.Int("partition_size"), Filter: strings.TrimSpace(config.Text("additional_where_clause")),
+	for i, column := range table.Columns {
+		table.Columns[i].NotNull = column.NotNull && !column.NullInHeirs
 	}
+	plan = paging.Plan{Syntax: syntax, Table: table.Name, Columns: table.Columns, Size: config.Int("partition_size")}
 	if names := config.List("columns_to_return"); len(names) > 0 && !slices.Equal(names, []string{"*"}) {
 		if plan.Columns, err = findColumns(table, names); err != nil {
+			if strings.ContainsAny(strings.Join(names, ""), " (+-*/|:'") {
+				return plan, fmt.Errorf("columns_to_return takes only names (for expressions, give ExecuteSQL a sql_query "+
+					"that ends in WHERE ${generatetablefetch.whereClause}): %w", err)
+			}
 			return plan, fmt.Errorf("columns_to_return: %w", err)
 		}
 	}
@@ -144,27 +167,32 @@ func (f *firing) settings() map[string]string {
 		return strings.Join(parts, ", ")
 	}
 	return map[string]string{
-		"table": f.table, "key": typed(f.plan.Key), "mark": typed(f.plan.Tracked), "filter": f.plan.Filter,
+		"database": string(f.database), "key": typed(f.plan.Key), "mark": typed(f.plan.Tracked),
+		"table": f.written.Text("table_name"), "filter": strings.TrimSpace(f.written.Text("additional_where_clause")),
 		"columns": strings.Join(f.config.List("columns_to_return"), ", "),
 	}
 }
 
-func (f *firing) resume(saved string) error {
-	startOver := "reset the processor's state with `levada state`, and empty the target"
-	if f.input != nil {
-		startOver = "drop this flowfile, reset the table's mark if it has one, and empty the target"
-	}
-	if err := json.Unmarshal([]byte(saved), &f.progress); err != nil {
-		return fmt.Errorf("the saved firing is unreadable (%w); to start over, %s", err, startOver)
-	}
+func (f *firing) checkSettings() error {
 	now := f.settings()
 	for _, name := range []string{"table", "key", "mark", "filter", "columns"} {
 		if was := f.Settings[name]; was != now[name] {
-			return fmt.Errorf("the %s changed from %q to %q after %d pages of a firing; "+
-				"put it back until the firing ends or, to start over, %s", name, was, now[name], f.Pages, startOver)
+			return f.changed(name, was, now[name])
 		}
 	}
 	return nil
+}
+
+func (f *firing) changed(setting, was, now string) error {
+	return fmt.Errorf("the %s changed from %q to %q after %d pages of a firing; "+
+		"put it back until the firing ends or, to start over, %s", setting, was, now, f.Pages, f.startOver())
+}
+
+func (f *firing) startOver() string {
+	if f.input != nil {
+		return "drop this flowfile, reset the table's mark if it has one, and empty the target"
+	}
+	return "reset the processor's state with `levada state`, and empty the target"
 }
 
 func (f *firing) saveProgress() error {

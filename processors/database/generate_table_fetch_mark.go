@@ -20,6 +20,8 @@ const (
 	markSeparator = "@!@"
 	// filterSuffix follows the table in the key of the filter that its mark was reached under.
 	filterSuffix = "@where"
+	// databaseSuffix follows it in the key of the database that its mark was reached in.
+	databaseSuffix = "@database"
 )
 
 // stateName spells a table for the keys of the state: in the catalogue's letter
@@ -39,6 +41,15 @@ func stateName(named, found schema.TableName) string {
 
 func (f *firing) markKey(column string) string { return f.table + markSeparator + column }
 
+// markFilter is the filter that the mark is good for. What a source's expression
+// yields can change only with the time.
+func (f *firing) markFilter() string {
+	if f.input != nil {
+		return f.Filter
+	}
+	return strings.TrimSpace(f.written.Text("additional_where_clause"))
+}
+
 // mark reads the table's mark from the state or, if that has none, from the
 // initial values.
 func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark, error) {
@@ -46,10 +57,10 @@ func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark
 	if len(names) == 0 {
 		return paging.Mark{}, nil
 	}
-	if was := state[f.table+filterSuffix]; was != "" && was != f.markFilter {
+	if was := state[f.table+filterSuffix]; was != "" && was != f.markFilter() {
 		return paging.Mark{}, fmt.Errorf("the mark was reached under the filter %q, so %q would miss the rows below it that this left out; "+
 			"give each filter a processor of its own, start over with `levada state reset %s`, "+
-			"or keep the mark by importing the state without its key %s", was, f.markFilter, f.config.Name(), f.table+filterSuffix)
+			"or keep the mark by importing the state without its key %s", was, f.markFilter(), f.config.Name(), f.table+filterSuffix)
 	}
 	initial := make([]string, len(names))
 	for property, text := range f.config.Dynamic() {
@@ -69,6 +80,10 @@ func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark
 	}
 	if strings.Join(key, "") == "" {
 		key = initial
+	} else if was := dialect.Identity(state[f.table+databaseSuffix]); was.Differs(f.database) {
+		return paging.Mark{}, fmt.Errorf("the mark was reached in the database %q, so in %q it would miss the rows below it; "+
+			"correct the url, or use a new repository for another database; if this is the same one, moved or upgraded, "+
+			"keep the mark by importing the state without its key %s", was, f.database, f.table+databaseSuffix)
 	}
 
 	mark := paging.Mark{Set: key[0] != ""}
@@ -87,7 +102,8 @@ func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark
 
 func (f *firing) saveMark() {
 	if len(f.plan.Tracked) > 0 {
-		f.session.SetState(f.table+filterSuffix, f.markFilter)
+		f.session.SetState(f.table+filterSuffix, f.markFilter())
+		f.session.SetState(f.table+databaseSuffix, string(f.database))
 	}
 	for i, column := range f.plan.Tracked {
 		text := paging.NoValue

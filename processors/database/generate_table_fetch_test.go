@@ -57,7 +57,7 @@ func TestFetchQuotesAwkwardNames(t *testing.T) {
 		})
 		r.Run()
 		expect(t, "rows", fetched(t, db, r), []string{"2|3|4", "6|7|8"})
-		expect(t, "state", r.State(), settings{`"Line.Item"@!@x.y?`: "7"})
+		expect(t, "state", marksOf(r), settings{`"Line.Item"@!@x.y?`: "7"})
 	})
 }
 
@@ -76,7 +76,7 @@ func TestFetchIncrementsCompareAsATuple(t *testing.T) {
 			db.Exec(t, step.change)
 			r.Run()
 			expect(t, step.change, strings.Join(fetched(t, db, r), ""), step.want)
-			expect(t, "state", r.State(), settings{"t@!@day": step.day, "t@!@id": step.id})
+			expect(t, "state", marksOf(r), settings{"t@!@day": step.day, "t@!@id": step.id})
 			expect(t, "completions", len(r.Output("complete")), 1)
 		}
 	})
@@ -95,7 +95,7 @@ func TestFetchLooksBack(t *testing.T) {
 			r.Run()
 			expect(t, "rows", fetched(t, db, r), []string{"b", "c"})
 		}
-		expect(t, "state", byID.State(), settings{"t@!@id": "20"})
+		expect(t, "state", marksOf(byID), settings{"t@!@id": "20"})
 	})
 }
 
@@ -128,7 +128,7 @@ func TestFetchKeepsAMarkForEachTable(t *testing.T) {
 	}
 	r.Run()
 	expect(t, "rows", fetched(t, db, r), []string{"1", "2", "3", "4"})
-	expect(t, "state", r.State(), settings{"t@!@id": "1", "T@!@id": "2", "s.t@!@id": "3", `"s.t"@!@id`: "4"})
+	expect(t, "state", marksOf(r), settings{"t@!@id": "1", "T@!@id": "2", "s.t@!@id": "3", `"s.t"@!@id`: "4"})
 }
 
 func TestFetchRefusals(t *testing.T) {

@@ -123,7 +123,7 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 		return chunk.refuse(refusal.Reject)
 	case cause == dialect.BadData || cause == dialect.Duplicate:
 		err = fmt.Errorf("%w; the table is not transactional, so it may hold some of these rows, altered or not", err)
-	case ofFlowFile || errors.Is(err, avro.ErrMalformed):
+	case ofFlowFile || errors.Is(err, avro.ErrMalformed) || errors.Is(err, dialect.ErrRolledBackByRow):
 	case ofSetup || setupFixes[cause] != "":
 		if fix := setupFixes[cause]; fix != "" {
 			err = fmt.Errorf("%w; %s", err, fix)
@@ -139,8 +139,9 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 }
 
 func (p *putDatabaseRecord) stopOutOfStep(err error) error {
-	return flow.Fatal(fmt.Errorf("%w. Check the target's rows; then `levada state reset %s --force` "+
-		"starts a new run, which loads whatever is queued", err, p.config.Name()))
+	return flow.Fatal(fmt.Errorf("%w. If the url is wrong, correct it. To copy everything again, use a new repository and an empty table. "+
+		"If the target has its rows and the ledger was merely dropped, `levada state reset %s --force` "+
+		"starts a new run, which loads what is queued", err, p.config.Name()))
 }
 
 var setupFixes = map[dialect.Cause]string{

@@ -18,7 +18,8 @@ import (
 // when the ledger may forget.
 //
 //  1. Nothing is loaded until the state durably says that its generation is
-//     open. So while it does not, the target is free to have lost the ledger.
+//     open. From then on a target without the run's row stops the flow, also
+//     between runs and with nothing to load.
 //  2. A generation ends only when none of its deliveries can be replayed: either
 //     no flowfile is left, or the target has no more entries than the sessions
 //     that have committed here have acknowledged.
@@ -118,14 +119,17 @@ func (g *generations) acknowledge(session *flow.Session) {
 
 func (g *generations) settle(ctx context.Context, session *flow.Session, held int64) error {
 	state := session.State()
-	if state[phaseKey] == "" {
+	if state[nonceKey] == "" {
 		return nil
 	}
 	ledger, err := g.ledger(state)
 	if err != nil {
 		return err
 	}
-	if state[phaseKey] == phasePruning {
+	switch state[phaseKey] {
+	case "":
+		return ledger.Check(ctx)
+	case phasePruning:
 		session.SetState(phaseKey, "")
 		return ledger.Prune(ctx)
 	}

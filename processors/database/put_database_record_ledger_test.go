@@ -144,8 +144,7 @@ func TestPutPrunesDespiteHeldRejects(t *testing.T) {
 		f.run()
 		expectStored(t, db, "SELECT id, generation FROM levada_ledger", "run|2")
 
-		// The run has finished, so its target may be made anew.
-		db.Exec(t, "DROP TABLE levada_ledger; DROP TABLE t; CREATE TABLE t (id integer, n integer)")
+		db.Exec(t, "DROP TABLE t; CREATE TABLE t (id integer, n integer)")
 		f.requeue(1)
 		f.run("7|7")
 		expectStored(t, db, "SELECT id, n FROM t ORDER BY id", "0|NULL", "7|7")

@@ -123,7 +123,8 @@ func (m *matcher) keys() ([]int, error) {
 	if len(names) == 0 {
 		names = m.table.PrimaryKey
 	}
-	if len(names) == 0 && m.statement != dialect.Delete {
+	needsNoKey := m.statement == dialect.Delete || m.statement == dialect.InsertIgnore && m.table.Unique
+	if len(names) == 0 && !needsNoKey {
 		return nil, fmt.Errorf("%s needs a key, and the table has no primary key; set update_keys", m.statement)
 	}
 	var keys []int

@@ -52,6 +52,11 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 			return nil, setupFault{errors.New("the table is not transactional, so rows cannot be loaded exactly once; " +
 				"change its storage engine, or set `delivery: at-least-once` and accept that a crash may load rows twice")}
 		}
+		if table.Unlogged.Name != "" && p.generations != nil {
+			return nil, setupFault{fmt.Errorf("%s is UNLOGGED, so a crash of the server would empty it while the ledger still lists its rows; "+
+				"run `ALTER TABLE %s SET LOGGED`, or set `delivery: at-least-once` and check the table after any crash",
+				table.Unlogged, p.database.QuoteTable(table.Unlogged))}
+		}
 		m := matcher{config: config, statement: statement, table: table, fields: chunk.reader.Schema().Fields}
 		plan, err := m.plan()
 		if err != nil {

@@ -52,8 +52,9 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 		},
 		{
 			Name: "update_keys", Type: flow.List, Expression: true,
-			Description: "The columns that identify a row for upsert, insert_ignore and update. The default is the primary key.",
-			Aliases:     []string{"Update Keys", "put-db-record-update-keys"},
+			Description: "The columns that identify a row for upsert, insert_ignore and update. " +
+				"The default is the primary key or, for insert_ignore without one, every unique index.",
+			Aliases: []string{"Update Keys", "put-db-record-update-keys"},
 		},
 		{
 			Name: "delete_keys", Type: flow.List, Expression: true,

@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"io"
+	"sync"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
@@ -75,6 +76,12 @@ type service struct {
 	// view holds the snapshot, or nil before its first use. Taking it out of
 	// the channel is a lock that a context can give up on.
 	view chan dialect.View
+
+	mutex sync.Mutex
+	// users are the names of the processors that have the service.
+	users map[string]bool
+	// waiting counts the connections whose holders wait for room in a queue.
+	waiting int
 }
 
 func newService(config flow.Config) (io.Closer, error) {
@@ -88,14 +95,37 @@ func newService(config flow.Config) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &service{Database: database, snapshot: config.Bool("snapshot"), readers: options.MaxConnections}
+	s := &service{Database: database, snapshot: config.Bool("snapshot"), readers: options.MaxConnections, users: map[string]bool{}}
 	s.view = make(chan dialect.View, 1)
 	s.view <- nil
 	return s, nil
 }
 
 func serviceOf(config flow.Config) *service {
-	return config.Service(databaseProperty.Name).(*service)
+	s := config.Service(databaseProperty.Name).(*service)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.users[config.Name()] = true
+	return s
+}
+
+// flushIfSafe flushes a session that holds a connection, and so waits for room.
+// Making room may take a connection too, so it does nothing if that would leave
+// none for the other processors. An SQLite file has one writer for all services.
+func (s *service) flushIfSafe(session *flow.Session, holdsWriter bool) error {
+	s.mutex.Lock()
+	if holdsWriter && s.Engine() == "sqlite" || len(s.users) > 1 && s.waiting+1 >= s.readers {
+		s.mutex.Unlock()
+		return nil
+	}
+	s.waiting++
+	s.mutex.Unlock()
+	defer func() {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.waiting--
+	}()
+	return session.Flush()
 }
 
 // Reader leases from the snapshot, if the service has one. A lost snapshot is

@@ -23,6 +23,17 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (table *sche
 	return table, err
 }
 
+func (c *conn) Identify(ctx context.Context) (identity dialect.Identity, err error) {
+	err = c.do(ctx, func() error {
+		found, err := c.link.texts(ctx, "SELECT DATABASE()")
+		if err == nil {
+			identity = dialect.NewIdentity("mysql", found[0][0], "")
+		}
+		return err
+	})
+	return identity, err
+}
+
 // whereTable lets the catalogue look one table up, and not open them all.
 func whereTable(name schema.TableName) string {
 	return " WHERE TABLE_SCHEMA = " + schemaOf(name) + " AND TABLE_NAME = " + quoteText(name.Name)
@@ -110,7 +121,7 @@ FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
 	if err != nil {
 		return nil, err
 	}
-	table.PrimaryKey = keys["PRIMARY"]
+	table.PrimaryKey, table.Unique = keys["PRIMARY"], len(keys) > 0
 	// A view has no engine, and nothing tells what lies beneath it.
 	engines, err := l.texts(ctx, "SELECT 1 FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES' AND SAVEPOINTS = 'YES' "+
 		"AND ENGINE = (SELECT ENGINE FROM information_schema.TABLES"+whereTable(name)+" LIMIT 1)")

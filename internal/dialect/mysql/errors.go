@@ -53,6 +53,10 @@ var causes = map[dialect.Cause][]uint16{
 }
 
 func causeOf(number uint16, state string, otherwise dialect.Cause) dialect.Cause {
+	if strings.HasPrefix(state, "45") {
+		// A trigger's SIGNAL, which may carry any number.
+		return dialect.BadData
+	}
 	for cause, numbers := range causes {
 		if slices.Contains(numbers, number) {
 			return cause

@@ -48,9 +48,11 @@ func (c *conn) startRows(ctx context.Context, sql string, args []driver.Value) (
 	r := &rows{conn: c, ctx: ctx, unwatch: c.link.watch(ctx)}
 	var result driver.Rows
 	var err error
+	asText := false
 	if r.stmt, err = c.link.prepare(sql, len(args)); err == nil {
 		result, err = r.stmt.Query(args)
 	} else if hasNumber(err, errNotPreparable) && len(args) == 0 {
+		asText = true
 		result, err = c.link.driver.Query(sql, nil)
 	}
 	if err != nil {
@@ -60,6 +62,13 @@ func (c *conn) startRows(ctx context.Context, sql string, args []driver.Value) (
 	r.schema.Fields, r.decoders = describeResult(r.result)
 	r.cells, r.row = make([]driver.Value, len(r.decoders)), make(record.Row, len(r.decoders))
 	c.open = r
+	for _, field := range r.schema.Fields {
+		if asText && field.Kind == record.Float32 {
+			_ = r.Close()
+			return nil, dialect.Errorf(dialect.BadStatement, "the server cannot prepare this statement, and would send only six digits "+
+				"of column %s, a FLOAT; use a plain SELECT, or cast the column to DOUBLE", field.Name)
+		}
+	}
 	if len(r.decoders) == 0 {
 		_ = r.finish(io.EOF)
 	}

@@ -16,6 +16,14 @@ import (
 const familySQL = `WITH RECURSIVE family (member) AS (
 	SELECT %s::pg_catalog.oid UNION SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = member) `
 
+// traitsSQL follows familySQL, and lists what some member of the family is or has.
+const traitsSQL = `SELECT 'foreign', '', '' FROM pg_catalog.pg_foreign_table WHERE ftrelid IN (SELECT member FROM family)
+UNION SELECT 'unique', '', '' FROM pg_catalog.pg_index WHERE indisunique AND indrelid IN (SELECT member FROM family)
+UNION SELECT 'unlogged', nspname::text, relname::text FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+	WHERE relkind = 'r' AND relpersistence = 'u' AND c.oid IN (SELECT member FROM family)
+UNION SELECT 'nullable', attname::text, '' FROM pg_catalog.pg_attribute
+	WHERE attnum > 0 AND NOT attnotnull AND attrelid IN (SELECT member FROM family WHERE member <> %s)`
+
 // columnsSQL follows each domain down to its base type, collecting NOT NULL
 // and defaults on the way.
 const columnsSQL = `WITH RECURSIVE columns (place, name, type, modifier, required, defaulted, computed) AS (
@@ -36,8 +44,7 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Tab
 	if err != nil {
 		return nil, err
 	}
-	foreign, err := c.link.script(ctx, fmt.Sprintf(familySQL, oid)+
-		`SELECT 1 FROM pg_catalog.pg_foreign_table WHERE ftrelid IN (SELECT member FROM family) LIMIT 1`)
+	traits, err := c.link.script(ctx, fmt.Sprintf(familySQL+traitsSQL, oid, oid))
 	if err != nil {
 		return nil, err
 	}
@@ -45,12 +52,26 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Tab
 	if err != nil {
 		return nil, err
 	}
-	table := &schema.Table{Name: name, Transactional: len(foreign.rows) == 0}
+	table := &schema.Table{Name: name, Transactional: true}
+	nullInHeirs := map[string]bool{}
+	for _, row := range traits.rows {
+		switch row[0] {
+		case "foreign":
+			table.Transactional = false
+		case "unique":
+			table.Unique = true
+		case "unlogged":
+			table.Unlogged = schema.TableName{Schema: row[1], Name: row[2]}
+		case "nullable":
+			nullInHeirs[row[1]] = true
+		}
+	}
 	key := map[int64]string{}
 	for _, row := range columns.rows {
 		id := typeID{uint32(number(row[1])), int32(number(row[2]))}
 		table.Columns = append(table.Columns, schema.Column{
 			Name: row[0], Type: id.describe(row[3]), NotNull: row[4] == "t", HasDefault: row[5] == "t", Generated: row[6] == "t",
+			NullInHeirs: nullInHeirs[row[0]],
 		})
 		if t := &table.Columns[len(table.Columns)-1].Type; t.Length > 0 && c.link.pg.ParameterStatus("server_encoding") == "SQL_ASCII" {
 			t.MaxBytes = t.Length // there each byte is a character
@@ -63,6 +84,26 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Tab
 		table.PrimaryKey = append(table.PrimaryKey, key[place+1])
 	}
 	return table, nil
+}
+
+func (c *conn) Identify(ctx context.Context) (dialect.Identity, error) {
+	if err := c.settle(ctx); err != nil {
+		return "", err
+	}
+	// Asking first spares a snapshot's transaction an error.
+	found, err := c.link.script(ctx, `SELECT pg_catalog.current_database(),
+		pg_catalog.has_function_privilege(pg_catalog.to_regprocedure('pg_catalog.pg_control_system()')::oid, 'EXECUTE')`)
+	if err != nil {
+		return "", err
+	}
+	name, system := found.rows[0][0], ""
+	if found.rows[0][1] == "t" {
+		if found, err = c.link.script(ctx, "SELECT system_identifier FROM pg_catalog.pg_control_system()"); err != nil {
+			return "", err
+		}
+		system = found.rows[0][0]
+	}
+	return dialect.NewIdentity("postgres", name, system), nil
 }
 
 // findTable returns a table's full name and its oid. A name with no schema is

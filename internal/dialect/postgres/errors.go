@@ -84,10 +84,19 @@ func causeOf(e *pgconn.PgError) dialect.Cause {
 		// A policy refused this row, with the code of a missing privilege.
 		return dialect.BadData
 	}
-	if cause, ok := causes[e.Code]; ok {
+	cause := causeOfCode(e.Code)
+	if e.Routine == "exec_stmt_raise" && cause != dialect.Transient && cause != dialect.Duplicate {
+		// A trigger's RAISE, which may carry any code.
+		return dialect.BadData
+	}
+	return cause
+}
+
+func causeOfCode(code string) dialect.Cause {
+	if cause, ok := causes[code]; ok {
 		return cause
 	}
-	if cause, ok := causes[e.Code[:min(2, len(e.Code))]]; ok {
+	if cause, ok := causes[code[:min(2, len(code))]]; ok {
 		return cause
 	}
 	return dialect.BadStatement

@@ -95,11 +95,26 @@ func (c *conn) Commit(ctx context.Context) error {
 }
 
 func (c *conn) Attempt(ctx context.Context, work func() error) error {
-	return c.savepoints.Attempt(ctx, func(ctx context.Context, sql string) error {
+	var failure error
+	err := c.savepoints.Attempt(ctx, func(ctx context.Context, sql string) error {
 		err := c.run(ctx, func() error { return c.db.Exec(sql) })
 		c.doomed = c.doomed || err != nil
 		return err
-	}, work)
+	}, func() error {
+		failure = work()
+		return failure
+	})
+	if dialect.CauseOf(failure) == dialect.BadData && c.doomed && ctx.Err() == nil && !c.inTransaction(ctx) {
+		return dialect.Errorf(dialect.Transient, "%w: %s; to refuse the row alone, a trigger must use RAISE(ABORT)",
+			dialect.ErrRolledBackByRow, failure.Error())
+	}
+	return err
+}
+
+func (c *conn) inTransaction(ctx context.Context) bool {
+	c.enter(ctx)
+	defer c.leave()
+	return c.db.InTransaction()
 }
 
 func (c *conn) Retire() { c.altered = true }

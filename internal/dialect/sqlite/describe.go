@@ -3,6 +3,7 @@ package sqlite
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,10 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (described *
 	return described, err
 }
 
+func (c *conn) Identify(context.Context) (dialect.Identity, error) {
+	return dialect.NewIdentity("sqlite", filepath.Base(c.file.path), ""), nil
+}
+
 func (l *link) describe(name schema.TableName) (*table, error) {
 	t, err := l.findTable(name)
 	if err != nil {
@@ -44,11 +49,12 @@ func (l *link) describe(name schema.TableName) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Every primary key has an index, except one that is the rowid.
-	keyIndexes, err := l.fetch(`SELECT 1 FROM pragma_index_list(?, ?) WHERE origin = 'pk'`, t.Name.Name, t.Name.Schema)
+	unique, err := l.fetch(`SELECT origin FROM pragma_index_list(?, ?) WHERE [unique]`, t.Name.Name, t.Name.Schema)
 	if err != nil {
 		return nil, err
 	}
+	// Every primary key has an index, except one that is the rowid.
+	keyIndexed := slices.ContainsFunc(unique, func(index []string) bool { return index[0] == "pk" })
 	keyOrder := map[string]int{}
 	for _, row := range columns {
 		column := schema.Column{Name: row[0], Type: schema.Type{SQL: row[1]}, NotNull: row[2] == "1", HasDefault: row[3] == "1", Generated: row[5] == "1"}
@@ -58,13 +64,14 @@ func (l *link) describe(name schema.TableName) (*table, error) {
 		if position, _ := strconv.Atoi(row[4]); position > 0 {
 			keyOrder[column.Name] = position
 			t.PrimaryKey = append(t.PrimaryKey, column.Name)
-			if len(keyIndexes) == 0 && t.class != "virtual" {
+			if !keyIndexed && t.class != "virtual" {
 				t.rowid = column.Name
 				column.Type.Kind, column.NotNull, column.HasDefault = record.Int, true, true
 			}
 		}
 		t.Columns = append(t.Columns, column)
 	}
+	t.Unique = len(unique)+len(t.PrimaryKey) > 0
 	slices.SortFunc(t.PrimaryKey, func(a, b string) int { return cmp.Compare(keyOrder[a], keyOrder[b]) })
 	return t, nil
 }

@@ -23,6 +23,8 @@ type node struct {
 	// nextInput rotates over the inputs, so that none starves another.
 	nextInput atomic.Uint32
 	routes    map[string]route
+	// writing counts the bytes of content that open sessions have written.
+	writing atomic.Int64
 	// blocking holds the outputs that exert backpressure.
 	blocking []*queue.Queue
 

@@ -40,6 +40,7 @@ type Session struct {
 	state    map[string]string
 
 	spool   *repository.Spool
+	written int64
 	readers []io.Closer
 
 	onCommit     []func()

@@ -80,6 +80,7 @@ func (s *Session) save() error {
 	clear(s.outgoing)
 	s.node.count(s.work)
 	s.work = work{}
+	s.forgetWritten()
 	if stage != nil {
 		// A failure here is fatal whatever its kind: the next start publishes the rest.
 		s.fail(Fatal(stage.Publish(s.stamps)))
@@ -178,6 +179,7 @@ func (s *Session) end(notBefore time.Time) error {
 	if s.spool != nil {
 		s.spool.Release()
 	}
+	s.forgetWritten()
 	for _, item := range s.held() {
 		item.Return(notBefore)
 	}

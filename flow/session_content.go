@@ -75,6 +75,8 @@ func (w *ContentWriter) Write(p []byte) (int, error) {
 		return 0, w.session.fault
 	}
 	n, err := w.writer.Write(p)
+	w.session.written += int64(n)
+	w.session.node.writing.Add(int64(n))
 	return n, w.session.stored(err)
 }
 
@@ -95,4 +97,10 @@ func (w *ContentWriter) Close() error {
 	}
 	w.file.stored.Content, w.file.rewritten = content, true
 	return w.session.fault
+}
+
+// forgetWritten takes the session's content out of the processor's uncommitted bytes.
+func (s *Session) forgetWritten() {
+	s.node.writing.Add(-s.written)
+	s.written = 0
 }

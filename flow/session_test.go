@@ -206,3 +206,27 @@ func TestSecretsStayOutOfLogsAndErrors(t *testing.T) {
 		t.Fatal(text)
 	}
 }
+
+func TestStatusShowsContentUntilItIsCommitted(t *testing.T) {
+	r, end, release := newRig(t), &sink{}, make(chan struct{})
+	r.add("make", trigger(func(s *flow.Session) error {
+		file := s.Create(nil)
+		write(s, file, "0123456789")
+		<-release
+		s.Transfer(file, "success")
+		return nil
+	}))
+	r.add("end", end)
+	r.connect("make", "end")
+	engine, _ := r.start()
+	writing := func() (bytes int64) {
+		for _, processor := range engine.Status().Processors {
+			bytes += processor.Writing
+		}
+		return bytes
+	}
+	await(t, "the write", func() bool { return writing() == 10 })
+	close(release)
+	end.await(t, 1)
+	await(t, "the commit", func() bool { return writing() == 0 })
+}

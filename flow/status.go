@@ -31,7 +31,10 @@ func (c controlled) Activity(processor string) control.Activity {
 	n := c.node(processor)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	activity := control.Activity{Tasks: n.active, Waiting: n.waiting, In: n.done.in, Out: n.done.out, Bytes: n.done.bytes, Rows: n.done.rows}
+	activity := control.Activity{
+		Tasks: n.active, Waiting: n.waiting, Writing: n.writing.Load(),
+		In: n.done.in, Out: n.done.out, Bytes: n.done.bytes, Rows: n.done.rows,
+	}
 	if n.setback != nil {
 		activity.Error = c.redactor.Text(n.setback.Error())
 	}

@@ -16,6 +16,8 @@ const (
 	terminalRefresh = 250 * time.Millisecond
 	pipeRefresh     = 5 * time.Second
 	eraseLine       = "\r\x1b[K"
+	// longResult is the uncommitted output from which a task's own progress is shown.
+	longResult = 32 << 20
 )
 
 // progress keeps a status line below the log on a terminal, and prints plain
@@ -93,6 +95,9 @@ func progressLine(status flow.Status, elapsed time.Duration) string {
 	for _, p := range status.Processors {
 		if p.Rows > 0 {
 			parts = append(parts, fmt.Sprintf("%s %s rows (%s/s)", p.Name, count(p.Rows), count(int64(float64(p.Rows)/elapsed.Seconds()))))
+		}
+		if p.Writing >= longResult {
+			parts = append(parts, fmt.Sprintf("%s has %s in hand", p.Name, size(p.Writing)))
 		}
 		if p.Waiting != "" {
 			waits = append(waits, p.Name+" waits "+p.Waiting)

@@ -35,10 +35,12 @@ type Activity struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Error is the last trigger's, if that failed.
 	Error string `json:"error,omitempty"`
-	In    int64  `json:"in"`
-	Out   int64  `json:"out"`
-	Bytes int64  `json:"bytes"`
-	Rows  int64  `json:"rows"`
+	// Writing counts the bytes of content that its tasks have not committed yet.
+	Writing int64 `json:"writing"`
+	In      int64 `json:"in"`
+	Out     int64 `json:"out"`
+	Bytes   int64 `json:"bytes"`
+	Rows    int64 `json:"rows"`
 }
 
 // QueueStatus is one queue of a Status. A limit of zero is no limit.

@@ -242,7 +242,6 @@ func TestChecksOfExtraction(t *testing.T) {
 		{0, settings{"table_name": "t", "look_back": "5m"}, "no mark to look back from"},
 		{0, settings{"table_name": "t", "initial.maxvalue.id": "1"}, "needs maximum_value_columns"},
 		{0, settings{"table_name": "t", "maximum_value_columns": "id", "look_back": "-5"}, "is no look-back"},
-		{0, settings{"table_name": "t", "maximum_value_columns": "id", "look_back": "0"}, "upsert"},
 		{1, settings{"output_batch_size": "5"}, "weakens exactly-once"},
 		{1, settings{"sql_post_query": "DELETE FROM t"}, "safe to repeat"},
 		{1, settings{"sql.args.0.value": "1"}, "with N from 1"},

@@ -13,6 +13,8 @@ import (
 	"github.com/levada-flow/levada/internal/paging"
 )
 
+const lookBackAttribute = "generatetablefetch.lookBack"
+
 func init() { specs = append(specs, generateTableFetchSpec) }
 
 var generateTableFetchSpec = flow.ProcessorSpec{
@@ -82,6 +84,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		{Name: "generatetablefetch.columnNames", Description: "The columns to return, if they are named."},
 		{Name: "generatetablefetch.whereClause", Description: "The page's condition."},
 		{Name: "generatetablefetch.maxColumnNames", Description: "The maximum-value columns, if any."},
+		{Name: lookBackAttribute, Description: "The look-back, if there is one. PutDatabaseRecord warns if it is to insert such rows."},
 		{Name: "generatetablefetch.limit", Description: "The partition size."},
 		{Name: "generatetablefetch.offset", Description: "The page's index times the partition size."},
 		{Name: "generatetablefetch.range", Description: "The page's key range, in words."},
@@ -106,16 +109,12 @@ func checkGenerateTableFetch(config flow.Config) (findings []flow.Finding) {
 		_, err := parseTableName(config.Text("table_name"))
 		report("table_name", err)
 	}
-	lookBack, err := parseLookBack(config.Text("look_back"))
+	_, err := parseLookBack(config.Text("look_back"))
 	report("look_back", err)
 	tracks := config.IsSet("maximum_value_columns")
-	switch {
-	case !tracks && config.IsSet("look_back"):
+	if !tracks && config.IsSet("look_back") {
 		findings = append(findings, flow.Finding{Property: "look_back",
 			Message: "there is no mark to look back from; set maximum_value_columns"})
-	case lookBack != nil || strings.Contains(config.Text("look_back"), "${"):
-		findings = append(findings, flow.Finding{Property: "look_back", Warning: true,
-			Message: "rows within the look-back are fetched again by each firing; load them with statement_type: upsert"})
 	}
 	if !tracks && len(config.Dynamic()) > 0 {
 		findings = append(findings, flow.Finding{Message: "initial.maxvalue needs maximum_value_columns"})
@@ -254,6 +253,9 @@ func (f *firing) attributes() map[string]string {
 	}
 	if names := f.config.List("maximum_value_columns"); len(names) > 0 {
 		attributes["generatetablefetch.maxColumnNames"] = strings.Join(names, ", ")
+	}
+	if lookBack := f.config.Text("look_back"); lookBack != "" {
+		attributes[lookBackAttribute] = lookBack
 	}
 	return attributes
 }

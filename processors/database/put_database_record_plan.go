@@ -47,6 +47,10 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 	if err != nil {
 		return nil, nil, err
 	}
+	const doubled = "rows within a look_back are fetched again by each firing, and insert loads or rejects them again; use statement_type: upsert"
+	if _, again := chunk.file.Attribute(lookBackAttribute); again && statement == dialect.Insert && p.tables.firstWarning(doubled) {
+		config.Log().Warn(doubled)
+	}
 	planFor := func(table *schema.Table) (*delivery.Plan, error) {
 		if !table.Transactional && p.generations != nil {
 			return nil, setupFault{errors.New("the table is not transactional, so rows cannot be loaded exactly once; " +

@@ -95,13 +95,28 @@ func (d *databases) job(table, route string) (copyJob, error) {
 	return job, nil
 }
 
-// tenfold is orders with ten times the rows.
-const tenfold = "orders_tenfold"
+// tenfold is ten copies of orders, which must be filled first. It is for PostgreSQL.
+const (
+	tenfold       = "orders_tenfold"
+	tenfoldScript = `DROP TABLE IF EXISTS orders_tenfold;
+CREATE TABLE orders_tenfold (%s);
+INSERT INTO orders_tenfold
+SELECT id + n * 9000003, customer_id, status, total, weight, placed_at, ship_date, reference, note
+FROM generate_series(0, 9) n, LATERAL (SELECT * FROM orders WHERE n >= 0 OFFSET 0) o;
+ALTER TABLE orders_tenfold ADD PRIMARY KEY (id);
+VACUUM ANALYZE orders_tenfold;`
+)
+
+var columnList = regexp.MustCompile(`(?s)CREATE TABLE \w+ \((.*?)\);`)
 
 func tableScript(table, engine string) (string, error) {
 	if table == tenfold {
 		script, err := tableScript("orders", engine)
-		return strings.NewReplacer("orders", tenfold, "3000000", "30000000").Replace(script), err
+		if err != nil {
+			return "", err
+		}
+		columns := strings.Replace(columnList.FindStringSubmatch(script)[1], " PRIMARY KEY", " NOT NULL", 1)
+		return fmt.Sprintf(tenfoldScript, columns), nil
 	}
 	script, err := tableFiles.ReadFile("tables/" + table + "." + engine + ".sql")
 	return string(script), err

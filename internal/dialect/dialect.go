@@ -28,25 +28,45 @@ type Options struct {
 	// StallTimeout is how long a connection may stay silent before the server
 	// is asked, on another connection, whether it is still at work on it.
 	StallTimeout time.Duration
+	// SkipForeignKeys turns off the checks and the actions of foreign keys for
+	// writers, where a session may do that with no privilege.
+	SkipForeignKeys bool
 }
 
 // Database is a pool of connections to one database. Opening it does not
 // connect. It is safe for concurrent use.
 type Database interface {
 	Syntax
+	Designer
 	// Reader leases a connection for queries. It waits for a free one.
 	Reader(ctx context.Context) (Conn, error)
 	// Writer leases a connection that may change data. Its commits are durable.
 	Writer(ctx context.Context) (Conn, error)
-	// View opens one snapshot for up to the given number of readers at once.
-	View(ctx context.Context, readers int) (View, error)
+	// View opens one snapshot.
+	View(ctx context.Context, request ViewRequest) (View, error)
 	Close() error
+}
+
+// ViewRequest says what a snapshot is for.
+type ViewRequest struct {
+	// Readers is the most connections that it leases at once.
+	Readers int
+	// Tables are all that will be read, if that is known. The snapshot then guards
+	// against what would empty one of them unseen, and may need fewer privileges.
+	Tables []schema.TableName
+	// Weaker accepts the nearest thing to one snapshot, where a privilege is missing.
+	Weaker bool
 }
 
 // View is a snapshot. Every connection that it leases sees the same data.
 type View interface {
 	// Reader fails with cause ViewLost once the snapshot cannot be had again.
 	Reader(ctx context.Context) (Conn, error)
+	// Weakness is empty, or says how it falls short of one snapshot and what would mend that.
+	Weakness() string
+	// Mark is equal for two views of a database only if they are certain to see the
+	// same data. It is empty where the server gives no such proof. It is stored.
+	Mark() string
 	Close() error
 }
 
@@ -60,6 +80,14 @@ type Conn interface {
 	Describe(ctx context.Context, name schema.TableName) (*schema.Table, error)
 	// Identify tells which database this is. It needs no privilege.
 	Identify(ctx context.Context) (Identity, error)
+	// Survey describes the server.
+	Survey(ctx context.Context) (schema.Server, error)
+	// Catalogue reads what the user may see of the URL's database and, where the
+	// server reaches other databases as schemas, of those that also accepts. That
+	// may be nil. The number of queries does not depend on the number of tables.
+	Catalogue(ctx context.Context, also func(schema string) bool) (*schema.Catalogue, error)
+	// Capture says how ready the server and the user are for change capture.
+	Capture(ctx context.Context) ([]Requirement, error)
 	// Query streams a result. A statement with no result has no fields.
 	Query(ctx context.Context, sql string, args ...record.Value) (Rows, error)
 	// Exec runs one statement and returns the number of rows that it matched.

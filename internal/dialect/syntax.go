@@ -29,6 +29,8 @@ type Syntax interface {
 type Select struct {
 	Columns []string
 	Table   schema.TableName
+	// Only leaves out the rows of tables that inherit from it.
+	Only bool
 	// Where holds conditions that must all be true.
 	Where      []string
 	OrderBy    []string

@@ -148,7 +148,7 @@ func (s *service) openView(ctx context.Context) (view dialect.View, err error) {
 		return nil, ctx.Err()
 	}
 	if view == nil {
-		if view, err = s.View(ctx, s.readers); err != nil {
+		if view, err = s.View(ctx, dialect.ViewRequest{Readers: s.readers}); err != nil {
 			view = nil
 		}
 	}

@@ -159,7 +159,7 @@ func (s *suite) view(db dialect.Database, readers int) dialect.View {
 	// A view outlives the context that opened it.
 	ctx, cancel := context.WithCancel(s.Context())
 	defer cancel()
-	view, err := db.View(ctx, readers)
+	view, err := db.View(ctx, dialect.ViewRequest{Readers: readers})
 	s.must(err)
 	s.Cleanup(func() { _ = view.Close() })
 	return view

@@ -21,7 +21,7 @@ const lockSeconds = 5
 
 type view struct{ links *dialect.Pinned[*link] }
 
-func (db *database) View(ctx context.Context, readers int) (_ dialect.View, err error) {
+func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ dialect.View, err error) {
 	var links []*link
 	defer func() {
 		if err != nil {
@@ -30,7 +30,7 @@ func (db *database) View(ctx context.Context, readers int) (_ dialect.View, err 
 			}
 		}
 	}()
-	for range min(max(readers, 1), db.options.MaxConnections) {
+	for range min(max(request.Readers, 1), db.options.MaxConnections) {
 		l, err := db.connectInTime(ctx)
 		if err != nil {
 			return nil, err

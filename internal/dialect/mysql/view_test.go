@@ -9,7 +9,7 @@ import (
 
 func openView(t *testing.T, server *dbtest.Database, readers int) dialect.View {
 	t.Helper()
-	view, err := open(t, server.URL, dialect.Options{}).View(t.Context(), readers)
+	view, err := open(t, server.URL, dialect.Options{}).View(t.Context(), dialect.ViewRequest{Readers: readers})
 	must(t, err)
 	t.Cleanup(func() { view.Close() })
 	return view
@@ -26,7 +26,7 @@ func viewReader(t *testing.T, view dialect.View) dialect.Conn {
 func TestSeveralReadersShareOneMoment(t *testing.T) {
 	server := dbtest.MariaDB(t)
 	server.Exec(t, "CREATE TABLE t (n INT); INSERT INTO t VALUES (0)")
-	_, err := open(t, server.URL, dialect.Options{}).View(t.Context(), 2)
+	_, err := open(t, server.URL, dialect.Options{}).View(t.Context(), dialect.ViewRequest{Readers: 2})
 	wantCause(t, err, dialect.Denied, "RELOAD", "single reader")
 	server.AdminExec(t, "GRANT RELOAD ON *.* TO "+server.User)
 

@@ -12,6 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect/mysql"
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/dialect/sqlite"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 // maxURLBytes bounds the file of @FILE.
@@ -22,20 +23,21 @@ const forms = "postgres://USER:PASSWORD@HOST:5432/DATABASE, mysql://USER:PASSWOR
 type engine struct {
 	open func(url string, options dialect.Options) (dialect.Database, error)
 	// check is nil where opening reads no file, and so is the check.
-	check func(url string) error
-	form  string
+	check    func(url string) error
+	form     string
+	designer dialect.Designer
 	// file says that the URL is a path, with no login.
 	file bool
 }
 
 var (
-	postgresEngine = engine{open: postgres.Open, check: postgres.Check, form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
-	mysqlEngine    = engine{open: mysql.Open, form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
+	postgresEngine = engine{open: postgres.Open, check: postgres.Check, designer: postgres.Designer(), form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
+	mysqlEngine    = engine{open: mysql.Open, designer: mysql.Designer(), form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
 
 	engines = map[string]engine{
 		"postgres": postgresEngine, "postgresql": postgresEngine,
 		"mysql": mysqlEngine, "mariadb": mysqlEngine,
-		"sqlite": {open: sqlite.Open, form: "sqlite:PATH", file: true},
+		"sqlite": {open: sqlite.Open, designer: sqlite.Designer(), form: "sqlite:PATH", file: true},
 	}
 
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -160,4 +162,13 @@ func readFile(path string) (string, error) {
 
 func unusable(format string, args ...any) error {
 	return dialect.Errorf(dialect.Unusable, format, args...)
+}
+
+// Engine returns what a target is like that is known only by the scheme of its URL.
+func Engine(name string) (dialect.Designer, schema.Server, bool) {
+	e, known := engines[strings.ToLower(name)]
+	if !known {
+		return nil, schema.Server{}, false
+	}
+	return e.designer, e.designer.Typical(name), true
 }

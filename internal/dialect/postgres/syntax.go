@@ -23,6 +23,9 @@ var unordered = []string{
 
 type syntax struct{}
 
+// Designer spells DDL with no database at hand.
+func Designer() dialect.Designer { return syntax{} }
+
 func (syntax) Engine() string { return "postgres" }
 
 func (syntax) Quote(identifier string) string { return quote(identifier) }

@@ -21,7 +21,7 @@ type view struct {
 	closed     atomic.Bool
 }
 
-func (d *database) View(ctx context.Context, _ int) (dialect.View, error) {
+func (d *database) View(ctx context.Context, _ dialect.ViewRequest) (dialect.View, error) {
 	limited, cancel := context.WithTimeout(ctx, d.options.ConnectTimeout)
 	defer cancel()
 	exporter, err := d.connect(limited)

@@ -38,7 +38,7 @@ func TestOnlyAWriterCreatesTheFile(t *testing.T) {
 			db := open(t, prefix+name, dialect.Options{})
 			_, err := db.Reader(t.Context())
 			wantError(t, err, dialect.Unusable, name+" does not exist")
-			_, err = db.View(t.Context(), 1)
+			_, err = db.View(t.Context(), dialect.ViewRequest{Readers: 1})
 			wantError(t, err, dialect.Unusable, name+" does not exist")
 			wantRows(t, filesIn(t, dir))
 
@@ -97,7 +97,7 @@ func TestSourceAndTargetInOneFile(t *testing.T) {
 			alias := filepath.Join(t.TempDir(), "alias.db")
 			must(t, os.Symlink(file.Name, alias))
 			from, to := open(t, file.URL, dialect.Options{}), open(t, "sqlite:"+alias, dialect.Options{})
-			view, err := from.View(t.Context(), 2)
+			view, err := from.View(t.Context(), dialect.ViewRequest{Readers: 2})
 			must(t, err)
 			defer view.Close()
 			plain, viewed := reader(t, from), reader(t, view)
@@ -157,7 +157,7 @@ func TestViewOpensOnOneCommitAmongMany(t *testing.T) {
 				}
 			}()
 			for range 20 {
-				view, err := db.View(t.Context(), 2)
+				view, err := db.View(t.Context(), dialect.ViewRequest{Readers: 2})
 				must(t, err)
 				a, b := reader(t, view), reader(t, view)
 				wantRows(t, query(t, a, "SELECT n FROM t"), query(t, b, "SELECT n FROM t")...)

@@ -15,6 +15,9 @@ import (
 
 type syntax struct{}
 
+// Designer spells DDL with no database at hand.
+func Designer() dialect.Designer { return syntax{} }
+
 func quote(identifier string) string { return dialect.QuoteWith(`"`, identifier) }
 
 func quoteTable(name schema.TableName) string {

@@ -34,7 +34,8 @@ type viewLink struct{ *link }
 
 func (viewLink) Ping(context.Context) error { return nil }
 
-func (d *database) View(ctx context.Context, readers int) (_ dialect.View, err error) {
+func (d *database) View(ctx context.Context, request dialect.ViewRequest) (_ dialect.View, err error) {
+	readers := request.Readers
 	witness, err := d.viewLink(ctx)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/repository"
 )
 
 // Config holds the checked settings of one component. Its getters take a
@@ -27,14 +28,17 @@ type Config struct {
 	// The engine sets these before it calls New.
 	services map[string]io.Closer
 	log      *slog.Logger
-	runID    string
+	repo     *repository.Repository
 }
 
 // Name is the component's name in the flow.
 func (c Config) Name() string { return c.name }
 
 // RunID identifies the repository, for as long as it exists.
-func (c Config) RunID() string { return c.runID }
+func (c Config) RunID() string { return c.repo.ID() }
+
+// Disk returns the repository's directory, and the bytes that may still be brought into it.
+func (c Config) Disk() (dir string, room int64, err error) { return c.repo.Room() }
 
 // Log is the component's logger. It masks secrets.
 func (c Config) Log() *slog.Logger { return c.log }

@@ -144,6 +144,10 @@ func (s *setting) items(texts []string) []string {
 	if s.sequence {
 		return slices.Clone(texts)
 	}
+	var items []string
+	if json.Unmarshal([]byte(texts[0]), &items) == nil && items != nil {
+		return items
+	}
 	return splitList(texts[0])
 }
 

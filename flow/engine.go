@@ -113,7 +113,7 @@ func (e *Engine) open(dir string, plan *plan) (err error) {
 func (e *Engine) build(plan *plan) error {
 	services := map[string]io.Closer{}
 	bind := func(config Config, log *slog.Logger) Config {
-		config.services, config.log, config.runID = services, log, e.repo.ID()
+		config.services, config.log, config.repo = services, log, e.repo
 		return config
 	}
 	for _, planned := range plan.services {

@@ -31,7 +31,10 @@ func (e *Engine) Run(ctx context.Context) error {
 	}
 	e.mu.Unlock()
 
-	err := e.schedule(ctx)
+	err := e.runStarters(ctx)
+	if err == nil {
+		err = e.schedule(ctx)
+	}
 	stop(err)
 	e.tasks.Wait()
 	return e.redactor.Error(err)

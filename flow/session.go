@@ -21,6 +21,8 @@ type Session struct {
 	node *node
 	// firing marks a source's scheduled trigger, which has no input.
 	firing bool
+	// starting marks the session of a Starter, beside which nothing runs.
+	starting bool
 	// reserved is the input that the scheduler took for the first Get.
 	reserved *queue.Item
 

@@ -99,7 +99,7 @@ func (s *Session) Flush() error {
 		s.spool.Release()
 		s.spool = nil
 	}
-	if s.node.fullQueue() == nil {
+	if s.starting || s.node.fullQueue() == nil {
 		return nil
 	}
 	s.node.countFlushing(1)
@@ -138,7 +138,7 @@ func (s *Session) onlyUntouchedInputs() bool {
 
 // idle reports that committing would change nothing.
 func (s *Session) idle() bool {
-	return len(s.inputs)+len(s.state)+len(s.pending.Events)+len(s.pending.Set)+
+	return len(s.inputs)+len(s.state)+len(s.pending.Events)+len(s.pending.Set)+len(s.pending.Count)+
 		len(s.pending.Open)+len(s.pending.Seal)+len(s.pending.Finish) == 0 && s.stage == nil
 }
 

@@ -5,8 +5,8 @@ import (
 	"io"
 )
 
-// Processor does one step of a flow. It may also implement io.Closer
-// and Settler.
+// Processor does one step of a flow. It may also implement io.Closer,
+// Starter and Settler.
 type Processor interface {
 	// Trigger does a bounded piece of work. When it returns nil, the engine
 	// commits the session. An error or a panic rolls the session back: a Fatal
@@ -17,12 +17,20 @@ type Processor interface {
 	Trigger(ctx context.Context, session *Session) error
 }
 
+// Starter is a processor with work to do before a flow moves.
+type Starter interface {
+	// Start runs once in each Run, before any trigger of any processor. Its session
+	// has no input. Errors count as a trigger's do, but the flow stops when the
+	// attempts are spent.
+	Start(ctx context.Context, session *Session) error
+}
+
 // Settler is a processor with work to do when the flow goes idle.
 type Settler interface {
 	// Settle runs when only held flowfiles are left (held is their number) and
 	// no trigger runs anywhere. Its session has state but no input. It is called
-	// again if it asks with Session.Again. A Fatal error stops the flow, and any
-	// other is only logged.
+	// again if it asks with Session.Again. If it emits a flowfile the flow goes on,
+	// and later Settlers wait. A Fatal error stops the flow, and any other is only logged.
 	Settle(ctx context.Context, session *Session, held int64) error
 }
 

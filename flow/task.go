@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -16,7 +15,6 @@ const (
 	idleTriggerPause = 10 * time.Millisecond
 	// An input that has failed this often lets others go first.
 	attemptsBeforeGivingWay = 3
-	settleTimeout           = 30 * time.Second
 )
 
 // start runs one trigger. The engine's lock is held.
@@ -170,49 +168,4 @@ func (n *node) giveUp(failed *Session, cause error) error {
 		session.Transfer(file, relationship)
 	}
 	return errors.Join(session.commit(), session.end(time.Time{}))
-}
-
-// settle does what waits for an idle flow. Ending the sources' runs comes last:
-// a kill after that makes the next start a new run.
-func (e *Engine) settle(ctx context.Context) error {
-	if !e.unsettled {
-		return nil
-	}
-	e.unsettled = false
-	for _, n := range e.nodes {
-		if err := n.settle(ctx); isFatal(err) {
-			return fmt.Errorf("%s: %w", n.Name, err)
-		} else if err != nil && ctx.Err() == nil {
-			n.log.Warn("tidying up has to wait", "error", err)
-		}
-	}
-	if err := e.repo.Tidy(); err != nil {
-		return err
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return e.markDrained()
-}
-
-func (n *node) settle(ctx context.Context) error {
-	n.gate.RLock()
-	defer n.gate.RUnlock()
-	settler, ok := n.processor.(Settler)
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
-	defer cancel()
-	for again := ok; again && ctx.Err() == nil; {
-		// A person may have requeued something meanwhile.
-		live, held := n.engine.queues.Count()
-		if live > 0 {
-			return nil
-		}
-		session := n.newSession(ctx)
-		err := session.run(func() error { return settler.Settle(ctx, session, held) })
-		if err := errors.Join(err, session.end(time.Time{})); err != nil {
-			return err
-		}
-		again = session.again
-	}
-	return ctx.Err()
 }

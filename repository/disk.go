@@ -53,3 +53,9 @@ func (d *disk) require(room int64) error {
 
 // LowOnDisk reports that no more data should be brought in. It is cheap.
 func (r *Repository) LowOnDisk() bool { return r.disk.low() }
+
+// Room returns the directory, and how much may be brought in before it is low on disk.
+func (r *Repository) Room() (dir string, room int64, err error) {
+	free, err := r.disk.freeSpace(r.disk.path)
+	return r.disk.path, max(free-r.disk.minFree, 0), err
+}

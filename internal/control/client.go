@@ -121,6 +121,11 @@ func (c *Client) State(ctx context.Context, processors ...string) (State, error)
 	return call[State](ctx, c, http.MethodGet, processors, "state")
 }
 
+// Shared returns what the processors of the flow keep together.
+func (c *Client) Shared(ctx context.Context) (Shared, error) {
+	return call[Shared](ctx, c, http.MethodGet, nil, "shared")
+}
+
 // ReplaceState gives processors new portable state; a nil map resets one whole.
 // While work is under way, the error is ErrUnfinished.
 func (c *Client) ReplaceState(ctx context.Context, state State) error {

@@ -124,5 +124,5 @@ func (d *Desk) drop(name string, selection Selection) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return q.Drop(selection.match())
+	return q.Drop(selection.match(), "a person")
 }

@@ -67,6 +67,7 @@ func (d *Desk) serve(listener net.Listener) (stop func() error) {
 func (d *Desk) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /status", answer(func(*http.Request, struct{}) (Status, error) { return d.Status(), nil }))
+	mux.Handle("GET /shared", answer(func(*http.Request, struct{}) (Shared, error) { return ReadShared(d.Repo) }))
 	mux.Handle("GET /state", answer(func(_ *http.Request, names []string) (State, error) { return d.state(names) }))
 	mux.Handle("PUT /state", answer(func(_ *http.Request, change stateChange) (struct{}, error) {
 		return struct{}{}, d.replaceStates(change)

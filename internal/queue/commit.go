@@ -42,6 +42,8 @@ type Commit struct {
 	// Finish holds due batches.
 	Finish []*Batch
 	Set    map[repository.Name]string
+	// Count moves counters.
+	Count  map[repository.Name]int64
 	Events []repository.Event
 }
 
@@ -73,6 +75,7 @@ func (s *Set) Commit(commit Commit) error {
 		moves.add(item.Batches, item.queue.Held, 1)
 	}
 	recordBatches(&change, commit, moves)
+	maps.Copy(change.Add, commit.Count)
 
 	// After a failure the arrivals stay away: they may or may not be on disk.
 	if err := s.repo.Commit(change); err != nil {

@@ -75,10 +75,10 @@ func (q *Queue) discard(item *Item, commit *Commit, kind, detail string) {
 	commit.Events = append(commit.Events, event(kind, item, detail))
 }
 
-// Drop discards the chosen flowfiles.
-func (q *Queue) Drop(match Match) (int64, error) {
+// Drop discards the chosen flowfiles, at the wish of whoever is named.
+func (q *Queue) Drop(match Match, by string) (int64, error) {
 	return q.drain(q.present(match), func(item *Item, commit *Commit) error {
-		q.discard(item, commit, "DROP", "by a person, from "+q.Name)
+		q.discard(item, commit, "DROP", "by "+by+", from "+q.Name)
 		return nil
 	})
 }

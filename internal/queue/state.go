@@ -10,6 +10,9 @@ import (
 // StateSpace is where a processor's state is stored.
 func StateSpace(processor string) string { return "state/" + processor }
 
+// SharedSpace is where the values and counters of the whole flow are stored.
+const SharedSpace = "shared"
+
 // ownersSpace lists the names that may have state without being in the layout.
 const ownersSpace = "state-owner"
 

@@ -21,6 +21,7 @@ const maxEntries = 2000
 type decoder struct {
 	Options
 	file  string
+	read  func(path string) (string, error)
 	lines []string
 	// expanded counts the bytes of text made so far.
 	expanded int
@@ -39,7 +40,7 @@ type decoder struct {
 
 func newDecoder(file string, options Options) *decoder {
 	return &decoder{
-		Options: options, file: file,
+		Options: options, file: file, read: readText,
 		positions: map[string]position{}, doubtful: map[string]bool{}, hidden: map[int]bool{},
 	}
 }

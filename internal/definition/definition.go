@@ -21,7 +21,17 @@ type Options struct {
 // Load reads and validates a flow file. The definition is nil unless every
 // diagnostic is a warning.
 func Load(path string, options Options) (*flow.Definition, Diagnostics) {
-	d := newDecoder(path, options)
+	return newDecoder(path, options).load()
+}
+
+// Parse is Load for a flow that is in no file. The name stands in its diagnostics.
+func Parse(name, text string, options Options) (*flow.Definition, Diagnostics) {
+	d := newDecoder(name, options)
+	d.read = func(string) (string, error) { return text, nil }
+	return d.load()
+}
+
+func (d *decoder) load() (*flow.Definition, Diagnostics) {
 	definition := &flow.Definition{}
 	if root := d.parse("'levada init' writes a flow to start from"); root != nil && d.readFlow(root, definition) {
 		d.validate(definition)

@@ -40,7 +40,7 @@ func readText(path string) (text string, err error) {
 
 // readLines fills d.lines, and reports whether the file is text.
 func (d *decoder) readLines() bool {
-	text, err := readText(d.file)
+	text, err := d.read(d.file)
 	if err != nil {
 		d.report(position{}, nil, false, err.Error())
 		return false

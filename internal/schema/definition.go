@@ -128,6 +128,8 @@ type Expression struct {
 	SQL string
 	// Tree is the same in neutral terms, or nil if there are none for it.
 	Tree *sqlexpr.Node
+	// Columns are those that it uses, by the source's names, whether or not it has a Tree.
+	Columns []string
 	// Needs names something of the user's that it uses and no target gets, such as a function.
 	Needs string
 }

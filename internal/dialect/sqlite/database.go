@@ -73,7 +73,7 @@ func (d *database) lease(ctx context.Context, acquire func(context.Context) (*di
 	}
 	c := &conn{link: lease.Link, end: lease.End, writer: writer}
 	c.patience = d.options.StallTimeout
-	if err := c.call(ctx, func() error { return c.configure(writer) }); err != nil {
+	if err := c.call(ctx, func() error { return c.configure(writer, !writer || !d.options.SkipForeignKeys) }); err != nil {
 		lease.End(true)
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -85,7 +86,11 @@ func (l *link) findTable(name schema.TableName) (*table, error) {
 	if err := l.db.Exec(touch); err != nil {
 		return nil, err
 	}
-	tables, err := l.fetch("SELECT schema, name, type, strict FROM pragma_table_list ORDER BY schema <> 'temp', schema <> 'main'")
+	const query = "SELECT schema, name, type, strict FROM pragma_table_list%s ORDER BY schema <> 'temp', schema <> 'main'"
+	tables, err := l.fetch(fmt.Sprintf(query, "(?)"), name.Name)
+	if err == nil && len(tables) == 0 { // SQLite itself overlooks the case of ASCII letters alone
+		tables, err = l.fetch(fmt.Sprintf(query, ""))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -95,9 +95,12 @@ func (f *file) connect(create bool) (*link, error) {
 	case errors.Is(statErr, fs.ErrNotExist) && create:
 		return nil, dialect.Errorf(dialect.Unusable, "cannot create the SQLite file %s; check that its directory exists and is writable", f.path)
 	case errors.Is(statErr, fs.ErrNotExist):
-		return nil, dialect.Errorf(dialect.Unusable, "the SQLite file %s does not exist", f.path)
+		return nil, dialect.Errorf(dialect.Unusable, "%w", absentFile{f.path, statErr})
 	default:
 		return nil, classify(err, f.path)
+	}
+	if !create && f.hasLog() {
+		db.KeepLogOnClose()
 	}
 	l := &link{file: f, db: db, identity: identity, results: map[*rows]struct{}{}}
 	db.Busy = l.wait
@@ -105,6 +108,21 @@ func (f *file) connect(create bool) (*link, error) {
 	defer f.mu.Unlock()
 	f.links[l] = struct{}{}
 	return l, nil
+}
+
+// absentFile wraps the system's error, by which a caller knows a target that is yet to be made.
+type absentFile struct {
+	path string
+	err  error
+}
+
+func (a absentFile) Error() string { return "the SQLite file " + a.path + " does not exist" }
+func (a absentFile) Unwrap() error { return a.err }
+
+// hasLog reports that there may be commits in a write-ahead log.
+func (f *file) hasLog() bool {
+	log, err := os.Stat(f.path + "-wal")
+	return err == nil && log.Size() > 0 || err != nil && !errors.Is(err, fs.ErrNotExist)
 }
 
 func (f *file) forget(l *link) {

@@ -1,6 +1,7 @@
 package sqlite_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -28,7 +29,9 @@ func open(t *testing.T, url string, options dialect.Options) dialect.Database {
 	return db
 }
 
-func reader(t *testing.T, from dialect.View) dialect.Conn {
+func reader(t *testing.T, from interface {
+	Reader(context.Context) (dialect.Conn, error)
+}) dialect.Conn {
 	t.Helper()
 	conn, err := from.Reader(t.Context())
 	must(t, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,10 +24,11 @@ type link struct {
 	// waiting says that the holder of mu is held up by a lock.
 	waiting atomic.Bool
 
-	mu         sync.Mutex
-	db         *capi.DB
-	configured bool
-	results    map[*rows]struct{}
+	mu          sync.Mutex
+	db          *capi.DB
+	configured  bool
+	foreignKeys bool
+	results     map[*rows]struct{}
 	// view is set while the link holds a view's snapshot on the file itself.
 	view *view
 	// lost says why the link had to leave its view's snapshot.
@@ -69,12 +71,19 @@ func (l *link) explain(ctx context.Context, err error) error {
 
 // configure sets what lasts as long as the connection, and nothing that is
 // stored in the file.
-func (l *link) configure(writer bool) error {
+func (l *link) configure(writer, foreignKeys bool) error {
+	// Databases with different options share the one writer.
+	if !l.configured || l.foreignKeys != foreignKeys {
+		if err := l.db.Exec("PRAGMA foreign_keys = " + strconv.FormatBool(foreignKeys)); err != nil {
+			return err
+		}
+		l.foreignKeys = foreignKeys
+	}
 	if l.configured {
 		return nil
 	}
 	// FULL would not sync the removal of the journal, which is the commit.
-	settings := []string{"synchronous = EXTRA", "fullfsync = ON", "foreign_keys = ON"}
+	settings := []string{"synchronous = EXTRA", "fullfsync = ON"}
 	if writer {
 		settings = append(settings, "cache_size = -16384")
 	}

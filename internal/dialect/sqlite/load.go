@@ -113,6 +113,7 @@ func (l *loader) planStorers(load dialect.Load, utf16 bool) error {
 			return dialect.Errorf(dialect.BadStatement, "table %s has no column %s", load.Table, column.Name)
 		}
 		s := storer{name: column.Name, declared: l.table.Columns[at].Type.SQL, utf16: utf16, numeric: l.numeric}
+		s.spillsToText = spillsToText(s.declared)
 		s.rowid = column.Name == l.table.rowid && !matches
 		if !l.table.strict || !strings.EqualFold(s.declared, "ANY") {
 			s.affinity, _ = declare(s.declared)

@@ -25,6 +25,8 @@ type storer struct {
 	affinity       affinity
 	// rowid marks a column in which NULL would become a new key.
 	rowid bool
+	// spillsToText marks a column of ours that keeps as text what no number holds.
+	spillsToText bool
 	// utf16 marks a file whose text SQLite converts.
 	utf16 bool
 	// numeric asks SQLite whether it would take text for a number.
@@ -46,13 +48,26 @@ func (s *storer) store(v *record.Value) (err error) {
 	case record.Unchanged:
 		return refuse(s.name, "the row does not carry its value")
 	case record.Bool, record.Int, record.Float32, record.Float64, record.Decimal:
-		if s.affinity != textAffinity && (v.Kind != record.Decimal || s.affinity != anyAffinity) {
+		if s.keepsAsNumber(*v) {
 			return s.storeNumber(v)
 		}
 	}
 	s.scratch = value.AppendText(s.scratch[:0], *v)
 	*v = record.Value{Kind: record.String, Bytes: s.scratch}
 	return nil
+}
+
+func (s *storer) keepsAsNumber(v record.Value) bool {
+	switch {
+	case s.affinity != anyAffinity:
+		return s.affinity != textAffinity
+	case v.Kind == record.Decimal:
+		_, whole := value.Parse(record.Int, v.Bytes)
+		return s.spillsToText && whole
+	case v.Kind == record.Float32 || v.Kind == record.Float64:
+		return !s.spillsToText || !math.IsNaN(value.Float(v))
+	}
+	return true
 }
 
 func (s *storer) storeNumber(v *record.Value) error {

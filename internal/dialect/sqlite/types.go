@@ -34,6 +34,10 @@ func declare(declared string) (affinity, record.Kind) {
 		return numericAffinity, record.Int
 	case has("CHAR", "CLOB", "TEXT"):
 		return textAffinity, record.String
+	case declared == unsignedType:
+		return anyAffinity, record.Int
+	case declared == doubleType || declared == floatType:
+		return anyAffinity, record.Float64
 	case has("BLOB"):
 		return anyAffinity, record.Bytes
 	case declared == "":

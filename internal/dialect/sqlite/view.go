@@ -20,6 +20,7 @@ type view struct {
 	file    *file
 	pinned  *dialect.Pinned[viewLink]
 	readers int
+	mark    string
 
 	mu       sync.Mutex
 	copyPath string
@@ -66,7 +67,11 @@ func (d *database) View(ctx context.Context, request dialect.ViewRequest) (_ dia
 			return nil, dialect.Errorf(dialect.Transient, "%s changes too fast to open one view for %d readers; use fewer", d.file.path, readers)
 		}
 	}
-	v := &view{file: d.file, readers: len(links), pinned: dialect.NewPinned(d.options, links)}
+	var mark string
+	if err := links[0].call(ctx, func() (err error) { mark, err = links[0].mark(); return err }); err != nil {
+		return nil, err
+	}
+	v := &view{file: d.file, readers: len(links), mark: mark, pinned: dialect.NewPinned(d.options, links)}
 	for _, l := range links {
 		l.mu.Lock()
 		l.view, l.patience = v, d.options.StallTimeout
@@ -149,6 +154,9 @@ func (v *view) Reader(ctx context.Context) (dialect.Conn, error) {
 	}
 	return &conn{link: lease.Link.link, end: lease.End, inView: true}, nil
 }
+
+func (*view) Weakness() string { return "" }
+func (v *view) Mark() string   { return v.mark }
 
 // moveToCopy takes a link with no running statement off the file. If there is
 // no copy to move to, the link leaves the snapshot, and its next use says so.

@@ -161,6 +161,12 @@ func (db *DB) AllowQuotedStrings(allow bool) {
 	lib.Xsqlite3_db_config(db.tls, db.ptr, lib.SQLITE_DBCONFIG_DQS_DML, arguments)
 }
 
+// KeepLogOnClose keeps the connection, should it be the last, from moving the
+// write-ahead log into the file.
+func (db *DB) KeepLogOnClose() {
+	lib.Xsqlite3_db_config(db.tls, db.ptr, lib.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, libc.VaList(db.out, int32(1), uintptr(0)))
+}
+
 // CopyTo replaces the content of target with what the connection sees.
 func (db *DB) CopyTo(ctx context.Context, target *DB) error {
 	const main, pagesPerStep = "main", 1024

@@ -31,6 +31,8 @@ type Server struct {
 	Collation     string `json:"collation"`
 	// Settings are the server's own that bear on a migration, by their own names.
 	Settings map[string]string `json:"settings,omitempty"`
+	// Native is for the dialect that read it.
+	Native any `json:"-"`
 }
 
 // Object names something in a database that is not a table.

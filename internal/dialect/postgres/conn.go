@@ -28,6 +28,9 @@ func (c *conn) ready(ctx context.Context, reading bool) error {
 	if err := c.db.endOrphans(ctx, c.link); err != nil {
 		return err
 	}
+	if !reading {
+		c.link.unlist()
+	}
 	if reading != c.link.reading {
 		// With row security off, a query that a policy would filter fails instead.
 		if err := c.link.run(ctx, "SET row_security = "+strconv.FormatBool(!reading)); err != nil {
@@ -98,6 +101,11 @@ func (c *conn) statement(ctx context.Context, sql string, args []record.Value) (
 	if err := c.settle(ctx); err != nil {
 		return nil, nil, err
 	}
+	if c.view == nil {
+		c.link.unlist()
+	} else if err := c.view.guard.admit(ctx, c, sql); err != nil {
+		return nil, nil, err
+	}
 	c.link.altered = c.link.altered || strings.Contains(strings.ToLower(sql), "set_config")
 	parse, bind := &pgproto3.Parse{Query: sql}, &pgproto3.Bind{}
 	if len(args) == 0 {
@@ -135,6 +143,7 @@ func (c *conn) Begin(ctx context.Context) error {
 	if c.link.status != idle && c.link.broken == nil {
 		return dialect.Errorf(dialect.BadStatement, "a transaction is already open")
 	}
+	c.link.unlist()
 	return c.link.run(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE")
 }
 

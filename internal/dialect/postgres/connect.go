@@ -17,6 +17,7 @@ import (
 // copy, and has the server notice a dead client so that its locks go. A setting
 // that this server lacks is skipped.
 const setUp = `
+SELECT pg_catalog.set_config('levada.money_scale', pg_catalog.scale(0::pg_catalog.money::numeric)::text, false);
 SELECT count(pg_catalog.set_config(name, value, false)) FROM (VALUES
 	('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'),
 	('extra_float_digits', '3'), ('bytea_output', 'hex'), ('lc_monetary', 'C'),
@@ -29,7 +30,8 @@ SELECT count(pg_catalog.set_config(name, value, false)) FROM (VALUES
 	('synchronous_commit', CASE WHEN pg_catalog.current_setting('synchronous_commit') = 'off' THEN 'on' END)
 ) AS wanted (name, value)
 WHERE value IS NOT NULL AND pg_catalog.current_setting(name, true) IS NOT NULL;` +
-	asLoginRole + `SELECT pid, ` + sessionKey + ` FROM pg_catalog.pg_stat_activity WHERE pid = pg_catalog.pg_backend_pid()`
+	asLoginRole + `SELECT pid, ` + sessionKey + `, pg_catalog.current_setting('levada.money_scale')
+FROM pg_catalog.pg_stat_activity WHERE pid = pg_catalog.pg_backend_pid()`
 
 // fixedSettings are those, of the settings that the server reports, whose
 // change would garble values. Each must keep this prefix.
@@ -52,11 +54,13 @@ func (d *database) connect(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	pid, key := answer.rows[0][0], answer.rows[0][1]
-	l.altered = false
+	l.altered, l.moneyScale = false, int(number(answer.rows[0][2]))
 	l.socket.SetProbe(d.probe(l.server, pid, key))
 	// A pooler makes up its own process ids, and may hand the session to another client.
 	if pid == strconv.FormatUint(uint64(l.pg.PID()), 10) {
 		l.orphaned = func() { d.orphans.Add(key) }
+		d.harmless.Store(pid, nil)
+		l.mayWrite = func() { d.harmless.Delete(pid) }
 	}
 	return l, nil
 }

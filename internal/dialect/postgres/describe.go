@@ -16,18 +16,23 @@ import (
 const familySQL = `WITH RECURSIVE family (member) AS (
 	SELECT %s::pg_catalog.oid UNION SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = member) `
 
+// requiredSQL is true of a row of pg_attribute that holds no NULL. From release 18,
+// NOT NULL may be NOT VALID.
+const requiredSQL = `attnotnull AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint
+	WHERE conrelid = attrelid AND contype = 'n' AND conkey[1] = attnum AND NOT convalidated)`
+
 // traitsSQL follows familySQL, and lists what some member of the family is or has.
 const traitsSQL = `SELECT 'foreign', '', '' FROM pg_catalog.pg_foreign_table WHERE ftrelid IN (SELECT member FROM family)
 UNION SELECT 'unique', '', '' FROM pg_catalog.pg_index WHERE indisunique AND indrelid IN (SELECT member FROM family)
 UNION SELECT 'unlogged', nspname::text, relname::text FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
 	WHERE relkind = 'r' AND relpersistence = 'u' AND c.oid IN (SELECT member FROM family)
 UNION SELECT 'nullable', attname::text, '' FROM pg_catalog.pg_attribute
-	WHERE attnum > 0 AND NOT attnotnull AND attrelid IN (SELECT member FROM family WHERE member <> %s)`
+	WHERE attnum > 0 AND NOT (` + requiredSQL + `) AND attrelid IN (SELECT member FROM family WHERE member <> %s)`
 
 // columnsSQL follows each domain down to its base type, collecting NOT NULL
 // and defaults on the way.
 const columnsSQL = `WITH RECURSIVE columns (place, name, type, modifier, required, defaulted, computed) AS (
-	SELECT attnum, attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '', attgenerated <> ''
+	SELECT attnum, attname, atttypid, atttypmod, ` + requiredSQL + `, atthasdef OR attidentity <> '', attgenerated <> ''
 	FROM pg_catalog.pg_attribute WHERE attrelid = %[1]s AND attnum > 0 AND NOT attisdropped
 	UNION ALL
 	SELECT place, name, typbasetype, typtypmod, required OR typnotnull, defaulted OR typdefault IS NOT NULL, computed
@@ -68,14 +73,11 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Tab
 	}
 	key := map[int64]string{}
 	for _, row := range columns.rows {
-		id := typeID{uint32(number(row[1])), int32(number(row[2]))}
+		id := c.link.typeID(uint32(number(row[1])), int32(number(row[2])))
 		table.Columns = append(table.Columns, schema.Column{
-			Name: row[0], Type: id.describe(row[3]), NotNull: row[4] == "t", HasDefault: row[5] == "t", Generated: row[6] == "t",
-			NullInHeirs: nullInHeirs[row[0]],
+			Name: row[0], Type: id.describeIn(c.link.pg.ParameterStatus("server_encoding"), row[3]),
+			NotNull: row[4] == "t", HasDefault: row[5] == "t", Generated: row[6] == "t", NullInHeirs: nullInHeirs[row[0]],
 		})
-		if t := &table.Columns[len(table.Columns)-1].Type; t.Length > 0 && c.link.pg.ParameterStatus("server_encoding") == "SQL_ASCII" {
-			t.MaxBytes = t.Length // there each byte is a character
-		}
 		if row[7] != "" {
 			key[number(row[7])] = row[0]
 		}
@@ -90,20 +92,28 @@ func (c *conn) Identify(ctx context.Context) (dialect.Identity, error) {
 	if err := c.settle(ctx); err != nil {
 		return "", err
 	}
-	// Asking first spares a snapshot's transaction an error.
-	found, err := c.link.script(ctx, `SELECT pg_catalog.current_database(),
-		pg_catalog.has_function_privilege(pg_catalog.to_regprocedure('pg_catalog.pg_control_system()')::oid, 'EXECUTE')`)
+	name, system, err := c.link.identify(ctx)
 	if err != nil {
 		return "", err
 	}
-	name, system := found.rows[0][0], ""
-	if found.rows[0][1] == "t" {
-		if found, err = c.link.script(ctx, "SELECT system_identifier FROM pg_catalog.pg_control_system()"); err != nil {
-			return "", err
-		}
-		system = found.rows[0][0]
-	}
 	return dialect.NewIdentity("postgres", name, system), nil
+}
+
+// identify leaves system empty where the user may not see it.
+func (l *link) identify(ctx context.Context) (database, system string, err error) {
+	// Asking first spares a snapshot's transaction an error.
+	e, err := l.first(ctx, `SELECT pg_catalog.current_database() AS name,
+		pg_catalog.has_function_privilege(pg_catalog.to_regprocedure('pg_catalog.pg_control_system()')::oid, 'EXECUTE') AS allowed`)
+	if err != nil {
+		return "", "", err
+	}
+	if database = e.text("name"); !e.is("allowed") {
+		return database, "", nil
+	}
+	if e, err = l.first(ctx, "SELECT system_identifier FROM pg_catalog.pg_control_system()"); err != nil {
+		return "", "", err
+	}
+	return database, e.text("system_identifier"), nil
 }
 
 // findTable returns a table's full name and its oid. A name with no schema is

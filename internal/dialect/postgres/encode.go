@@ -161,6 +161,8 @@ func (e *encoder) encodeBinary(row record.Row) error {
 			out = append64(out, v.Int)
 		case numeric:
 			out, fits = appendNumeric(out, v.Bytes)
+		case money:
+			out, fits = appendSpecial(out, money, e.target.types[s.column].modifier, v.Bytes)
 		case date:
 			out, fits = append32(out, int32(v.Int-epochDays)), firstDay <= v.Int && v.Int <= lastDay
 		case timestamp, instant:

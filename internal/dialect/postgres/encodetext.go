@@ -22,6 +22,11 @@ func (e *encoder) encodeText(row record.Row) error {
 		switch {
 		case v.Kind == record.Null:
 			out, s.sawNull = append(out, `\N`...), true
+		case s.codec == money:
+			var fits bool
+			if out, fits = appendMoneyText(out, *v, int(e.target.types[s.column].modifier)); !fits {
+				return e.refuse(s, v)
+			}
 		case v.Kind != s.kind:
 			if _, ok := e.appendSpecial(nil, s, v); !ok {
 				return e.refuse(s, v)
@@ -65,7 +70,7 @@ func (t typeInfo) keptDigits() int {
 	}
 	switch t.element {
 	case moneyOID:
-		return 2
+		return plainMoneyScale
 	case pgtype.NumericOID:
 		if precision, scale := numericBounds(t.modifier); precision > 0 {
 			return max(scale, 0)

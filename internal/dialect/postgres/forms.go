@@ -6,10 +6,9 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// The server reads these types loosely: it takes empty text for no money, drops
-// the date from a timestamp offered as a time, and guesses an interval's unit.
+// The server reads these types loosely: it drops the date from a timestamp
+// offered as a time, and guesses an interval's unit.
 var (
-	moneyForm    = regexp.MustCompile(`^-?\$?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?$`)
 	timetzForm   = regexp.MustCompile(`^\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[+-][\d:]+|Z)?$`)
 	intervalForm = regexp.MustCompile(`\d *[A-Za-z]|\d:\d|infinity`)
 )
@@ -35,8 +34,6 @@ func spelledInterval(units, clock string) *regexp.Regexp {
 // form returns what text must match to be stored whole, or nil for any.
 func (id typeID) form() *regexp.Regexp {
 	switch id.oid {
-	case moneyOID:
-		return moneyForm
 	case pgtype.TimetzOID:
 		return timetzForm
 	case pgtype.IntervalOID:

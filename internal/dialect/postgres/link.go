@@ -52,7 +52,11 @@ type link struct {
 	// reading says that row security is off.
 	reading bool
 	// altered says that a statement may have changed the session's settings.
-	altered    bool
+	altered bool
+	// moneyScale is that of the currency that the session began with.
+	moneyScale int
+	// mayWrite, if not nil, takes the session off the list of those that have only read.
+	mayWrite   func()
 	broken     error
 	orphaned   func()
 	cancelling sync.WaitGroup
@@ -205,7 +209,16 @@ func checkSQL(sql string) error {
 
 func (l *link) Ping(ctx context.Context) error { return l.run(ctx, "") }
 
+// unlist comes before anything that could change data.
+func (l *link) unlist() {
+	if l.mayWrite != nil {
+		l.mayWrite()
+		l.mayWrite = nil
+	}
+}
+
 func (l *link) Close() error {
+	l.unlist()
 	if l.broken == nil {
 		goodbye, _ := (&pgproto3.Terminate{}).Encode(nil)
 		_ = l.stream.SetWriteDeadline(time.Now().Add(partingTimeout))

@@ -22,6 +22,8 @@ type database struct {
 	// types caches a typeInfo for each typeID.
 	types   sync.Map
 	orphans dialect.Orphans[string]
+	// harmless has the process id of each of our sessions that cannot have changed data.
+	harmless sync.Map
 }
 
 // Open prepares a pool for a postgres:// or postgresql:// URL.

@@ -162,6 +162,10 @@ func (r *rows) decode(body []byte) bool {
 			if scratch, row[i] = decodeNumeric(scratch, data); row[i].Kind == record.Null {
 				return false
 			}
+		case money:
+			start := len(scratch)
+			scratch = appendAmount(scratch, int64(bigEndian.Uint64(data)), r.link.moneyScale)
+			row[i] = record.Value{Kind: record.Decimal, Bytes: scratch[start:len(scratch):len(scratch)]}
 		case uuid:
 			start := len(scratch)
 			scratch = value.AppendUUID(scratch, data)

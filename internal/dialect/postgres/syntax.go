@@ -46,9 +46,15 @@ func (syntax) Literal(column schema.Column, v record.Value) (string, error) {
 		// ORDER BY would ignore case, and < would not.
 		return refuse("its operators are not on the search path; add the type's schema to search_path in the URL")
 	}
-	switch v.Kind {
-	case record.Null, record.Unchanged:
+	if v.Kind == record.Null || v.Kind == record.Unchanged {
 		return "", dialect.Errorf(dialect.BadData, "column %s: NULL is equal to no value", column.Name)
+	}
+	if column.Type.SQL == "money" {
+		if amount, ok := appendMoneyText(nil, v, column.Type.Scale); ok {
+			return quoteText(string(amount)), nil
+		}
+	}
+	switch v.Kind {
 	case record.Bool, record.Int:
 		return string(value.AppendText(nil, v)), nil
 	case record.Decimal:
@@ -70,7 +76,11 @@ func (syntax) Compare(left []string, operator string, right []string) string {
 }
 
 func (syntax) Select(query dialect.Select) string {
-	return query.Spell(quoteTable(query.Table), "FOR SHARE")
+	table := quoteTable(query.Table)
+	if query.Only {
+		table = "ONLY " + table
+	}
+	return query.Spell(table, "FOR SHARE")
 }
 
 func (syntax) CreateLedger(name schema.TableName) string {

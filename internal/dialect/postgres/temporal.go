@@ -103,6 +103,10 @@ func appendSpecial(dst []byte, c codec, modifier int32, text []byte) ([]byte, bo
 		case negative && modifier < 0:
 			return appendNumericHeader(dst, 0, 0, signMinusInfinity, 0), true
 		}
+	case money:
+		if units, ok := moneyUnits(text, int(modifier)); ok {
+			return append64(dst, units), true
+		}
 	case date:
 		switch {
 		case positive:

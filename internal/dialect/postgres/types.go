@@ -31,6 +31,7 @@ const (
 	float4
 	float8
 	numeric
+	money
 	date
 	clock
 	timestamp
@@ -46,7 +47,7 @@ var codecs = [...]struct {
 	opaque: {record.String, 0}, verbatim: {record.String, 0}, padded: {record.String, 0}, jsonb: {record.String, 0},
 	bytea: {record.Bytes, 0}, boolean: {record.Bool, 1}, uuid: {record.UUID, 16},
 	int2: {record.Int, 2}, int4: {record.Int, 4}, int8: {record.Int, 8},
-	float4: {record.Float32, 4}, float8: {record.Float64, 8}, numeric: {record.Decimal, 0},
+	float4: {record.Float32, 4}, float8: {record.Float64, 8}, numeric: {record.Decimal, 0}, money: {record.Decimal, 8},
 	date: {record.Date, 4}, clock: {record.Time, 8}, timestamp: {record.Timestamp, 8}, instant: {record.Instant, 8},
 }
 
@@ -54,12 +55,11 @@ var builtIn = map[uint32]codec{
 	pgtype.TextOID: verbatim, pgtype.VarcharOID: verbatim, pgtype.JSONOID: verbatim, pgtype.JSONBOID: jsonb,
 	pgtype.BPCharOID: padded, pgtype.ByteaOID: bytea, pgtype.BoolOID: boolean, pgtype.UUIDOID: uuid,
 	pgtype.Int2OID: int2, pgtype.Int4OID: int4, pgtype.Int8OID: int8,
-	pgtype.Float4OID: float4, pgtype.Float8OID: float8, pgtype.NumericOID: numeric,
+	pgtype.Float4OID: float4, pgtype.Float8OID: float8, pgtype.NumericOID: numeric, moneyOID: money,
 	pgtype.DateOID: date, pgtype.TimeOID: clock, pgtype.TimestampOID: timestamp, pgtype.TimestamptzOID: instant,
 }
 
 const (
-	moneyOID = 790
 	// modifierBias is added to the modifiers of numeric, char and varchar.
 	modifierBias = 4
 	maxNameBytes = 63
@@ -71,6 +71,13 @@ const (
 type typeID struct {
 	oid      uint32
 	modifier int32
+}
+
+func (l *link) typeID(oid uint32, modifier int32) typeID {
+	if oid == moneyOID {
+		modifier = int32(l.moneyScale)
+	}
+	return typeID{oid, modifier}
 }
 
 // typeInfo is what the catalogue adds to a typeID.
@@ -108,7 +115,7 @@ func (c *conn) learnTypes(ctx context.Context, fields []pgproto3.FieldDescriptio
 	}
 	for i, row := range found.rows {
 		id := typeID{fields[i].DataTypeOID, fields[i].TypeModifier}
-		info := typeInfo{typeID: id, sql: row[0], codec: builtIn[id.oid], element: uint32(number(row[2]))}
+		info := typeInfo{typeID: c.link.typeID(id.oid, id.modifier), sql: row[0], codec: builtIn[id.oid], element: uint32(number(row[2]))}
 		if row[1] == "t" {
 			info.codec = verbatim
 		}
@@ -131,6 +138,8 @@ func (id typeID) describe(sql string) schema.Type {
 		t.Min, t.Max = math.MinInt64, math.MaxInt64
 	case numeric:
 		t.Precision, t.Scale = numericBounds(id.modifier)
+	case money:
+		t.Precision, t.Scale = moneyDigits, int(id.modifier)
 	case date:
 		t.Min, t.Max = firstDay, lastDay
 	case clock:
@@ -150,11 +159,20 @@ func (id typeID) describe(sql string) schema.Type {
 	case pgtype.QCharOID:
 		t.MaxBytes = 1
 	}
-	if codec.hasSpecials() {
+	if codec.hasSpecials() || codec == money {
 		t.Special = func(text []byte) bool {
 			_, ok := appendSpecial(nil, codec, id.modifier, text)
 			return ok
 		}
+	}
+	return t
+}
+
+// describeIn is describe for a database with this encoding.
+func (id typeID) describeIn(encoding, sql string) schema.Type {
+	t := id.describe(sql)
+	if t.Length > 0 && encoding == "SQL_ASCII" {
+		t.MaxBytes = t.Length // there each byte is a character
 	}
 	return t
 }
@@ -172,6 +190,8 @@ func (t typeInfo) field(name string) record.Field {
 	switch t.codec {
 	case int2, int4:
 		field.Bits = 32
+	case money:
+		field.Precision, field.Scale = moneyDigits, int(t.modifier)
 	case numeric:
 		// numeric(2,-3) fits (5,0) and numeric(2,5) fits (5,5), which others can spell.
 		precision, scale := numericBounds(t.modifier)

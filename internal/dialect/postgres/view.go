@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 const beginReading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
@@ -13,15 +14,17 @@ const beginReading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
 // view is an exported snapshot. Its exporter is a connection outside the pool,
 // which does nothing but keep its transaction open.
 type view struct {
-	db       *database
-	exporter *link
+	db *database
+	// guard has the exporter.
+	guard          guard
+	mark, weakness string
 	// name is what the snapshot is imported by. A restarted server gives out
 	// the same names again, so an importer also compares what it sees.
 	name, sees string
 	closed     atomic.Bool
 }
 
-func (d *database) View(ctx context.Context, _ dialect.ViewRequest) (dialect.View, error) {
+func (d *database) View(ctx context.Context, request dialect.ViewRequest) (dialect.View, error) {
 	limited, cancel := context.WithTimeout(ctx, d.options.ConnectTimeout)
 	defer cancel()
 	exporter, err := d.connect(limited)
@@ -34,13 +37,43 @@ func (d *database) View(ctx context.Context, _ dialect.ViewRequest) (dialect.Vie
 	default:
 		return nil, err
 	}
-	exported, err := exporter.script(ctx, beginReading+"SELECT pg_catalog.pg_export_snapshot(), pg_catalog.txid_current_snapshot()")
-	if err != nil {
+	v := &view{db: d, guard: guard{exporter: exporter}}
+	if err := v.open(ctx, exporter, request.Tables); err != nil {
 		_ = exporter.Close()
 		return nil, err
 	}
-	return &view{db: d, exporter: exporter, name: exported.rows[0][0], sees: exported.rows[0][1]}, nil
+	return v, nil
 }
+
+func (v *view) open(ctx context.Context, exporter *link, tables []schema.TableName) error {
+	before, err := exporter.first(ctx, changesSQL)
+	if err != nil {
+		return err
+	}
+	exported, err := exporter.first(ctx, beginReading+"SELECT pg_catalog.pg_export_snapshot() AS name, pg_catalog.txid_current_snapshot() AS sees")
+	if err != nil {
+		return err
+	}
+	v.name, v.sees = exported.text("name"), exported.text("sees")
+	if v.mark, err = v.takeMark(ctx, exporter, before.text("changes")); err != nil {
+		return err
+	}
+	reached, err := v.guard.watch(ctx, tables)
+	for _, r := range reached {
+		// What a view gives may change with the time of day, and no write.
+		if r.kind == "v" || r.kind == "f" {
+			v.mark = ""
+		}
+		if r.kind == "f" && v.weakness == "" && len(tables) > 0 {
+			v.weakness = "the snapshot does not cover foreign table " + r.name.String() + "; stop writes to it for the run, or leave it out"
+		}
+	}
+	return err
+}
+
+func (v *view) Weakness() string { return v.weakness }
+
+func (v *view) Mark() string { return v.mark }
 
 func (v *view) Reader(ctx context.Context) (dialect.Conn, error) {
 	return v.db.lease(ctx, true, v)
@@ -70,5 +103,5 @@ func (v *view) Close() error {
 	if v.closed.Swap(true) {
 		return nil
 	}
-	return v.exporter.Close()
+	return v.guard.close()
 }

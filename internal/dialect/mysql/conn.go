@@ -37,6 +37,10 @@ type conn struct {
 
 var plainStatement = regexp.MustCompile(`(?is)^(?:[\s(]|/\*[^!M](?:[^*]|\*+[^*/])*\*+/)*(?:select|with|insert|update|delete|replace)\b`)
 
+// tableStatement leaves nothing in a session, though it would end a snapshot. A
+// migration runs several for each table.
+var tableStatement = regexp.MustCompile(`^(?:CREATE|ALTER|ANALYZE|TRUNCATE|DROP) TABLE `)
+
 // do runs work if the lease is in a state for it, and keeps invariant 1.
 func (c *conn) do(ctx context.Context, work func() error) error {
 	switch {
@@ -71,14 +75,19 @@ func (c *conn) run(ctx context.Context, sql string) error {
 // admit keeps invariant 2 ahead of a caller's statement, and binds its arguments.
 func (c *conn) admit(ctx context.Context, sql string, args []record.Value) (string, []driver.Value, error) {
 	if c.altered {
-		if _, err := c.link.exec(ctx, pinSpelling); err != nil {
+		pin := pinSpelling
+		if c.link.db.options.SkipForeignKeys {
+			pin += ", " + skipForeignKeys
+		}
+		if _, err := c.link.exec(ctx, pin); err != nil {
 			return "", nil, err
 		}
 		if err := c.checkSnapshot(ctx); err != nil {
 			return "", nil, err
 		}
 	}
-	c.altered = c.altered || !plainStatement.MatchString(sql)
+	harmless := plainStatement.MatchString(sql) || !c.inView && tableStatement.MatchString(sql)
+	c.altered = c.altered || !harmless
 	return bindArguments(sql, args, c.link.server.maxPacket)
 }
 

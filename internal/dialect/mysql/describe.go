@@ -89,10 +89,38 @@ func (l *link) resolve(ctx context.Context, name schema.TableName) (schema.Table
 	return name, dialect.Errorf(dialect.Missing, "table %s does not exist; spell it as %s or as %s", name, matches[0], matches[1])
 }
 
+// columnFacts are what describeColumn needs of information_schema.COLUMNS.
+func (s server) columnFacts() string {
+	return "COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH, IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL" +
+		s.pick(" AND COLUMN_DEFAULT <> 'NULL'", "") + ", EXTRA, COLLATION_NAME"
+}
+
+func (l *link) describeColumn(ctx context.Context, table schema.TableName, facts []string) (schema.Column, error) {
+	charset, nullable, hasDefault, extra := facts[2], facts[4] == "YES", facts[5] == "1", facts[6]
+	sql, err := l.unmaskMembers(ctx, table, facts[0], facts[1])
+	size, _ := strconv.ParseInt(facts[3], 10, 64)
+	generated := strings.Contains(extra, "VIRTUAL GENERATED") || strings.Contains(extra, "STORED GENERATED")
+	return schema.Column{
+		Name: facts[0], Type: describeType(withCharset(sql, charset), size, l.server), NotNull: !nullable, Generated: generated,
+		HasDefault: hasDefault || generated || strings.Contains(extra, "auto_increment"),
+		Disordered: isDisordered(sql, facts[7]),
+	}, err
+}
+
+func withCharset(sql, charset string) string {
+	if charset == "" || charset == "utf8mb4" {
+		return sql
+	}
+	return sql + charsetClause + charset
+}
+
+// isDisordered finds the CHAR that MariaDB sorts with its padding and compares without.
+func isDisordered(sql, collation string) bool {
+	return strings.HasPrefix(sql, "char(") && strings.Contains(collation, "_nopad_")
+}
+
 func (l *link) describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
-	columns, err := l.texts(ctx, `SELECT COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, CHARACTER_OCTET_LENGTH,
-IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL AND (COLUMN_DEFAULT <> 'NULL' OR IS_NULLABLE = 'NO'), EXTRA, COLLATION_NAME
-FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
+	columns, err := l.texts(ctx, "SELECT "+l.server.columnFacts()+" FROM information_schema.COLUMNS"+whereTable(name)+" ORDER BY ORDINAL_POSITION")
 	if err != nil {
 		return nil, err
 	}
@@ -100,22 +128,12 @@ FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
 		return nil, dialect.Errorf(dialect.Missing, "table %s has no column that the user may see", name)
 	}
 	table := &schema.Table{Name: name}
-	for _, row := range columns {
-		sql, charset, nullable, hasDefault, extra := row[1], row[2], row[4] == "YES", row[5] == "1", row[6]
-		if sql, err = l.unmaskMembers(ctx, name, row[0], sql); err != nil {
+	for _, facts := range columns {
+		column, err := l.describeColumn(ctx, name, facts)
+		if err != nil {
 			return nil, err
 		}
-		if charset != "" && charset != "utf8mb4" {
-			sql += charsetClause + charset
-		}
-		size, _ := strconv.ParseInt(row[3], 10, 64)
-		generated := strings.Contains(extra, "VIRTUAL GENERATED") || strings.Contains(extra, "STORED GENERATED")
-		table.Columns = append(table.Columns, schema.Column{
-			Name: row[0], Type: describeType(sql, size, l.server), NotNull: !nullable, Generated: generated,
-			HasDefault: hasDefault || generated || strings.Contains(extra, "auto_increment"),
-			// MariaDB sorts a CHAR with its padding and, under these collations, compares it without.
-			Disordered: strings.HasPrefix(sql, "char(") && strings.Contains(row[7], "_nopad_"),
-		})
+		table.Columns = append(table.Columns, column)
 	}
 	keys, err := l.uniqueKeys(ctx, name)
 	if err != nil {
@@ -123,13 +141,12 @@ FROM information_schema.COLUMNS`+whereTable(name)+" ORDER BY ORDINAL_POSITION")
 	}
 	table.PrimaryKey, table.Unique = keys["PRIMARY"], len(keys) > 0
 	// A view has no engine, and nothing tells what lies beneath it.
-	engines, err := l.texts(ctx, "SELECT 1 FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES' AND SAVEPOINTS = 'YES' "+
-		"AND ENGINE = (SELECT ENGINE FROM information_schema.TABLES"+whereTable(name)+" LIMIT 1)")
+	engines, err := l.texts(ctx, transactionalEngines+" AND ENGINE = (SELECT ENGINE FROM information_schema.TABLES"+whereTable(name)+" LIMIT 1)")
 	table.Transactional = len(engines) > 0
 	return table, err
 }
 
-var memberEscaper = strings.NewReplacer(`\`, `\\`, "'", "''", "\x00", `\0`, "\n", `\n`, "\r", `\r`)
+const transactionalEngines = "SELECT ENGINE FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES' AND SAVEPOINTS = 'YES'"
 
 // unmaskMembers restores the characters beyond U+FFFF of an ENUM or a SET, which
 // the catalogue spells as "?". Only MariaDB has a way to ask for them.
@@ -153,9 +170,9 @@ func (l *link) unmaskMembers(ctx context.Context, table schema.TableName, column
 			}
 			member = found[0][0]
 		}
-		t.arguments[i] = memberEscaper.Replace(member)
+		t.arguments[i] = member
 	}
-	return t.name + "('" + strings.Join(t.arguments, "','") + "')", nil
+	return spellMembers(t.name, t.arguments), nil
 }
 
 // uniqueKeys returns the columns of each unique index, by the index's name.

@@ -25,6 +25,7 @@ const (
 	errNotPreparable    = 1295
 	errInterrupted      = 1317
 	errTableChanged     = 1412
+	errNoEvents         = 1577
 	errConnectionKilled = 1927
 )
 

@@ -204,3 +204,23 @@ func (l *link) texts(ctx context.Context, sql string) (table [][]string, err err
 	})
 	return table, err
 }
+
+// textMap returns a result's second column by its first.
+func (l *link) textMap(ctx context.Context, sql string) (map[string]string, error) {
+	found, err := l.texts(ctx, sql)
+	values := make(map[string]string, len(found))
+	for _, row := range found {
+		values[row[0]] = row[1]
+	}
+	return values, err
+}
+
+// textSet returns the values of a result's first column.
+func (l *link) textSet(ctx context.Context, sql string) (map[string]bool, error) {
+	found, err := l.texts(ctx, sql)
+	values := make(map[string]bool, len(found))
+	for _, row := range found {
+		values[row[0]] = true
+	}
+	return values, err
+}

@@ -19,14 +19,18 @@ const promptly = 2 * time.Second
 // silently and when a slow client is dropped, so every session sets its own.
 const (
 	pinSpelling = "SET NAMES utf8mb4, time_zone = '+00:00'"
-	pinSession  = pinSpelling + `,
-sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION',
+	pinMode     = "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'"
+	pinSession  = pinSpelling + ", " + pinMode + `, sql_quote_show_create = 1,
 sql_notes = 1, lc_messages = 'en_US', unique_checks = 1, completion_type = 0,
 sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
 max_sort_length = 12288, net_read_timeout = 2147483, net_write_timeout = 2147483, wait_timeout = 2147483`
 	pinMariaDB = ", max_statement_time = 0, idle_transaction_timeout = 0, " +
 		"idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0"
-	pinMySQL = ", max_execution_time = 0"
+	// MySQL would tell day-old estimates and counters.
+	pinMySQL = ", max_execution_time = 0, information_schema_stats_expiry = 0"
+	// Without this a TIMESTAMP column is given a default and an ON UPDATE unasked.
+	pinTimestamps   = "SET explicit_defaults_for_timestamp = 1"
+	skipForeignKeys = "foreign_key_checks = 0"
 )
 
 // server is what we need to know about the other end.
@@ -70,7 +74,8 @@ func (l *link) prepareSession(ctx context.Context) (session, error) {
 		return session{}, err
 	}
 	facts, err := l.texts(ctx, `SELECT VERSION(), @@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT',
-CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()), @@innodb_flush_log_at_trx_commit`)
+CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()), @@innodb_flush_log_at_trx_commit,
+@@explicit_defaults_for_timestamp`)
 	if err != nil {
 		return session{}, err
 	}
@@ -84,6 +89,12 @@ CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CON
 	if err := l.pin(ctx); err != nil {
 		return session{}, err
 	}
+	if facts[0][6] == "0" {
+		// Older servers let no ordinary session change it.
+		if _, err := l.exec(ctx, pinTimestamps); err != nil && dialect.CauseOf(err) == dialect.Transient {
+			return session{}, err
+		}
+	}
 	level := "READ COMMITTED"
 	if logsStatements { // InnoDB then refuses to write at a lower level
 		level = "REPEATABLE READ"
@@ -96,6 +107,9 @@ func (l *link) pin(ctx context.Context) error {
 	own := pinMySQL
 	if l.server.mariaDB {
 		own = pinMariaDB
+	}
+	if l.db.options.SkipForeignKeys {
+		own += ", " + skipForeignKeys
 	}
 	_, err := l.exec(ctx, pinSession+own)
 	return err

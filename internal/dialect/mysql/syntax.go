@@ -61,6 +61,24 @@ func quoteText(text string) string {
 	return dialect.QuoteWith("'", text)
 }
 
+var textEscaper = strings.NewReplacer(`\`, `\\`, "'", "''", "\x00", `\0`, "\n", `\n`, "\r", `\r`)
+
+// quotePlainly is for where only a plain string may stand, and needs a pinned
+// sql_mode. The catalogue spells strings the same way.
+func quotePlainly(text string) string { return "'" + textEscaper.Replace(text) + "'" }
+
+func spellMembers(kind string, members []string) string {
+	return kind + "(" + joinWith(members, ",", quotePlainly) + ")"
+}
+
+func joinWith[T any](items []T, separator string, spell func(T) string) string {
+	spelled := make([]string, len(items))
+	for i, item := range items {
+		spelled[i] = spell(item)
+	}
+	return strings.Join(spelled, separator)
+}
+
 func quoteBytes(raw []byte) string { return "X'" + hex.EncodeToString(raw) + "'" }
 
 // maxKeyBytes is the longest index key. A session's max_sort_length covers it;

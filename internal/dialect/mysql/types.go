@@ -84,7 +84,10 @@ var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, 
 
 // describeType says what a column holds. The catalogue gives its size in bytes.
 func describeType(sql string, size int64, s server) schema.Type {
-	parsed := parseType(sql)
+	return describeShape(parseType(sql), sql, size, s)
+}
+
+func describeShape(parsed columnType, sql string, size int64, s server) schema.Type {
 	t := schema.Type{Kind: record.String, SQL: sql}
 	switch parsed.name {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":

@@ -1,25 +1,23 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 // These servers cannot share a snapshot, so a view is several snapshots that
-// began while no transaction could commit.
-//
-//  1. Every connection is made before the lock is asked for, to keep it brief.
-//  2. The snapshots are the same only if the lock outlasted their starts, which
-//     the success of UNLOCK TABLES shows.
-//  3. The server's writers wait while we wait for the lock, and while we hold
-//     it. The server itself ends either after lockSeconds.
-//  4. Each snapshot holds a savepoint, which goes when its transaction does.
-const lockSeconds = 5
-
-type view struct{ links *dialect.Pinned[*link] }
+// began while no transaction could commit. Each holds a savepoint, which goes
+// when its transaction does. A table that is emptied or rebuilt meanwhile needs no
+// guard of ours, for the server refuses to read it.
+type view struct {
+	links          *dialect.Pinned[*link]
+	weakness, mark string
+}
 
 func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ dialect.View, err error) {
 	var links []*link
@@ -37,15 +35,90 @@ func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ di
 		}
 		links = append(links, l)
 	}
+	unversioned, allInnoDB, err := links[0].judgeEngines(ctx, request.Tables)
+	if err != nil {
+		return nil, err
+	}
+	var v view
+	var weaknesses []string
 	if len(links) == 1 {
 		err = startSnapshots(ctx, links)
 	} else {
-		err = db.withoutCommits(ctx, func() error { return startSnapshots(ctx, links) })
+		err = db.withoutCommits(ctx, request.Tables, func() (err error) {
+			if err = startSnapshots(ctx, links); err == nil && allInnoDB {
+				v.mark, err = links[0].mark(ctx)
+			}
+			return err
+		})
+		if request.Weaker && dialect.CauseOf(err) == dialect.Denied {
+			weaknesses, err = append(weaknesses, unlocked), startSnapshots(ctx, links)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return view{dialect.NewPinned(db.options, links)}, nil
+	if len(unversioned) > 0 {
+		weaknesses = append(weaknesses, "no snapshot covers "+listSome(unversioned)+
+			", whose storage engine has no transactions; stop their writers, or convert them to InnoDB")
+	}
+	v.links, v.weakness = dialect.NewPinned(db.options, links), strings.Join(weaknesses, "; ")
+	return v, nil
+}
+
+const unlocked = "the readers' snapshots were opened one after another, so a transaction may be in some and not in others; " +
+	"GRANT RELOAD ON *.*, or LOCK TABLES on the database, makes them one"
+
+func listSome(names []string) string {
+	const shown = 10
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// judgeEngines names the tables that have no snapshots. Nothing tells what lies
+// beneath an SQL view, so one is neither named nor counted as InnoDB.
+func (l *link) judgeEngines(ctx context.Context, tables []schema.TableName) (unversioned []string, allInnoDB bool, err error) {
+	if len(tables) == 0 {
+		return nil, false, nil
+	}
+	transactional, err := l.textSet(ctx, transactionalEngines)
+	if err != nil {
+		return nil, false, err
+	}
+	engines, read := map[schema.TableName]string{}, map[string]bool{}
+	allInnoDB = true
+	for _, table := range tables {
+		if !read[table.Schema] {
+			found, err := l.texts(ctx, "SELECT TABLE_NAME, ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = "+schemaOf(table))
+			if err != nil {
+				return nil, false, err
+			}
+			read[table.Schema] = true
+			for _, row := range found {
+				engines[schema.TableName{Schema: table.Schema, Name: row[0]}] = row[1]
+			}
+		}
+		engine := engines[table]
+		if allInnoDB = allInnoDB && engine == innoDB; engine != "" && !transactional[engine] {
+			unversioned = append(unversioned, table.String())
+		}
+	}
+	return unversioned, allInnoDB, nil
+}
+
+// mark is the end of InnoDB's redo log, which every change moves, also one that
+// is kept out of the binary log. It proves something only while commits are
+// paused: a commit is logged a moment before it can be seen.
+func (l *link) mark(ctx context.Context) (string, error) {
+	status, err := l.textMap(ctx, "SHOW GLOBAL STATUS WHERE Variable_name IN "+
+		"('Innodb_lsn_current', 'Innodb_redo_log_current_lsn', 'Innodb_redo_log_enabled')")
+	position := cmp.Or(status["Innodb_lsn_current"], status["Innodb_redo_log_current_lsn"])
+	if err != nil || strings.Trim(position, "0") == "" || status["Innodb_redo_log_enabled"] == "OFF" {
+		return "", err
+	}
+	id, err := l.serverID(ctx)
+	return "redo log of " + id + " at " + position, err
 }
 
 func (db *database) connectInTime(ctx context.Context) (*link, error) {
@@ -73,32 +146,9 @@ func startSnapshots(ctx context.Context, links []*link) error {
 	return nil
 }
 
-func (db *database) withoutCommits(ctx context.Context, work func() error) error {
-	locker, err := db.connectInTime(ctx)
-	if err != nil {
-		return err
-	}
-	defer locker.Close()
-	if _, err := locker.exec(ctx, fmt.Sprintf("SET lock_wait_timeout = %[1]d, wait_timeout = %[1]d", lockSeconds)); err != nil {
-		return err
-	}
-	switch _, err := locker.exec(ctx, "FLUSH TABLES WITH READ LOCK"); {
-	case err == nil:
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case dialect.CauseOf(err) == dialect.Denied:
-		return dialect.Errorf(dialect.Denied, "one snapshot for several readers needs the RELOAD privilege; "+
-			"grant it (GRANT RELOAD ON *.* TO the user) or use a single reader: %w", err)
-	default:
-		return dialect.Errorf(dialect.CauseOf(err), "pause writes for up to %s, to open one snapshot for several readers: %w",
-			lockSeconds*time.Second, err)
-	}
-	if err := work(); err != nil {
-		return err
-	}
-	_, err = locker.exec(ctx, "UNLOCK TABLES")
-	return err
-}
+func (v view) Weakness() string { return v.weakness }
+
+func (v view) Mark() string { return v.mark }
 
 func (v view) Reader(ctx context.Context) (dialect.Conn, error) {
 	lease, err := v.links.Acquire(ctx)

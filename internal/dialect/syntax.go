@@ -19,6 +19,7 @@ type Syntax interface {
 	// an index serves. The operator is one of < <= > >=.
 	Compare(left []string, operator string, right []string) string
 	Select(query Select) string
+	Keeping(t schema.Type) Keeping
 	// CreateLedger spells the creation of the ledger, unless it exists: run and
 	// id (each up to 64 ASCII characters, together the primary key), generation
 	// (64 bits) and entry (unbounded text); none NULL; transactional.

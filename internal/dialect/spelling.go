@@ -12,6 +12,10 @@ func (q Select) Spell(table, shareLock string) string {
 	if len(q.Columns) > 0 {
 		columns = strings.Join(q.Columns, ", ")
 	}
+	if q.Query != "" {
+		// The line break ends a comment that the query may end with.
+		table = "(" + q.Query + "\n) " + table
+	}
 	sql := "SELECT " + columns + " FROM " + table
 	switch len(q.Where) {
 	case 0:

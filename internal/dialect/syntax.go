@@ -24,12 +24,18 @@ type Syntax interface {
 	// id (each up to 64 ASCII characters, together the primary key), generation
 	// (64 bits) and entry (unbounded text); none NULL; transactional.
 	CreateLedger(name schema.TableName) string
+	// LockTable spells the statement that, in a writer's transaction, waits for all
+	// who use a table and keeps them from it, so that it can be read and then dropped.
+	// The connection must be retired. It is empty where the transaction does that itself.
+	LockTable(name schema.TableName) string
 }
 
 // Select is a query on one table. Its strings are SQL, already quoted.
 type Select struct {
 	Columns []string
 	Table   schema.TableName
+	// Query, if not empty, is read in place of a table, and Table.Name is its alias.
+	Query string
 	// Only leaves out the rows of tables that inherit from it.
 	Only bool
 	// Where holds conditions that must all be true.

@@ -1,0 +1,8 @@
+package mysql
+
+import "github.com/levada-flow/levada/internal/schema"
+
+// LockTable ends the transaction, and the lock lasts as long as the session.
+func (syntax) LockTable(name schema.TableName) string {
+	return "LOCK TABLES " + quoteTable(name) + " WRITE"
+}

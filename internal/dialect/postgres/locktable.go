@@ -1,0 +1,7 @@
+package postgres
+
+import "github.com/levada-flow/levada/internal/schema"
+
+func (syntax) LockTable(name schema.TableName) string {
+	return "LOCK TABLE " + quoteTable(name) + " IN ACCESS EXCLUSIVE MODE"
+}

@@ -1,0 +1,6 @@
+package sqlite
+
+import "github.com/levada-flow/levada/internal/schema"
+
+// LockTable needs no statement: a writer's transaction locks the file.
+func (syntax) LockTable(schema.TableName) string { return "" }

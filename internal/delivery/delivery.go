@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/rules"
 )
 
 // Plan says how the rows of a chunk go into a table.
@@ -17,6 +18,8 @@ type Plan struct {
 	Fields []int
 	// Transactional is false where a rollback would not undo a load.
 	Transactional bool
+	// Rules change values that their columns would refuse.
+	Rules []rules.Rule
 }
 
 // Job is the part of a chunk that is still to be loaded.
@@ -152,13 +155,15 @@ func (j *Job) load(ctx context.Context, conn dialect.Conn, rows *fittedRows) (Ou
 			return Outcome{}, err
 		}
 	}
-	return Outcome{
+	outcome := Outcome{
 		End:     rows.next,
 		Loaded:  rows.next - j.Start - int64(len(rows.rejects)),
 		Done:    rows.done,
 		Batched: j.Batched,
 		Rejects: rows.rejects,
-	}, nil
+	}
+	rows.mending.addTo(&outcome)
+	return outcome, nil
 }
 
 // rehearse finds what can be found without the server, for a table that keeps

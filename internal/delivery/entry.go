@@ -3,17 +3,21 @@ package delivery
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/levada-flow/levada/internal/rules"
 )
 
 // An entry is how the ledger stores an Outcome. Every later version of Levada
 // must read it. It is ASCII, so that a target stores it whatever its encoding
-// and whatever bytes a reason holds: one line of totals, and one for each
-// rejected row with its texts quoted as in Go.
+// and whatever bytes a reason holds: one line of totals, one for each
+// rejected row, and one for each rule used on a column, with texts quoted as in Go.
 const (
 	entryVersion = "levada/1"
 	totalsFormat = entryVersion + " end=%d loaded=%d rejected=%d done=%t batched=%t"
 	rejectFormat = "%d %+q %+q"
+	mendedPrefix = "mended "
 )
 
 // Outcome is what one transaction did with the rows of a chunk from its start.
@@ -28,6 +32,9 @@ type Outcome struct {
 	Batched bool
 	// Rejects are in the order of their rows.
 	Rejects []Reject
+	// Mended counts the values of loaded rows that each rule changed. Every key
+	// has its column. It is nil if there are none.
+	Mended map[rules.Rule]int64
 }
 
 // Reject is a row that was not loaded.
@@ -54,7 +61,12 @@ func encodeEntry(outcome Outcome) string {
 	for _, reject := range outcome.Rejects {
 		entry = fmt.Appendf(entry, "\n"+rejectFormat, reject.Row, reject.Column, reject.Reason)
 	}
-	return string(entry)
+	var uses []string
+	for rule, count := range outcome.Mended {
+		uses = append(uses, fmt.Sprintf("\n"+mendedPrefix+"%d %+q %+q %+q", count, rule.Column, rule.Name, rule.Action))
+	}
+	slices.Sort(uses)
+	return string(entry) + strings.Join(uses, "")
 }
 
 func decodeEntry(entry string) (Outcome, error) {
@@ -63,14 +75,34 @@ func decodeEntry(entry string) (Outcome, error) {
 	lines := strings.Split(entry, "\n")
 	_, err := fmt.Sscanf(lines[0], totalsFormat, &outcome.End, &outcome.Loaded, &rejected, &outcome.Done, &outcome.Batched)
 	for _, line := range lines[1:] {
-		var reject Reject
 		if err == nil {
-			_, err = fmt.Sscanf(line, "%d %q %q", &reject.Row, &reject.Column, &reject.Reason)
+			err = outcome.decodeLine(line)
 		}
-		outcome.Rejects = append(outcome.Rejects, reject)
 	}
 	if err != nil || rejected != len(outcome.Rejects) {
 		return Outcome{}, errors.New("is damaged, or was written by a newer Levada")
 	}
 	return outcome, nil
+}
+
+func (o *Outcome) decodeLine(line string) error {
+	use, isUse := strings.CutPrefix(line, mendedPrefix)
+	if !isUse {
+		var reject Reject
+		_, err := fmt.Sscanf(line, "%d %q %q", &reject.Row, &reject.Column, &reject.Reason)
+		o.Rejects = append(o.Rejects, reject)
+		return err
+	}
+	var rule rules.Rule
+	var count int64
+	_, err := fmt.Sscanf(use, "%d %q %q %q", &count, &rule.Column, &rule.Name, &rule.Action)
+	o.addMended(rule, count)
+	return err
+}
+
+func (o *Outcome) addMended(rule rules.Rule, count int64) {
+	if o.Mended == nil {
+		o.Mended = map[rules.Rule]int64{}
+	}
+	o.Mended[rule] += count
 }

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/levada-flow/levada/internal/rules"
 )
 
 func TestStoredFormsNeverChange(t *testing.T) {
@@ -17,6 +19,11 @@ func TestStoredFormsNeverChange(t *testing.T) {
 	if got, err := decodeEntry(stored); err != nil || !reflect.DeepEqual(got, outcome) {
 		t.Errorf("decoded as %+v, %v", got, err)
 	}
+	withRules := stored + "\n" + `mended 1 "a:\n" "nul" "strip"` + "\n" + `mended 12 "due" "zero-date" "null"`
+	outcome.Mended = map[rules.Rule]int64{{Column: "due", Name: "zero-date", Action: "null"}: 12, {Column: "a:\n", Name: "nul", Action: "strip"}: 1}
+	if got, err := decodeEntry(withRules); err != nil || !reflect.DeepEqual(got, outcome) || encodeEntry(outcome) != withRules {
+		t.Errorf("with rules: decoded as %+v, %v, and encoded as %s", got, err, encodeEntry(outcome))
+	}
 	if got := Digest("a", "bc"); got != "5310a58788781ab25d5ad7c3f8503582" {
 		t.Errorf("digest is %s", got)
 	}
@@ -28,6 +35,7 @@ func TestUnreadableEntriesAreRefused(t *testing.T) {
 		"levada/2 end=1 loaded=1 rejected=0 done=true batched=false",
 		"levada/1 end=1 loaded=0 rejected=1 done=true batched=false",
 		"levada/1 end=1 loaded=0 rejected=1 done=true batched=false\n0 \"cut",
+		"levada/1 end=1 loaded=1 rejected=0 done=true batched=false\nmended 1 \"c\"",
 	} {
 		if outcome, err := decodeEntry(entry); err == nil {
 			t.Errorf("%q was read as %+v", entry, outcome)

@@ -49,6 +49,8 @@ type isolator struct {
 type indexedRow struct {
 	index  int64
 	values record.Row
+	// uses are the rules that changed its values.
+	uses []use
 }
 
 type failedRow struct {
@@ -85,6 +87,7 @@ func loadInBatches(ctx context.Context, conn dialect.Conn, load dialect.Load, ro
 	}
 	for _, row := range s.failed {
 		rows.rejects = append(rows.rejects, row.reject)
+		rows.mending.count(row.uses, -1)
 	}
 	slices.SortFunc(rows.rejects, func(a, b Reject) int { return cmp.Compare(a.Row, b.Row) })
 	return nil
@@ -166,7 +169,7 @@ func (s *isolator) attempt(ctx context.Context, rows []indexedRow) error {
 }
 
 func (s *isolator) setAside(row indexedRow, cause error) {
-	failed := &failedRow{indexedRow: indexedRow{row.index, slices.Clone(row.values)}}
+	failed := &failedRow{indexedRow: indexedRow{row.index, slices.Clone(row.values), row.uses}}
 	for i, v := range failed.values {
 		failed.values[i].Bytes = bytes.Clone(v.Bytes)
 	}
@@ -233,7 +236,7 @@ func (b *batch) fill(source *fittedRows) error {
 			}
 			b.values = append(b.values, v)
 		}
-		b.rows = append(b.rows, indexedRow{source.next - 1, b.values[len(b.values)-len(row):]})
+		b.rows = append(b.rows, indexedRow{source.next - 1, b.values[len(b.values)-len(row):], slices.Clone(source.mending.latest)})
 	}
 	return nil
 }

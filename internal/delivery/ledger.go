@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -28,6 +29,9 @@ import (
 //  4. The generation of a run's row never falls.
 //  5. Only the first generation makes the run's row. After that, a target
 //     without it is not the one that was loaded.
+//  6. The table is dropped only under a lock that keeps every other session from
+//     it, and only if it is empty then. So a run that has its row keeps the table,
+//     and one that loses the table before that makes it again.
 
 // runRow is the id of a run's own row. Every other id is hexadecimal.
 const runRow = "run"
@@ -74,23 +78,37 @@ func (l *Ledger) Open(ctx context.Context, owner string) error {
 			return err
 		}
 	}
-	return l.lease(ctx, func(conn dialect.Conn) error {
-		if err := l.create(ctx, conn); err != nil {
-			return err
-		}
-		generation, err := l.generation(ctx, conn, false)
-		if errors.Is(err, errNoRow) {
-			err = l.insert(ctx, conn, runRow, fmt.Sprintf("%s owner=%+q", entryVersion, owner))
-			if dialect.CauseOf(err) != dialect.Duplicate {
-				return err
+	return l.lease(ctx, func(conn dialect.Conn) (err error) {
+		for range triesToOpen {
+			if err = l.enter(ctx, conn, owner); dialect.CauseOf(err) != dialect.Missing {
+				break
 			}
-			generation, err = l.generation(ctx, conn, false)
 		}
-		if err != nil {
+		return err
+	})
+}
+
+// triesToOpen allows for other runs that end, and drop the table, as this one begins.
+const triesToOpen = 20
+
+// enter makes the table and the run's row, unless they are there.
+func (l *Ledger) enter(ctx context.Context, conn dialect.Conn, owner string) error {
+	if err := l.create(ctx, conn); err != nil {
+		return err
+	}
+	generation, err := l.generation(ctx, conn, false)
+	if errors.Is(err, errNoRow) {
+		_, err = conn.Exec(ctx, l.insertion()+"VALUES (?, ?, ?, ?)",
+			value.Text(l.Run), value.Text(runRow), value.Int(l.Generation), value.Text(fmt.Sprintf("%s owner=%+q", entryVersion, owner)))
+		if dialect.CauseOf(err) != dialect.Duplicate {
 			return err
 		}
-		return l.compare(generation)
-	})
+		generation, err = l.generation(ctx, conn, false)
+	}
+	if err != nil {
+		return err
+	}
+	return l.compare(generation)
 }
 
 // Check makes sure that the target knows the run, and is at this generation.
@@ -178,12 +196,20 @@ func (l *Ledger) raise(ctx context.Context, conn dialect.Conn, found int64) erro
 // claim enters a delivery in the open transaction. After errDelivered the
 // transaction is of no more use.
 func (l *Ledger) claim(ctx context.Context, conn dialect.Conn, id, entry string) error {
-	if err := l.checkGeneration(ctx, conn, true); err != nil {
-		return l.explain(err)
+	// Making the entry from the run's row locks that and checks it in the same round trip.
+	fromRun := dialect.Select{
+		Columns: []string{"run", "?", "generation", "?"}, Table: l.Table,
+		Where: []string{"run = ?", "id = ?", "generation = ?"}, ShareLock: true,
 	}
-	err := l.insert(ctx, conn, id, entry)
-	if dialect.CauseOf(err) == dialect.Duplicate {
+	entered, err := conn.Exec(ctx, l.insertion()+l.Database.Select(fromRun),
+		value.Text(id), value.Text(entry), value.Text(l.Run), value.Text(runRow), value.Int(l.Generation))
+	switch {
+	case dialect.CauseOf(err) == dialect.Duplicate:
 		return errDelivered
+	case isGone(err):
+		err = l.gone()
+	case err == nil && entered != 1:
+		err = cmp.Or(l.checkGeneration(ctx, conn, true), errors.New("the server stored no entry for the delivery, and gave no reason"))
 	}
 	return l.explain(err)
 }
@@ -249,10 +275,8 @@ func isGone(err error) bool {
 	return errors.Is(err, errNoRow) || dialect.CauseOf(err) == dialect.Missing
 }
 
-func (l *Ledger) insert(ctx context.Context, conn dialect.Conn, id, entry string) error {
-	_, err := conn.Exec(ctx, "INSERT INTO "+l.table()+" (run, id, generation, entry) VALUES (?, ?, ?, ?)",
-		value.Text(l.Run), value.Text(id), value.Int(l.Generation), value.Text(entry))
-	return err
+func (l *Ledger) insertion() string {
+	return "INSERT INTO " + l.table() + " (run, id, generation, entry) "
 }
 
 func (l *Ledger) table() string { return l.Database.QuoteTable(l.Table) }

@@ -17,6 +17,7 @@ type fittedRows struct {
 	source  dialect.RowSource
 	plan    *Plan
 	fitters []*schema.Fitter
+	mending mending
 	// row gathers the values, unless the fields are the columns in their order.
 	row record.Row
 	// strict makes a row that does not fit a *Refusal.
@@ -34,7 +35,7 @@ func (j *Job) fitted() (*fittedRows, error) {
 		return nil, err
 	}
 	rows := &fittedRows{
-		source: source, plan: j.Plan, strict: j.AllOrNothing || j.Replan != nil, next: j.Start,
+		source: source, plan: j.Plan, strict: j.AllOrNothing || j.Replan != nil, next: j.Start, mending: newMending(j.Plan),
 	}
 	for i, column := range j.Plan.Load.Columns {
 		rows.fitters = append(rows.fitters, schema.NewFitter(column))
@@ -54,7 +55,7 @@ func (r *fittedRows) Read() (record.Row, error) {
 		}
 		r.next++
 		row := r.arrange(values)
-		column, err := schema.FitRow(r.fitters, row)
+		column, err := r.mending.fit(r.fitters, row)
 		if err == nil {
 			return row, nil
 		}

@@ -42,6 +42,9 @@ const maxKeyBytes = 8 << 10
 type Plan struct {
 	Syntax dialect.Syntax
 	Table  schema.TableName
+	// Query and Only are those of dialect.Select.
+	Query string
+	Only  bool
 	// Columns are what a page selects.
 	Columns []schema.Column
 	// Key is what the pages are ranges of. With none there is one page.
@@ -108,6 +111,43 @@ func (p *Plan) Next(ctx context.Context, conn dialect.Conn, cursor *Cursor) (Pag
 	return Page{}, io.EOF
 }
 
+// Whole returns all rows as one page, without asking the server anything. With no
+// Columns it selects every one. The plan must have neither Key nor Tracked.
+func (p *Plan) Whole() (Page, error) {
+	page, err := p.section(Window{}, nil, 0).page(nil, nil)
+	if p.Query != "" && p.Filter == "" && len(p.Columns) == 0 {
+		// A server may copy all of a subquery's result before it sends a row.
+		page.SQL = pageTag + p.Query
+	}
+	return page, err
+}
+
+// Describe finds the columns of the plan's Query, without reading a row.
+func (p *Plan) Describe(ctx context.Context, conn dialect.Conn) (*schema.Table, error) {
+	rows, err := conn.Query(ctx, boundaryTag+p.spell(dialect.Select{Where: []string{"1 = 0"}}))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	table := &schema.Table{Name: p.Table}
+	for _, field := range rows.Schema().Fields {
+		column := schema.Column{Name: field.Name, Type: schema.Type{Kind: field.Kind, SQL: field.SQLType}}
+		if len(field.Also) > 1 {
+			column.Type.Kind = record.Null
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	if _, err := rows.Read(); err != nil && err != io.EOF { //nolint:errorlint // the error of a cut connection may wrap io.EOF
+		return nil, err
+	}
+	return table, nil
+}
+
+func (p *Plan) spell(query dialect.Select) string {
+	query.Table, query.Query, query.Only = p.Table, p.Query, p.Only && p.Query == ""
+	return p.Syntax.Select(query)
+}
+
 // nextSection counts on through the sets of NULL columns as through binary
 // numbers. One query rules out all the sets that share a beginning.
 func (p *Plan) nextSection(ctx context.Context, conn dialect.Conn, cursor *Cursor) error {
@@ -136,11 +176,11 @@ func (p *Plan) nextSection(ctx context.Context, conn dialect.Conn, cursor *Curso
 
 // firstRow returns the columns' values in the first row of a query, if any.
 func (p *Plan) firstRow(ctx context.Context, conn dialect.Conn, columns []schema.Column, query dialect.Select) (Key, bool, error) {
-	query.Table, query.Columns, query.Limit = p.Table, p.quote(columns), 1
+	query.Columns, query.Limit = p.quote(columns), 1
 	if len(columns) == 0 {
 		query.Columns = []string{"1"}
 	}
-	rows, err := conn.Query(ctx, boundaryTag+p.Syntax.Select(query))
+	rows, err := conn.Query(ctx, boundaryTag+p.spell(query))
 	if err != nil {
 		return nil, false, err
 	}

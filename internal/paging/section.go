@@ -59,7 +59,7 @@ func (s section) page(from, to Key) (Page, error) {
 	if len(where) > 0 {
 		page.Where = "(" + strings.Join(where, ") AND (") + ")"
 	}
-	page.SQL = pageTag + s.Syntax.Select(dialect.Select{Table: s.Table, Columns: s.quote(s.Columns), Where: where})
+	page.SQL = pageTag + s.spell(dialect.Select{Columns: s.quote(s.Columns), Where: where})
 	return page, nil
 }
 

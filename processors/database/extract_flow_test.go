@@ -28,6 +28,8 @@ type extraction struct {
 	service, fetch settings
 	// fed gives GenerateTableFetch one input, so that it is no source.
 	fed bool
+	// tables, if there are any, make one input each, with the attribute table.
+	tables []string
 	// each runs before the sink takes a flowfile, and may stop the flow.
 	each func() error
 
@@ -53,7 +55,7 @@ func (e *extraction) sink(session *flow.Session) error {
 	session.OnCommit(func() {
 		if len(content) == 0 {
 			e.completions++
-		} else if e.rows = append(e.rows, rowsIn(e.t, flowtest.File{Content: content})...); e.completions > 0 {
+		} else if e.rows = append(e.rows, rowsIn(e.t, flowtest.File{Content: content})...); e.completions >= max(len(e.tables), 1) {
 			e.t.Error("rows came after the completion")
 		}
 	})
@@ -71,7 +73,7 @@ func (e *extraction) definition() (*flow.Definition, flow.Registry) {
 	definition := &flow.Definition{
 		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: e.service}},
 		Processors: []flow.ProcessorDefinition{
-			{Name: "pages", Type: "GenerateTableFetch", Properties: e.fetch, Hold: held, Retry: retry},
+			{Name: "pages", Type: "GenerateTableFetch", Properties: e.fetch, Hold: held, Retry: retry, Concurrency: len(e.tables), Yield: time.Millisecond},
 			{Name: "read", Type: "ExecuteSQL", Properties: settings{"database": "db"}, Concurrency: 2, Hold: held, Retry: retry},
 			add("sink", flow.ProcessorSpec{}, e.sink),
 		},
@@ -84,7 +86,14 @@ func (e *extraction) definition() (*flow.Definition, flow.Registry) {
 	if e.fed {
 		spec := flow.ProcessorSpec{Input: flow.InputForbidden, Relationships: []flow.Relationship{{Name: "success"}}}
 		definition.Processors = append(definition.Processors, add("feed", spec, func(session *flow.Session) error {
-			session.Transfer(session.Create(nil), "success")
+			for _, table := range e.tables {
+				file := session.Create(nil)
+				file.Set("table", table)
+				session.Transfer(file, "success")
+			}
+			if len(e.tables) == 0 {
+				session.Transfer(session.Create(nil), "success")
+			}
 			return nil
 		}))
 		definition.Connections = append(definition.Connections, flow.Connection{From: "feed", To: "pages"})
@@ -239,6 +248,8 @@ func TestChecksOfExtraction(t *testing.T) {
 		want       string
 	}{
 		{0, settings{"table_name": "a.b.c"}, "is not a table name"},
+		{0, settings{"table_name": "t", "partition_size": "-1"}, "must be a whole number"},
+		{0, settings{"table_name": "t", "only_own_rows": "maybe"}, "true or false"},
 		{0, settings{"table_name": "t", "look_back": "5m"}, "no mark to look back from"},
 		{0, settings{"table_name": "t", "initial.maxvalue.id": "1"}, "needs maximum_value_columns"},
 		{0, settings{"table_name": "t", "maximum_value_columns": "id", "look_back": "-5"}, "is no look-back"},

@@ -22,13 +22,24 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 	Summary: "Cuts a table into key ranges and emits a SELECT for each, for ExecuteSQL to run.",
 	Description: "The ranges cover every row once, whatever the key's type, NULLs and duplicates included. " +
 		"With maximum-value columns, later firings fetch only the rows beyond a high-water mark.",
-	Input:  flow.InputOptional,
-	Serial: true,
+	Input: flow.InputOptional,
 	Properties: append([]flow.Property{
 		databaseProperty,
 		{
 			Name: "table_name", Aliases: []string{"Table Name"}, Required: true, Expression: true, Subject: true,
-			Description: "The table or view, as table or schema.table.",
+			Description: "The table or view, as table or schema.table. A part in double quotes may hold any character.",
+		},
+		{
+			Name: "schema_name", Expression: true, Subject: true,
+			Description: "The table's schema, unless table_name has one. The default is the connection's.",
+		},
+		{
+			Name: "custom_query", Aliases: []string{"Custom Query", "db-fetch-sql-query"}, Expression: true, Subject: true,
+			Description: "A SELECT to read in place of the table. table_name is then its alias, and names its mark.",
+		},
+		{
+			Name: "only_own_rows", Default: "false", Expression: true,
+			Description: "Whether to leave out the rows of tables that inherit from this one: true or false.",
 		},
 		{
 			Name: "columns_to_return", Aliases: []string{"Columns to Return"}, Type: flow.List, Expression: true,
@@ -40,8 +51,8 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		},
 		{
 			Name: "partition_size", Aliases: []string{"Partition Size", "gen-table-fetch-partition-size"},
-			Type: flow.Integer, Default: "10000", Expression: true,
-			Description: "The rows in a page. Rows with equal keys share one. 0 makes a single page.",
+			Default: defaultPartitionSize, Expression: true,
+			Description: "The number of rows in a page. Rows with equal keys share one. 0 makes a single page.",
 		},
 		{
 			Name:    "column_for_value_partitioning",
@@ -80,7 +91,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		{Name: "complete", Role: flow.Completion, Description: "One flowfile when all that came of a firing's pages is done."},
 	},
 	Attributes: []flow.Attribute{
-		{Name: "generatetablefetch.tableName", Description: "The table."},
+		{Name: "generatetablefetch.tableName", Description: "The table, as table_name gave it."},
 		{Name: "generatetablefetch.columnNames", Description: "The columns to return, if they are named."},
 		{Name: "generatetablefetch.whereClause", Description: "The page's condition."},
 		{Name: "generatetablefetch.maxColumnNames", Description: "The maximum-value columns, if any."},
@@ -109,7 +120,11 @@ func checkGenerateTableFetch(config flow.Config) (findings []flow.Finding) {
 		_, err := parseTableName(config.Text("table_name"))
 		report("table_name", err)
 	}
-	_, err := parseLookBack(config.Text("look_back"))
+	_, err := partitionSize(config)
+	report("partition_size", err)
+	_, err = onlyOwnRows(config)
+	report("only_own_rows", err)
+	_, err = parseLookBack(config.Text("look_back"))
 	report("look_back", err)
 	tracks := config.IsSet("maximum_value_columns")
 	if !tracks && config.IsSet("look_back") {
@@ -131,17 +146,39 @@ const (
 type generateTableFetch struct {
 	config   flow.Config
 	database *service
+	marks    markGuard
 }
 
+// Trigger goes on to the next input after one that needed no server, so that
+// small tables share a commit.
 func (g *generateTableFetch) Trigger(ctx context.Context, session *flow.Session) error {
-	f := &firing{session: session, written: g.config}
-	if !g.config.IsSource() {
-		if f.input = session.Get(); f.input == nil {
+	if g.config.IsSource() {
+		return g.fire(ctx, &firing{session: session, written: g.config, marks: &g.marks})
+	}
+	for range pagesPerTrigger {
+		f := &firing{session: session, input: session.Get(), written: g.config, marks: &g.marks}
+		if f.input == nil {
 			return nil
 		}
+		if err := g.fire(ctx, f); err != nil || !f.unpaged {
+			return err
+		}
 	}
+	return nil
+}
+
+func (g *generateTableFetch) fire(ctx context.Context, f *firing) error {
 	err := g.advance(ctx, f)
+	if err != nil && !isRefusal(err) {
+		f.releaseMark()
+	} else {
+		f.session.OnCommit(f.releaseMark)
+	}
 	switch {
+	case errors.Is(err, errMarkInUse):
+		f.session.Keep(f.input)
+		f.session.Yield()
+		return nil
 	case err == nil && f.Cursor.Done:
 		f.finish()
 		return nil
@@ -155,7 +192,7 @@ func (g *generateTableFetch) Trigger(ctx context.Context, session *flow.Session)
 	}
 	// The input keeps its cursor, so that a requeue goes on after these pages.
 	f.input.Set("generatetablefetch.sql.error", err.Error())
-	session.Transfer(f.input, "failure")
+	f.session.Transfer(f.input, "failure")
 	return nil
 }
 
@@ -172,6 +209,12 @@ func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error)
 			err = fmt.Errorf("page %s: %w", f.TableName, err)
 		}
 	}()
+	if err := f.readSource(g.database); err != nil {
+		return refusal(err)
+	}
+	if f.unpaged = f.needsNoServer(); f.unpaged {
+		return f.emitWhole()
+	}
 	conn, err := g.database.Reader(ctx)
 	if err != nil {
 		return err
@@ -179,7 +222,7 @@ func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error)
 	defer conn.Release()
 
 	limit := f.config.Duration("max_wait_time")
-	err = within(ctx, limit, func(ctx context.Context) error { return f.open(ctx, g.database, conn) })
+	err = within(ctx, limit, func(ctx context.Context) error { return f.open(ctx, conn) })
 	if err != nil {
 		return err
 	}
@@ -211,7 +254,7 @@ func (f *firing) emit(page paging.Page) error {
 		f.saveMark()
 	}
 	file := f.create()
-	size := f.config.Int("partition_size")
+	size := f.plan.Size
 	file.Set("generatetablefetch.whereClause", page.Where)
 	file.Set("generatetablefetch.range", page.Range)
 	file.Set("generatetablefetch.limit", strconv.FormatInt(size, 10))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -25,8 +24,9 @@ const progressKey = "firing"
 //  2. The new mark commits with the first page, and from then on the progress
 //     owes the rest of the window. So another input for the same table never
 //     repeats a row, even while this one waits on failure.
-//  3. A firing goes on only under the settings that it began with. Its table
+//  3. A firing goes on only under the settings that it began with. Its table, query
 //     and filter are evaluated once, and are compared as the flow writes them.
+//  4. Only one firing at a time is between reading a table's mark and its commit.
 type firing struct {
 	progress
 	session *flow.Session
@@ -38,6 +38,9 @@ type firing struct {
 	table    string
 	database dialect.Identity
 	nextMark paging.Mark
+	marks    *markGuard
+	// unpaged says that its one page was made without the server.
+	unpaged bool
 }
 
 // progress is what a firing remembers between triggers.
@@ -45,6 +48,8 @@ type progress struct {
 	ID        string            `json:"id"`
 	Settings  map[string]string `json:"settings"`
 	TableName string            `json:"table"`
+	Schema    string            `json:"schema,omitempty"`
+	Query     string            `json:"query,omitempty"`
 	Filter    string            `json:"filter,omitempty"`
 	Pages     int64             `json:"pages"`
 	Cursor    paging.Cursor     `json:"cursor"`
@@ -53,14 +58,17 @@ type progress struct {
 	Run   string     `json:"run"`
 }
 
-// recall reads the saved progress or, with none, evaluates the table and the filter.
+// recall reads the saved progress or, with none, evaluates the table, the query and the filter.
 func (f *firing) recall() error {
-	saved := f.session.State()[progressKey]
+	var saved string
 	if f.input != nil {
 		saved = f.input.Cursor()
+	} else {
+		saved = f.session.State()[progressKey]
 	}
 	if saved == "" {
 		f.TableName, f.Filter = f.config.Text("table_name"), strings.TrimSpace(f.config.Text("additional_where_clause"))
+		f.Schema, f.Query = f.config.Text("schema_name"), strings.TrimRight(strings.TrimSpace(f.config.Text("custom_query")), "; \t\r\n")
 		return nil
 	}
 	if err := json.Unmarshal([]byte(saved), &f.progress); err != nil || f.ID == "" || f.TableName == "" {
@@ -70,29 +78,28 @@ func (f *firing) recall() error {
 }
 
 // open plans the table, and resumes the saved firing or starts a new one.
-func (f *firing) open(ctx context.Context, syntax dialect.Syntax, conn dialect.Conn) error {
-	name, err := parseTableName(f.TableName)
-	if err != nil {
-		return refusal(err)
-	}
+func (f *firing) open(ctx context.Context, conn dialect.Conn) (err error) {
 	if f.database, err = conn.Identify(ctx); err != nil {
 		return err
 	}
 	if was := f.Settings["database"]; f.database.Differs(dialect.Identity(was)) {
 		return refusal(f.changed("database", was, string(f.database)))
 	}
-	table, err := conn.Describe(ctx, name)
+	table, err := f.describe(ctx, conn)
 	if err != nil {
 		return err
 	}
-	if f.plan, err = planPages(f.config, syntax, table); err != nil {
+	f.table = stateName(f.plan.Table, table.Name)
+	if err := planPages(&f.plan, f.config, table); err != nil {
 		return refusal(err)
 	}
-	f.table, f.plan.Filter = stateName(name, table.Name), f.Filter
 	if f.ID != "" {
 		return refusal(f.checkSettings())
 	}
-	mark, err := f.mark(f.session.State(), table)
+	if !f.holdMark() {
+		return errMarkInUse
+	}
+	mark, err := f.mark(table)
 	if err != nil {
 		return refusal(err)
 	}
@@ -109,54 +116,6 @@ func (f *firing) open(ctx context.Context, syntax dialect.Syntax, conn dialect.C
 	return err
 }
 
-func planPages(config flow.Config, syntax dialect.Syntax, table *schema.Table) (plan paging.Plan, err error) {
-	for i, column := range table.Columns {
-		table.Columns[i].NotNull = column.NotNull && !column.NullInHeirs
-	}
-	plan = paging.Plan{Syntax: syntax, Table: table.Name, Columns: table.Columns, Size: config.Int("partition_size")}
-	if names := config.List("columns_to_return"); len(names) > 0 && !slices.Equal(names, []string{"*"}) {
-		if plan.Columns, err = findColumns(table, names); err != nil {
-			if strings.ContainsAny(strings.Join(names, ""), " (+-*/|:'") {
-				return plan, fmt.Errorf("columns_to_return takes only names (for expressions, give ExecuteSQL a sql_query "+
-					"that ends in WHERE ${generatetablefetch.whereClause}): %w", err)
-			}
-			return plan, fmt.Errorf("columns_to_return: %w", err)
-		}
-	}
-	if plan.Tracked, err = findColumns(table, config.List("maximum_value_columns")); err != nil {
-		return plan, fmt.Errorf("maximum_value_columns: %w", err)
-	}
-	if plan.Key, err = findColumns(table, config.List("column_for_value_partitioning")); err != nil {
-		return plan, fmt.Errorf("column_for_value_partitioning: %w", err)
-	}
-	switch {
-	case plan.Size == 0:
-		plan.Key = nil
-	case len(plan.Key) > 0:
-	case len(plan.Tracked) > 0:
-		plan.Key = plan.Tracked
-	default:
-		for _, name := range table.PrimaryKey {
-			i, err := findColumn(table, name)
-			if err != nil {
-				return plan, err
-			}
-			if table.Columns[i].Disordered {
-				break
-			}
-			plan.Key = append(plan.Key, table.Columns[i])
-		}
-	}
-	plan.Unique = slices.Equal(paging.Names(plan.Key), table.PrimaryKey)
-	for _, column := range slices.Concat(plan.Key, plan.Tracked) {
-		if column.Disordered {
-			return plan, fmt.Errorf("column %s (%s) cannot be a key: under its collation the server sorts in one order and "+
-				"compares in another, so pages could miss rows; name another column", column.Name, column.Type.SQL)
-		}
-	}
-	return plan, nil
-}
-
 // settings are those that decide which rows a cursor stands between.
 func (f *firing) settings() map[string]string {
 	typed := func(columns []schema.Column) string {
@@ -170,12 +129,14 @@ func (f *firing) settings() map[string]string {
 		"database": string(f.database), "key": typed(f.plan.Key), "mark": typed(f.plan.Tracked),
 		"table": f.written.Text("table_name"), "filter": strings.TrimSpace(f.written.Text("additional_where_clause")),
 		"columns": strings.Join(f.config.List("columns_to_return"), ", "),
+		"schema":  f.written.Text("schema_name"), "query": strings.TrimSpace(f.written.Text("custom_query")),
+		"choice of rows": f.choiceOfRows(),
 	}
 }
 
 func (f *firing) checkSettings() error {
 	now := f.settings()
-	for _, name := range []string{"table", "key", "mark", "filter", "columns"} {
+	for _, name := range []string{"schema", "table", "query", "choice of rows", "key", "mark", "filter", "columns"} {
 		if was := f.Settings[name]; was != now[name] {
 			return f.changed(name, was, now[name])
 		}

@@ -1,10 +1,12 @@
 package database
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
@@ -23,6 +25,28 @@ const (
 	// databaseSuffix follows it in the key of the database that its mark was reached in.
 	databaseSuffix = "@database"
 )
+
+var errMarkInUse = errors.New("another input is moving the table's mark")
+
+// markGuard maps a table to the uuid of the input that has read its mark and not
+// committed yet. An input whose commit failed still holds it when it comes again.
+type markGuard struct{ holders sync.Map }
+
+func (f *firing) holdMark() bool {
+	if f.input == nil || len(f.plan.Tracked) == 0 {
+		return true
+	}
+	id, _ := f.input.Attribute("uuid")
+	holder, _ := f.marks.holders.LoadOrStore(f.table, id)
+	return holder == id
+}
+
+func (f *firing) releaseMark() {
+	if f.input != nil {
+		id, _ := f.input.Attribute("uuid")
+		f.marks.holders.CompareAndDelete(f.table, id)
+	}
+}
 
 // stateName spells a table for the keys of the state: in the catalogue's letter
 // case, with a schema only if the flow names one, and unlike any other table.
@@ -44,19 +68,21 @@ func (f *firing) markKey(column string) string { return f.table + markSeparator 
 // markFilter is the filter that the mark is good for. What a source's expression
 // yields can change only with the time.
 func (f *firing) markFilter() string {
-	if f.input != nil {
-		return f.Filter
+	query, filter := f.Query, f.Filter
+	if f.input == nil {
+		query, filter = strings.TrimSpace(f.written.Text("custom_query")), strings.TrimSpace(f.written.Text("additional_where_clause"))
 	}
-	return strings.TrimSpace(f.written.Text("additional_where_clause"))
+	return strings.Join(slices.DeleteFunc([]string{query, f.choiceOfRows(), filter}, func(part string) bool { return part == "" }), "; ")
 }
 
 // mark reads the table's mark from the state or, if that has none, from the
 // initial values.
-func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark, error) {
+func (f *firing) mark(table *schema.Table) (paging.Mark, error) {
 	names := paging.Names(f.plan.Tracked)
 	if len(names) == 0 {
 		return paging.Mark{}, nil
 	}
+	state := f.session.State()
 	if was := state[f.table+filterSuffix]; was != "" && was != f.markFilter() {
 		return paging.Mark{}, fmt.Errorf("the mark was reached under the filter %q, so %q would miss the rows below it that this left out; "+
 			"give each filter a processor of its own, start over with `levada state reset %s`, "+
@@ -64,6 +90,9 @@ func (f *firing) mark(state map[string]string, table *schema.Table) (paging.Mark
 	}
 	initial := make([]string, len(names))
 	for property, text := range f.config.Dynamic() {
+		if text == "" {
+			continue
+		}
 		columns, err := findColumns(table, []string{strings.TrimPrefix(property, initialMarkPrefix)})
 		if err != nil {
 			return paging.Mark{}, fmt.Errorf("%s: %w", property, err)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/avro"
@@ -44,36 +46,64 @@ type flowFileFault struct{ error }
 // setupFault is a table or a setting that does not suit the rows.
 type setupFault struct{ error }
 
+// smallFlowFile is the size up to which a flowfile may share a session with others.
+const smallFlowFile = 256 << 10
+
+// Trigger loads each flowfile in a transaction of its own. Small ones share a
+// session, and so a sync of the repository, if a ledger makes their replay harmless.
 func (p *putDatabaseRecord) Trigger(ctx context.Context, session *flow.Session) error {
-	file := session.Get()
-	if file == nil {
-		return nil
+	started, first := time.Now(), true
+	var deliveries int64
+	for file := session.Get(); file != nil; file, first = session.Get(), false {
+		if !first && file.Size() > smallFlowFile {
+			session.Keep(file)
+			break
+		}
+		chunk := newInputChunk(session, file)
+		finished, err := p.load(ctx, chunk)
+		if err != nil {
+			return err
+		}
+		if chunk.entered {
+			deliveries++
+		}
+		if !finished || p.generations == nil || time.Since(started) > timePerTrigger {
+			break
+		}
 	}
+	if deliveries > 0 {
+		p.generations.acknowledge(session, deliveries)
+	}
+	return nil
+}
+
+// load gives the chunk its fate, and reports whether it was loaded to its end.
+func (p *putDatabaseRecord) load(ctx context.Context, chunk *inputChunk) (finished bool, err error) {
 	if limit := p.config.Duration("max_wait_time"); limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("not done within max_wait_time (%s)", limit))
 		defer cancel()
 	}
-	chunk := &inputChunk{session: session, file: file}
+	defer chunk.close()
 	outcome, kept, err := p.deliver(ctx, chunk)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			err = context.Cause(ctx)
 		}
-		return p.fail(chunk, err)
+		return false, p.fail(chunk, err)
 	}
 	if kept {
-		session.Keep(file)
-		return nil
+		chunk.session.Keep(chunk.file)
+		return false, nil
 	}
 	// The rows are in. From here on an error can only be mended by a replay.
+	if err := p.report(chunk.session, chunk.file, chunk.outcomeOf(outcome)); err != nil {
+		return false, err
+	}
 	if err := chunk.dispose(outcome); err != nil {
-		return chunk.wrap(err)
+		return false, chunk.wrap(err)
 	}
-	if p.generations != nil {
-		p.generations.acknowledge(session)
-	}
-	return nil
+	return outcome.Done, nil
 }
 
 // deliver loads the chunk from its cursor. If the ledger has to be opened first
@@ -89,8 +119,11 @@ func (p *putDatabaseRecord) deliver(ctx context.Context, chunk *inputChunk) (out
 	if err := chunk.open(); err != nil {
 		return outcome, false, err
 	}
+	if empty, err := chunk.isEmpty(); empty || err != nil {
+		return delivery.Outcome{Done: true}, false, err
+	}
 	job := delivery.Job{
-		Database: p.database, Key: chunk.file.DeliveryKey(),
+		Database: p.database, Key: chunk.deliveryKey(),
 		Start: chunk.cursor.Position.Row, Batched: chunk.cursor.Batched, Rows: chunk.rows, Expected: chunk.count,
 		AllOrNothing: config.Text("on_bad_row") == failChunk,
 	}
@@ -103,13 +136,14 @@ func (p *putDatabaseRecord) deliver(ctx context.Context, chunk *inputChunk) (out
 		}
 	}
 	outcome, err = delivery.Deliver(ctx, job)
+	chunk.entered = err == nil && job.Ledger != nil
 	return outcome, false, err
 }
 
 // fail sends the flowfile to failure if it is to blame, and otherwise returns
 // the error for the engine to retry or to stop on.
 func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
-	cause := dialect.CauseOf(err)
+	cause, outcome := dialect.CauseOf(err), chunk.failedOutcome()
 	refusal, refused := errors.AsType[*delivery.Refusal](err)
 	_, ofFlowFile := errors.AsType[flowFileFault](err)
 	_, ofSetup := errors.AsType[setupFault](err)
@@ -120,7 +154,9 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 	case errors.Is(err, delivery.ErrOutOfStep):
 		return p.stopOutOfStep(chunk.wrap(err))
 	case refused:
-		return chunk.refuse(refusal.Reject)
+		if err := chunk.refuse(refusal.Reject); err != nil {
+			return err
+		}
 	case cause == dialect.BadData || cause == dialect.Duplicate:
 		err = fmt.Errorf("%w; the table is not transactional, so it may hold some of these rows, altered or not", err)
 	case ofFlowFile || errors.Is(err, avro.ErrMalformed) || errors.Is(err, dialect.ErrRolledBackByRow):
@@ -134,7 +170,15 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 	default:
 		return stopIfHopeless(chunk.wrap(err))
 	}
-	chunk.fail(err)
+	if !refused {
+		chunk.fail(err)
+	}
+	outcome.Fault = chunk.wrap(err)
+	if err := p.report(chunk.session, chunk.file, outcome); err != nil {
+		return err
+	}
+	chunk.file.Set(putSetAsideAttribute, strconv.FormatInt(outcome.SetAside, 10))
+	chunk.session.Transfer(chunk.file, "failure")
 	return nil
 }
 
@@ -150,7 +194,7 @@ var setupFixes = map[dialect.Cause]string{
 	dialect.BadStatement: "check that the table suits statement_type, and that a unique index covers the keys of an upsert",
 }
 
-// Settle checks the ledger and prunes it.
+// Settle checks the ledger, and prunes it or drops it.
 func (p *putDatabaseRecord) Settle(ctx context.Context, session *flow.Session, held int64) error {
 	if p.generations == nil {
 		return nil

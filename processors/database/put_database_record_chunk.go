@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
 )
@@ -22,17 +23,25 @@ type inputChunk struct {
 	session *flow.Session
 	file    *flow.FlowFile
 	table   schema.TableName
+	// plan is nil until the table has been described.
+	plan *delivery.Plan
 	// keyFields are those that name a row in an error.
 	keyFields []int
 
-	cursor loadCursor
+	cursor    loadCursor
+	cursorErr error
+	// advisers find the rules that a bad row needs, by the name of a column.
+	advisers map[string]*rules.Mender
 	// count is the attribute record.count, or -1.
-	count  int64
-	reader *avro.Reader
+	count   int64
+	content io.ReadSeekCloser
+	reader  *avro.Reader
 	// next is the index of the reader's next row, and moved says that it has
 	// been read from since it stood at the cursor.
 	next  int64
 	moved bool
+	// entered says that the ledger has an entry for what this trigger did.
+	entered bool
 }
 
 // loadCursor is how far earlier transactions have come. It is stored as JSON.
@@ -40,27 +49,68 @@ type loadCursor struct {
 	Position avro.Position `json:"position"`
 	Batched  bool          `json:"batched"`
 	Loaded   int64         `json:"loaded"`
+	// Generation is the load of the table that they belong to.
+	Generation string `json:"generation,omitempty"`
+}
+
+func newInputChunk(session *flow.Session, file *flow.FlowFile) *inputChunk {
+	c := &inputChunk{session: session, file: file, count: -1}
+	text, _ := file.Attribute("record.count")
+	if count, err := strconv.ParseInt(text, 10, 64); err == nil && count >= 0 {
+		c.count = count
+	}
+	if saved := file.Cursor(); saved != "" {
+		c.cursorErr = json.Unmarshal([]byte(saved), &c.cursor)
+	}
+	if generation, _ := file.Attribute(loadGenerationAttribute); generation != c.cursor.Generation {
+		c.cursor = loadCursor{Generation: generation}
+	}
+	return c
+}
+
+// deliveryKey differs for each load of the table, so that rows which are sent again
+// after it was emptied are no replay.
+func (c *inputChunk) deliveryKey() string {
+	if c.cursor.Generation == "" {
+		return c.file.DeliveryKey()
+	}
+	return delivery.Digest(c.file.DeliveryKey(), c.cursor.Generation)
 }
 
 func (c *inputChunk) open() (err error) {
-	c.count = -1
-	if text, found := c.file.Attribute("record.count"); found {
-		if c.count, err = strconv.ParseInt(text, 10, 64); err != nil || c.count < 0 {
-			return flowFileFault{fmt.Errorf("the attribute record.count is %q, which is not a number of rows", text)}
-		}
+	if text, found := c.file.Attribute("record.count"); found && c.count < 0 {
+		return flowFileFault{fmt.Errorf("the attribute record.count is %q, which is not a number of rows", text)}
 	}
-	if c.reader, err = avro.NewReader(c.session.Read(c.file)); err != nil {
+	c.content = c.session.Read(c.file)
+	if c.reader, err = avro.NewReader(c.content); err != nil {
 		return err
 	}
-	if c.file.Cursor() == "" {
+	if c.cursorErr != nil {
+		return flowFileFault{fmt.Errorf("read its cursor: %w", c.cursorErr)}
+	}
+	if c.moved = c.cursor.Position.Row > 0; !c.moved {
 		c.cursor.Position = c.reader.Position()
-		return nil
 	}
-	if err := json.Unmarshal([]byte(c.file.Cursor()), &c.cursor); err != nil {
-		return flowFileFault{fmt.Errorf("read its cursor: %w", err)}
-	}
-	c.moved = true
 	return nil
+}
+
+// close frees the content's buffer, which would otherwise last as long as the session.
+func (c *inputChunk) close() {
+	if c.content != nil {
+		_ = c.content.Close()
+	}
+}
+
+// isEmpty looks for a first row, unless the count or the cursor tells of one.
+func (c *inputChunk) isEmpty() (bool, error) {
+	if c.count > 0 || c.moved {
+		return false, nil
+	}
+	_, err := c.Read()
+	if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
+		return true, nil
+	}
+	return false, err
 }
 
 // rows goes back to the cursor.
@@ -112,8 +162,9 @@ func (c *inputChunk) dispose(outcome delivery.Outcome) error {
 		if _, err := c.readThrough(outcome.End - 1); err != nil {
 			return err
 		}
-		cursor, err := json.Marshal(loadCursor{Position: c.reader.Position(), Batched: outcome.Batched, Loaded: loaded})
+		cursor, err := json.Marshal(loadCursor{Position: c.reader.Position(), Batched: outcome.Batched, Loaded: loaded, Generation: c.cursor.Generation})
 		c.file.SetCursor(string(cursor))
+		c.file.Unset(putSetAsideAttribute)
 		c.session.Keep(c.file)
 		return err
 	}
@@ -138,6 +189,7 @@ func (c *inputChunk) setAside(reject delivery.Reject) error {
 	file := c.session.Create(c.file)
 	c.blame(file, reject, row)
 	file.Set("record.count", "1")
+	file.Set(putSetAsideAttribute, "1")
 	content := c.session.Write(file)
 	writer, err := avro.NewWriter(content, c.reader.Schema(), avro.WriterOptions{})
 	if err != nil {
@@ -150,7 +202,7 @@ func (c *inputChunk) setAside(reject delivery.Reject) error {
 	return nil
 }
 
-// refuse sends the whole flowfile to failure for the sake of one row.
+// refuse blames the whole flowfile for the sake of one row.
 func (c *inputChunk) refuse(reject delivery.Reject) error {
 	if _, err := c.rows(); err != nil {
 		return err
@@ -160,15 +212,13 @@ func (c *inputChunk) refuse(reject delivery.Reject) error {
 		return err
 	}
 	c.blame(c.file, reject, row)
-	c.session.Transfer(c.file, "failure")
 	return nil
 }
 
-// fail sends the whole flowfile to failure.
+// fail blames the whole flowfile.
 func (c *inputChunk) fail(cause error) {
 	forgetOutcome(c.file)
 	c.file.Set(putErrorAttribute, c.wrap(cause).Error())
-	c.session.Transfer(c.file, "failure")
 }
 
 func (c *inputChunk) blame(file *flow.FlowFile, reject delivery.Reject, row record.Row) {
@@ -188,7 +238,7 @@ func (c *inputChunk) blame(file *flow.FlowFile, reject delivery.Reject, row reco
 		file.Set(putColumnAttribute, reject.Column)
 		place += ": column " + reject.Column
 	}
-	file.Set(putErrorAttribute, c.wrap(fmt.Errorf("%s: %s", place, reject.Reason)).Error())
+	file.Set(putErrorAttribute, c.wrap(fmt.Errorf("%s: %s%s", place, reject.Reason, c.advise(reject, row))).Error())
 }
 
 func (c *inputChunk) keyOf(row record.Row) string {
@@ -216,6 +266,7 @@ func (c *inputChunk) wrap(err error) error {
 func forgetOutcome(file *flow.FlowFile) {
 	for _, name := range [...]string{
 		putErrorAttribute, putColumnAttribute, putRowAttribute, putKeyAttribute, putLoadedAttribute, putRejectedAttribute,
+		putSetAsideAttribute,
 	} {
 		file.Unset(name)
 	}

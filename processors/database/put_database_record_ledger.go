@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -28,12 +29,15 @@ import (
 //  4. A generation ends only if the target still has every delivery that was
 //     acknowledged, and the next opens only on a target that has followed. So a
 //     target that has lost commits stops the flow.
+//  5. Under drop_ledger the run itself ends, when no flowfile is left. The state
+//     says so before the run's row goes, and what comes later is a new run.
 type generations struct {
 	config   flow.Config
 	database dialect.Database
 	table    schema.TableName
 	// nonce starts a run if the state has none. Concurrent triggers agree on it,
-	// and a reset of the state makes a new processor, with another.
+	// and a reset of the state makes a new processor, with another. It changes
+	// only while no trigger runs.
 	nonce string
 
 	mutex sync.Mutex
@@ -46,13 +50,14 @@ type generations struct {
 const (
 	nonceKey      = ".ledger.nonce"
 	generationKey = ".ledger.generation"
-	// phaseKey is phaseOpen, phasePruning or absent.
+	// phaseKey is phaseOpen, phasePruning, phaseLeaving or absent.
 	phaseKey = ".ledger.phase"
 	// The keys with this prefix add up to the deliveries acknowledged in this generation.
 	acknowledgedPrefix = ".ledger.acknowledged."
 
 	phaseOpen    = "open"
 	phasePruning = "pruning"
+	phaseLeaving = "leaving"
 )
 
 func newGenerations(config flow.Config, database dialect.Database, table schema.TableName) *generations {
@@ -75,6 +80,12 @@ func (g *generations) opened(ctx context.Context, session *flow.Session) (*deliv
 	if state[phaseKey] == phaseOpen {
 		return g.ledger(state)
 	}
+	if state[phaseKey] == phaseLeaving {
+		if err := g.leave(ctx, state); err != nil {
+			return nil, err
+		}
+		state = nil
+	}
 	if state[nonceKey] == "" {
 		state = map[string]string{nonceKey: g.nonce, generationKey: "1"}
 	}
@@ -96,9 +107,9 @@ func (g *generations) opened(ctx context.Context, session *flow.Session) (*deliv
 	return nil, nil
 }
 
-// acknowledge counts a delivery with the session's commit. Concurrent sessions
+// acknowledge counts deliveries with the session's commit. Concurrent sessions
 // raise different counters, or one would overwrite the other.
-func (g *generations) acknowledge(session *flow.Session) {
+func (g *generations) acknowledge(session *flow.Session, deliveries int64) {
 	g.mutex.Lock()
 	counter := 0
 	for g.counting[counter] {
@@ -109,7 +120,7 @@ func (g *generations) acknowledge(session *flow.Session) {
 
 	key := acknowledgedPrefix + strconv.Itoa(counter)
 	count, _ := strconv.ParseInt(session.State()[key], 10, 64)
-	session.SetState(key, strconv.FormatInt(count+1, 10))
+	session.SetState(key, strconv.FormatInt(count+deliveries, 10))
 	session.OnCommit(func() {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
@@ -126,11 +137,21 @@ func (g *generations) settle(ctx context.Context, session *flow.Session, held in
 	if err != nil {
 		return err
 	}
+	ends := held == 0 && g.config.Bool("drop_ledger")
 	switch state[phaseKey] {
 	case "":
-		return ledger.Check(ctx)
+		if err := ledger.Check(ctx); err != nil || !ends {
+			return err
+		}
+		g.end(session)
+		return nil
+	case phaseLeaving:
+		return g.drop(ctx, session, ledger)
 	case phasePruning:
 		session.SetState(phaseKey, "")
+		if ends {
+			session.Again()
+		}
 		return ledger.Prune(ctx)
 	}
 	var acknowledged int64
@@ -153,8 +174,44 @@ func (g *generations) settle(ctx context.Context, session *flow.Session, held in
 	for _, key := range counters {
 		session.SetState(key, "")
 	}
+	if ends {
+		g.end(session)
+		return nil
+	}
 	session.SetState(generationKey, strconv.FormatInt(ledger.Generation+1, 10))
 	session.SetState(phaseKey, phasePruning)
 	session.Again()
+	return nil
+}
+
+// end notes that the run is over, and asks to be settled again.
+func (g *generations) end(session *flow.Session) {
+	g.nonce = rand.Text()
+	session.SetState(phaseKey, phaseLeaving)
+	session.Again()
+}
+
+func (g *generations) leave(ctx context.Context, state map[string]string) error {
+	ledger, err := g.ledger(state)
+	if err != nil {
+		return err
+	}
+	return ledger.Leave(ctx)
+}
+
+// drop takes an ended run out of the ledger and the state.
+func (g *generations) drop(ctx context.Context, session *flow.Session, ledger *delivery.Ledger) error {
+	if err := ledger.Leave(ctx); err != nil {
+		return err
+	}
+	switch err := ledger.DropIfUnused(ctx); {
+	case errors.Is(err, delivery.ErrKept):
+		g.config.Log().Warn(err.Error())
+	case err != nil:
+		return err
+	}
+	for _, key := range []string{nonceKey, generationKey, phaseKey} {
+		session.SetState(key, "")
+	}
 	return nil
 }

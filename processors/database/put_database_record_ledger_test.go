@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"strconv"
 	"testing"
@@ -19,6 +20,8 @@ type putFlow struct {
 	t               *testing.T
 	dir, url, table string
 	inputs          [][]byte
+	// more are further properties.
+	more settings
 	// beforeIdle, if set, runs for each flowfile that has been loaded.
 	beforeIdle func() error
 }
@@ -53,10 +56,12 @@ func (f *putFlow) definition() (*flow.Definition, flow.Registry) {
 			return nil
 		}), nil
 	}}
+	properties := settings{"database": "db", "table_name": f.table}
+	maps.Copy(properties, f.more)
 	return &flow.Definition{
 		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: settings{"url": f.url}}},
 		Processors: []flow.ProcessorDefinition{{Name: "feed", Type: feed.Type}, {
-			Name: "write", Type: "PutDatabaseRecord", Properties: settings{"database": "db", "table_name": f.table},
+			Name: "write", Type: "PutDatabaseRecord", Properties: properties,
 			Concurrency: 4, Hold: []string{"failure", "retry"}, Retry: flow.Retry{Attempts: 1},
 		}, {Name: "after", Type: after.Type}},
 		Connections: []flow.Connection{{From: "feed", To: "write"}, {From: "write", To: "after"}},

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // matcher pairs the fields of a flowfile with the columns of a table.
@@ -19,6 +21,7 @@ type matcher struct {
 	statement dialect.Statement
 	table     *schema.Table
 	fields    []record.Field
+	rules     []string
 
 	// columnOf and fieldOf hold indexes, or unmatched.
 	columnOf, fieldOf []int
@@ -70,12 +73,59 @@ func (m *matcher) plan() (*delivery.Plan, error) {
 	if m.statement == dialect.Update && len(plan.Fields) == len(plan.Load.Keys) {
 		return nil, errors.New("every field is a key, so update has nothing to set; name fewer update_keys")
 	}
+	if plan.Rules, err = rulesFor(m.rules, m.table); err != nil {
+		return nil, err
+	}
 	return plan, m.checkRequiredColumns()
 }
 
+// columnNames reads that property. It returns nil if it is unset.
+func columnNames(config flow.Config) (names map[string]string, err error) {
+	text := strings.TrimSpace(config.Text("column_names"))
+	if text != "" && json.Unmarshal([]byte(text), &names) != nil {
+		return nil, fmt.Errorf(`%s is not a JSON object of names, such as {"field": "column"}`, spelling.Quote(text))
+	}
+	return names, nil
+}
+
+// pairAsNamed pairs the fields that column_names lists.
+func (m *matcher) pairAsNamed(names map[string]string) error {
+	for i, field := range m.fields {
+		name, listed := names[field.Name]
+		if !listed {
+			continue
+		}
+		column := slices.IndexFunc(m.table.Columns, func(column schema.Column) bool { return column.Name == name })
+		if column < 0 {
+			return fmt.Errorf("column_names sends field %q to column %q, which the table does not have%s",
+				field.Name, name, suggestColumn(m.table, name))
+		}
+		if err := m.join(i, column); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *matcher) join(field, column int) error {
+	if other := m.fieldOf[column]; other != unmatched {
+		return fmt.Errorf("fields %q and %q both match column %q; rename one of them",
+			m.fields[other].Name, m.fields[field].Name, m.table.Columns[column].Name)
+	}
+	m.columnOf[field], m.fieldOf[column] = column, field
+	return nil
+}
+
 func (m *matcher) pair() error {
+	named, err := columnNames(m.config)
+	if err != nil {
+		return fmt.Errorf("column_names: %w", err)
+	}
 	m.columnOf = slices.Repeat([]int{unmatched}, len(m.fields))
 	m.fieldOf = slices.Repeat([]int{unmatched}, len(m.table.Columns))
+	if err := m.pairAsNamed(named); err != nil {
+		return err
+	}
 	for _, spell := range spellings {
 		free := map[string][]int{}
 		for i, column := range m.table.Columns {
@@ -93,14 +143,13 @@ func (m *matcher) pair() error {
 			case len(columns) > 1:
 				return fmt.Errorf("field %q could be column %q or %q; give it the exact name of one",
 					field.Name, m.table.Columns[columns[0]].Name, m.table.Columns[columns[1]].Name)
-			case m.fieldOf[columns[0]] != unmatched:
-				return fmt.Errorf("fields %q and %q both match column %q; rename one of them",
-					m.fields[m.fieldOf[columns[0]]].Name, field.Name, m.table.Columns[columns[0]].Name)
 			default:
-				m.columnOf[i], m.fieldOf[columns[0]] = columns[0], i
+				if err := m.join(i, columns[0]); err != nil {
+					return err
+				}
 			}
 		}
-		if !m.config.Bool("translate_field_names") {
+		if named != nil || !m.config.Bool("translate_field_names") {
 			break
 		}
 	}
@@ -116,10 +165,7 @@ func (m *matcher) keys() ([]int, error) {
 	if m.statement == dialect.Delete {
 		property = "delete_keys"
 	}
-	var names []string
-	for _, name := range m.config.List(property) {
-		names = append(names, unquoteName(name))
-	}
+	names, _ := namesIn(m.config, property)
 	if len(names) == 0 {
 		names = m.table.PrimaryKey
 	}
@@ -174,7 +220,7 @@ func (m *matcher) checkRequiredColumns() error {
 }
 
 // keyFields returns the fields that name a row to a person: the statement's
-// keys, or else those of the primary key.
+// keys, or else update_keys, or else those of the primary key.
 func (m *matcher) keyFields(plan *delivery.Plan) []int {
 	var fields []int
 	for _, key := range plan.Load.Keys {
@@ -183,7 +229,11 @@ func (m *matcher) keyFields(plan *delivery.Plan) []int {
 	if len(fields) > 0 {
 		return fields
 	}
-	for _, name := range m.table.PrimaryKey {
+	names, _ := namesIn(m.config, "update_keys")
+	if len(names) == 0 {
+		names = m.table.PrimaryKey
+	}
+	for _, name := range names {
 		if column, err := findColumn(m.table, name); err == nil && m.fieldOf[column] != unmatched {
 			fields = append(fields, m.fieldOf[column])
 		}

@@ -16,14 +16,7 @@ import (
 )
 
 func targetTable(config flow.Config) (schema.TableName, error) {
-	name, err := parseTableName(config.Text("table_name"))
-	if schemaName := unquoteName(config.Text("schema_name")); err == nil && schemaName != "" {
-		if name.Schema != "" && name.Schema != schemaName {
-			return name, fmt.Errorf("table_name is in schema %q but schema_name is %q; remove one of them", name.Schema, schemaName)
-		}
-		name.Schema = schemaName
-	}
-	return name, err
+	return tableInSchema(config.Text("table_name"), config.Text("schema_name"))
 }
 
 func statementFor(config flow.Config, file *flow.FlowFile) (dialect.Statement, error) {
@@ -61,7 +54,7 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 				"run `ALTER TABLE %s SET LOGGED`, or set `delivery: at-least-once` and check the table after any crash",
 				table.Unlogged, p.database.QuoteTable(table.Unlogged))}
 		}
-		m := matcher{config: config, statement: statement, table: table, fields: chunk.reader.Schema().Fields}
+		m := matcher{config: config, statement: statement, table: table, fields: chunk.reader.Schema().Fields, rules: config.List("rules")}
 		plan, err := m.plan()
 		if err != nil {
 			return nil, setupFault{err}
@@ -69,7 +62,7 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 		if warning := strings.Join(m.warnings, "; "); warning != "" && p.tables.firstWarning(warning) {
 			config.Log().Warn(warning)
 		}
-		chunk.keyFields = m.keyFields(plan)
+		chunk.plan, chunk.keyFields = plan, m.keyFields(plan)
 		return plan, nil
 	}
 	replan = func() (*delivery.Plan, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/rules"
 )
 
 const (
@@ -19,6 +20,10 @@ const (
 	putKeyAttribute      = "putdatabaserecord.key"
 	putLoadedAttribute   = "putdatabaserecord.loaded"
 	putRejectedAttribute = "putdatabaserecord.rejected"
+	putSetAsideAttribute = "putdatabaserecord.setAside"
+
+	// loadGenerationAttribute changes when a table is emptied to be loaded again.
+	loadGenerationAttribute = "migration.generation"
 )
 
 var loadStatements = []string{
@@ -35,7 +40,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 		databaseProperty,
 		{
 			Name: "table_name", Required: true, Expression: true,
-			Description: "The table to write to, as `table` or `schema.table`. It must exist.",
+			Description: "The table to write to, as `table` or `schema.table`. It must exist. A part in double quotes may hold any character.",
 			Aliases:     []string{"Table Name", "put-db-record-table-name"},
 		},
 		{
@@ -44,7 +49,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 			Aliases:     []string{"Schema Name", "put-db-record-schema-name"},
 		},
 		{
-			Name: "statement_type", Type: flow.Choice, Default: string(dialect.Insert),
+			Name: "statement_type", Type: flow.Choice, Default: string(dialect.Insert), Expression: true,
 			Choices:       append(slices.Clone(loadStatements), statementAttribute),
 			ChoiceAliases: map[string]string{"Use statement.type Attribute": statementAttribute},
 			Description:   "What to do with each row. The last choice takes one of the others from the attribute `statement.type`.",
@@ -53,13 +58,24 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 		{
 			Name: "update_keys", Type: flow.List, Expression: true,
 			Description: "The columns that identify a row for upsert, insert_ignore and update. " +
-				"The default is the primary key or, for insert_ignore without one, every unique index.",
+				"The default is the primary key or, for insert_ignore without one, every unique index. " +
+				"Under insert they only name a bad row.",
 			Aliases: []string{"Update Keys", "put-db-record-update-keys"},
 		},
 		{
 			Name: "delete_keys", Type: flow.List, Expression: true,
 			Description: "The columns that identify a row for delete. The default is the primary key or, if there is none, every field.",
 			Aliases:     []string{"Delete Keys"},
+		},
+		{
+			Name: "column_names", Expression: true,
+			Description: "A JSON object that gives the column of each field whose name differs, such as `{\"Id\": \"id\"}`. " +
+				"With it, even an empty one, names match only exactly.",
+		},
+		{
+			Name: "rules", Type: flow.List, Expression: true,
+			Description: "Lossy changes to values that their column would refuse, each as `NAME=ACTION` or `COLUMN:NAME=ACTION`, " +
+				"such as `zero-date=null`.",
 		},
 		{
 			Name: "translate_field_names", Type: flow.Boolean, Default: "true",
@@ -97,6 +113,11 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 			Name: "ledger_table", Default: "levada_ledger",
 			Description: "The ledger's table on the target, as `table` or `schema.table`. It is created if it does not exist.",
 		},
+		{
+			Name: "drop_ledger", Type: flow.Boolean, Default: "false",
+			Description: "Whether to leave the ledger when the flow is idle with nothing held, and to drop it if no other run uses it. " +
+				"The repository then no longer knows its target.",
+		},
 	}, needlessInPut...),
 	Relationships: []flow.Relationship{
 		{Name: "success", Description: "The flowfile, once its rows are committed, unless every one of them was rejected."},
@@ -110,6 +131,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 		{Name: putColumnAttribute, Description: "The column at fault, where that is known."},
 		{Name: putRowAttribute, Description: "The number of the bad row in the flowfile that it came in, from 1."},
 		{Name: putKeyAttribute, Description: "The bad row's key, such as `id=17`, if the table has one."},
+		{Name: putSetAsideAttribute, Description: "On failure, the number of its rows that are not loaded."},
 		{Name: "record.count", Description: "1 on a rejected row. On input, a count that the content does not match fails the flowfile."},
 	},
 	Check: checkPutDatabaseRecord,
@@ -125,6 +147,14 @@ func checkPutDatabaseRecord(config flow.Config) []flow.Finding {
 	}
 	if _, err := parseTableName(config.Text("ledger_table")); err != nil {
 		findings = append(findings, flow.Finding{Property: "ledger_table", Message: err.Error()})
+	}
+	for _, text := range config.List("rules") {
+		if _, err := rules.Parse(text); err != nil && !strings.Contains(text, "${") {
+			findings = append(findings, flow.Finding{Property: "rules", Message: err.Error()})
+		}
+	}
+	if _, err := columnNames(config); err != nil && !strings.Contains(config.Text("column_names"), "${") {
+		findings = append(findings, flow.Finding{Property: "column_names", Message: err.Error()})
 	}
 	if config.Text("delivery") == atLeastOnce {
 		findings = append(findings, flow.Finding{

@@ -82,6 +82,13 @@ func TestPutMatchesFieldsToColumns(t *testing.T) {
 		{name: "extra field", columns: "a int, color int", fields: "a|colour", refusal: `did you mean "color"`},
 		{name: "field that loses to an exact one", columns: "ab int", fields: "a_b|ab", refusal: `field "a_b" has no column`},
 		{name: "no translation", columns: "a int", fields: "A", overrides: settings{"translate_field_names": "false"}, refusal: `field "A"`},
+		{name: "named", columns: "a int, b int, c int", fields: "b|c", overrides: settings{"column_names": `{"b": "a"}`}, want: "1|NULL|2"},
+		{name: "swapped", columns: "a int, b int", fields: "a|b", overrides: settings{"column_names": `{"a": "b", "b": "a"}`}, want: "2|1"},
+		{name: "named is exact", columns: "a int", fields: "x", overrides: settings{"column_names": `{"x": "A"}`}, refusal: `did you mean "a"`},
+		{name: "unnamed is exact", columns: "a int", fields: "A", overrides: settings{"column_names": "{}"}, refusal: `field "A"`},
+		{name: "named twice", columns: "a int", fields: "x|y", overrides: settings{"column_names": `{"x": "a", "y": "a"}`}, refusal: "both match"},
+		{name: "no names", columns: "a int", fields: "A", overrides: settings{"column_names": "${none}"}, want: "1"},
+		{name: "rule for no column", columns: "due int", fields: "due", overrides: settings{"rules": "dew:nan=null"}, refusal: `no column "dew"`},
 		{name: "two columns", columns: `"Ab" int, "aB" int`, fields: "ab", refusal: `"Ab" or "aB"`},
 		{name: "two fields", columns: "ab int", fields: "Ab|aB", refusal: "both match"},
 		{name: "required column", columns: "a int, b int NOT NULL", fields: "a", refusal: "unmatched_column_behavior"},
@@ -249,6 +256,8 @@ func TestPutCheck(t *testing.T) {
 		{"delivery", "at-least-once", "twice", true},
 		{"table_name", "a.b.c", "not a table name", false},
 		{"ledger_table", "a.", "not a table name", false},
+		{"rules", "nul=strip, zero-dates=null", `did you mean "zero-date"`, false},
+		{"column_names", "a=b", "not a JSON object", false},
 	} {
 		definition, registry := (&putFlow{url: "sqlite:unused", table: "t"}).definition()
 		definition.Processors[1].Properties[c.property] = c.text

@@ -1,0 +1,160 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/paging"
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/units"
+)
+
+const defaultPartitionSize = "10000"
+
+// partitionSize and onlyOwnRows read text, so that an expression which gives none leaves the default.
+func partitionSize(config flow.Config) (int64, error) {
+	text := cmp.Or(config.Text("partition_size"), defaultPartitionSize)
+	size, err := units.Count(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s %w", spelling.Quote(text), err)
+	}
+	return size, nil
+}
+
+func onlyOwnRows(config flow.Config) (bool, error) {
+	word := strings.ToLower(strings.TrimSpace(config.Text("only_own_rows")))
+	if word != "" && word != "true" && word != "false" {
+		return false, fmt.Errorf("%s must be true or false", spelling.Quote(word))
+	}
+	return word == "true", nil
+}
+
+// readSource fills in the part of the plan that the settings alone decide.
+func (f *firing) readSource(syntax dialect.Syntax) (err error) {
+	f.plan = paging.Plan{Syntax: syntax, Query: f.Query, Filter: f.Filter}
+	if f.plan.Table, err = tableInSchema(f.TableName, f.Schema); err != nil {
+		return err
+	}
+	if f.Query != "" {
+		f.plan.Table.Schema = ""
+	}
+	if f.plan.Size, err = partitionSize(f.config); err != nil {
+		return fmt.Errorf("property partition_size: %w", err)
+	}
+	if f.plan.Only, err = onlyOwnRows(f.config); err != nil {
+		return fmt.Errorf("property only_own_rows: %w", err)
+	}
+	return nil
+}
+
+// choiceOfRows is empty for the default, as it is in progress that lacks it.
+func (f *firing) choiceOfRows() string {
+	if f.plan.Only {
+		return "only_own_rows"
+	}
+	return ""
+}
+
+// needsNoServer reports that there is one page, and that no name needs the
+// catalogue's spelling.
+func (f *firing) needsNoServer() bool {
+	names, exact := namesIn(f.config, "columns_to_return")
+	tracked, _ := namesIn(f.config, "maximum_value_columns")
+	return f.ID == "" && f.plan.Size == 0 && len(tracked) == 0 &&
+		(exact || f.Query != "" && len(names) == 0)
+}
+
+func (f *firing) emitWhole() error {
+	names, _ := namesIn(f.config, "columns_to_return")
+	for _, name := range names {
+		f.plan.Columns = append(f.plan.Columns, schema.Column{Name: name})
+	}
+	page, err := f.plan.Whole()
+	if err != nil {
+		return err
+	}
+	f.ID, f.Cursor.Done = uuid.NewString(), true
+	return f.emit(page)
+}
+
+func (f *firing) describe(ctx context.Context, conn dialect.Conn) (*schema.Table, error) {
+	if f.Query != "" {
+		return f.plan.Describe(ctx, conn)
+	}
+	return conn.Describe(ctx, f.plan.Table)
+}
+
+// columnsIn looks up the columns that a property names.
+func columnsIn(config flow.Config, property string, table *schema.Table) (columns []schema.Column, err error) {
+	names, _ := namesIn(config, property)
+	for _, name := range names {
+		i, err := findColumn(table, name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", property, err)
+		}
+		columns = append(columns, table.Columns[i])
+	}
+	return columns, nil
+}
+
+// planPages completes the plan from the table's description.
+func planPages(plan *paging.Plan, config flow.Config, table *schema.Table) (err error) {
+	for i, column := range table.Columns {
+		table.Columns[i].NotNull = column.NotNull && !column.NullInHeirs
+	}
+	plan.Table, plan.Columns = table.Name, table.Columns
+	if names, exact := namesIn(config, "columns_to_return"); len(names) > 0 && (exact || !slices.Equal(names, []string{"*"})) {
+		if plan.Columns, err = columnsIn(config, "columns_to_return", table); err != nil {
+			if !exact && strings.ContainsAny(strings.Join(names, ""), " (+-*/|:'") {
+				return fmt.Errorf("%w; it takes only names, so for expressions set custom_query, or give ExecuteSQL a sql_query "+
+					"that ends in WHERE ${generatetablefetch.whereClause}", err)
+			}
+			return err
+		}
+	}
+	if plan.Tracked, err = columnsIn(config, "maximum_value_columns", table); err != nil {
+		return err
+	}
+	if plan.Key, err = columnsIn(config, "column_for_value_partitioning", table); err != nil {
+		return err
+	}
+	switch {
+	case plan.Size == 0:
+		plan.Key = nil
+	case len(plan.Key) > 0:
+	case len(plan.Tracked) > 0:
+		plan.Key = plan.Tracked
+	default:
+		for _, name := range table.PrimaryKey {
+			i, err := findColumn(table, name)
+			if err != nil {
+				return err
+			}
+			if table.Columns[i].Disordered {
+				break
+			}
+			plan.Key = append(plan.Key, table.Columns[i])
+		}
+	}
+	plan.Unique = slices.Equal(paging.Names(plan.Key), table.PrimaryKey)
+	for _, column := range slices.Concat(plan.Key, plan.Tracked) {
+		if column.Disordered {
+			return fmt.Errorf("column %s (%s) cannot be a key: under its collation the server sorts in one order and "+
+				"compares in another, so pages could miss rows; name another column", column.Name, column.Type.SQL)
+		}
+		if plan.Query != "" && column.Type.Kind == record.String {
+			return fmt.Errorf("column %s (%s) cannot be a key: a query's result does not tell how its text is ordered, "+
+				"so pages could miss rows; name another column, or make the query a view", column.Name, column.Type.SQL)
+		}
+	}
+	return nil
+}

@@ -124,7 +124,7 @@ func checkGenerateTableFetch(config flow.Config) (findings []flow.Finding) {
 	report("partition_size", err)
 	_, err = onlyOwnRows(config)
 	report("only_own_rows", err)
-	_, err = parseLookBack(config.Text("look_back"))
+	_, err = paging.ParseLookBack(config.Text("look_back"))
 	report("look_back", err)
 	tracks := config.IsSet("maximum_value_columns")
 	if !tracks && config.IsSet("look_back") {

@@ -3,17 +3,13 @@ package database
 import (
 	"errors"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/paging"
 	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/units"
-	"github.com/levada-flow/levada/internal/value"
 )
 
 const (
@@ -144,24 +140,9 @@ func (f *firing) saveMark() {
 }
 
 func (f *firing) lookBack() (*paging.LookBack, error) {
-	lookBack, err := parseLookBack(f.config.Text("look_back"))
+	lookBack, err := paging.ParseLookBack(f.config.Text("look_back"))
 	if lookBack == nil || len(f.plan.Tracked) == 0 {
 		return nil, err
 	}
 	return lookBack, lookBack.Check(f.plan.Tracked[0].Name, f.plan.Tracked[0].Type.Kind)
-}
-
-// parseLookBack reads a number or a duration. Empty text gives nil.
-func parseLookBack(text string) (*paging.LookBack, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return nil, nil
-	}
-	if number, ok := value.Parse(record.Decimal, []byte(text)); ok && text[0] != '-' {
-		amount, _ := new(big.Rat).SetString(string(number.Bytes))
-		return &paging.LookBack{Amount: amount}, nil
-	}
-	if duration, err := units.Duration(text); err == nil && duration >= 0 {
-		return &paging.LookBack{Duration: duration}, nil
-	}
-	return nil, fmt.Errorf("%q is no look-back; write a duration, such as 5m, or a number, such as 1000", text)
 }

@@ -3,8 +3,9 @@
 package plan
 
 import (
-	"context"
-	"io"
+	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/rules"
@@ -15,7 +16,7 @@ import (
 // object, the cause and the way out.
 type Refusal struct{ Reasons []string }
 
-func (r *Refusal) Error() string { panic("CONTRACT") }
+func (r *Refusal) Error() string { return strings.Join(r.Reasons, "\n") }
 
 // Target is where tables go. Database is nil if only an engine was named.
 type Target struct {
@@ -85,6 +86,13 @@ type Table struct {
 	// under another shape do not belong with new ones. Rules that only change values
 	// are no part of it. Its keys are words for people. It is stored, so texts are short.
 	Shape map[string]string
+
+	// lasting are the Notes that hold whichever table gets the rows.
+	lasting []schema.Note
+	// wantedRules name the columns of Wanted.
+	wantedRules []rules.Rule
+	// designed is Design.Columns, which Adopt still needs when it is called again.
+	designed []schema.Column
 }
 
 // Pair is a column of the source and the target's column for it.
@@ -94,32 +102,45 @@ type Pair struct {
 	To schema.Column
 }
 
-// Make plans as if every table were to be created. What the user must mend is a
-// *Refusal. A target that is a file which does not exist is empty, and is not made.
-func Make(ctx context.Context, settings Settings, source dialect.Database, target Target) (*Plan, error) {
-	panic("CONTRACT")
-}
-
-// Adopt changes a table's plan to use its Existing table as it stands: Pairs and
-// Rules follow that table, Design keeps only Finish, and Notes say what it lacks.
-// The error is a *Refusal with the differences of a table that cannot take the rows.
-func (p *Plan) Adopt(table *Table) error { panic("CONTRACT") }
-
-// PairWith matches the columns to those of a table of the target, without judging them.
-// Missing are the wanted columns that it lacks.
-func (t *Table) PairWith(target *schema.Definition) (pairs []Pair, missing []string) {
-	panic("CONTRACT")
-}
-
 // Select spells a query of the table's rows in the source, under its Query, Filter
 // and Only. The columns and the further conditions are SQL.
 func (t *Table) Select(source dialect.Syntax, columns []string, where ...string) string {
-	panic("CONTRACT")
+	conditions := slices.DeleteFunc(slices.Concat([]string{t.Filter}, where), func(condition string) bool { return condition == "" })
+	query := dialect.Select{Columns: columns, Table: t.Source.Name, Only: t.Only, Where: conditions}
+	if t.Query != "" {
+		query.Query, query.Table.Schema = t.Query, ""
+	}
+	return source.Select(query)
 }
 
-// Spool is the most disk that copying these tables can take in a repository.
-func (p *Plan) Spool(tables []*Table) int64 { panic("CONTRACT") }
+// chunksPerWorker is how many chunks may lie between the readers and the writers.
+const chunksPerWorker = 4
 
-// WriteScript writes the DDL of these tables as SQL that the target's own client
-// runs, with comments for the plan and for where the rows are loaded.
-func (p *Plan) WriteScript(w io.Writer, tables []*Table) error { panic("CONTRACT") }
+// Spool is the most disk that copying these tables can take in a repository.
+// A view or a query counts for nothing, since no catalogue knows its size.
+func (p *Plan) Spool(tables []*Table) int64 {
+	var split []int64
+	var whole, inChunks, largestChunk int64
+	for _, t := range tables {
+		switch {
+		case t.Hollow:
+		case t.Split:
+			split = append(split, t.Source.Bytes)
+		default:
+			inChunks += t.Source.Bytes
+			largestChunk = max(largestChunk, t.chunkBytes())
+		}
+	}
+	slices.SortFunc(split, func(a, b int64) int { return cmp.Compare(b, a) })
+	for _, bytes := range split[:min(len(split), p.Settings.Workers)] {
+		whole += bytes
+	}
+	return whole + min(inChunks, largestChunk*chunksPerWorker*int64(p.Settings.Workers))
+}
+
+func (t *Table) chunkBytes() int64 {
+	if t.ChunkRows == 0 || t.ChunkRows >= t.Source.Bytes/rowBytes(t.Source) {
+		return t.Source.Bytes
+	}
+	return t.ChunkRows * rowBytes(t.Source)
+}

@@ -1,11 +1,21 @@
 package plan
 
-import "time"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/internal/rules"
+	"github.com/levada-flow/levada/internal/spelling"
+)
 
 // Settings are what a user asks of a migration. Zero is no default: use ParseSettings.
 type Settings struct {
-	// CONTRACT: the fields of selection and mapping are for the planner to add.
-
+	// Strategy is "auto", "chunk" or "split".
+	Strategy string
+	// Names is "keep", "lower", "upper" or "snake".
+	Names string
 	// OnExisting is "refuse", "append", "truncate" or "replace".
 	OnExisting string
 	// OnRestart is "resume", "truncate" or "replace".
@@ -25,7 +35,20 @@ type Settings struct {
 	ChunkBytes, ChunkRows int64
 	// Moved accepts other servers than the repository knows.
 	Moved bool
-	_     time.Duration // CONTRACT
+
+	tables, exclude, excludeColumns, reload    []setting
+	renameSchemas, renameTables, renameColumns []setting
+	filters, queries, types, rules, watermarks []setting
+}
+
+// setting is one value of an option that names tables or columns.
+type setting struct {
+	// subject is what it is for. It is empty in a rule or a watermark for every table.
+	subject reference
+	// Of these it has the one that its option takes.
+	text string
+	name reference
+	rule rules.Rule
 }
 
 // Option declares one setting, once, for the flags, the settings file and the
@@ -40,6 +63,13 @@ type Option struct {
 	Choices []string
 	// Maps says that it selects or maps, so that verify and assess take it too.
 	Maps bool
+
+	read func(s *Settings, text string) error
+	// aliases are other keys for it in a file.
+	aliases []string
+	// fromKeys makes a value of the keys that lead to a text in a file, and of that
+	// text. It is nil for an option that takes no mapping.
+	fromKeys func(keys []string, text string) (string, error)
 }
 
 // OptionForm says how an option is given.
@@ -55,14 +85,68 @@ const (
 	Repeated
 )
 
-// Options lists every setting.
-func Options() []Option { panic("CONTRACT") }
-
 // Values are settings as they were written, by the name of their option.
 type Values map[string][]string
 
 // ParseSettings reports every fault at once, in a *Refusal.
-func ParseSettings(values Values) (Settings, error) { panic("CONTRACT") }
+func ParseSettings(values Values) (Settings, error) {
+	var settings Settings
+	var faults, names []string
+	for _, option := range Options() {
+		names = append(names, option.Name)
+		texts := values[option.Name]
+		if option.Default != "" {
+			texts = slices.Concat([]string{option.Default}, texts)
+		}
+		for _, text := range texts {
+			if err := option.apply(&settings, text); err != nil {
+				faults = append(faults, fmt.Sprintf("--%s: %v", option.Name, err))
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(names, name) {
+			faults = append(faults, "there is no setting "+spelling.Quote(name)+spelling.Hint(name, names))
+		}
+	}
+	if faults = append(faults, settings.conflicts()...); len(faults) > 0 {
+		return Settings{}, &Refusal{faults}
+	}
+	return settings, nil
+}
 
-// ReadValues reads a settings file, in YAML or JSON.
-func ReadValues(path string) (Values, error) { panic("CONTRACT") }
+func (o Option) apply(s *Settings, text string) error {
+	switch text = strings.TrimSpace(text); {
+	case text == "" && o.Name == "tables":
+		// A script's variable that was never set must not select everything.
+		return errNoTables
+	case text == "":
+		return nil
+	case len(o.Choices) > 0:
+		if !slices.Contains(o.Choices, strings.ToLower(text)) {
+			return fmt.Errorf("%s is not a choice%s", spelling.Quote(text), spelling.Hint(text, o.Choices))
+		}
+		text = strings.ToLower(text)
+	}
+	return o.read(s, text)
+}
+
+func (s Settings) conflicts() (faults []string) {
+	for _, conflict := range []struct {
+		holds bool
+		fault string
+	}{
+		{s.SchemaOnly && s.DataOnly, "--schema-only and --data-only leave nothing to do; give one of them"},
+		{s.SchemaOnly && s.Verify, "--schema-only copies no rows for --verify to compare; give one of them"},
+		{s.SchemaOnly && s.Incremental, "--schema-only copies no rows, and --incremental only rows; give one of them"},
+		{s.DataOnly && s.OnExisting == "replace", "--data-only makes no table, so it cannot replace one; use --on-existing truncate"},
+		{s.DataOnly && s.OnRestart == "replace", "--data-only makes no table, so it cannot replace one; use --on-restart truncate"},
+		{len(s.watermarks) > 0 && !s.Incremental, "--watermark is for an incremental run; add --incremental"},
+		{s.LookBack != "" && len(s.watermarks) == 0, "--look-back counts back from a watermark; add --watermark"},
+	} {
+		if conflict.holds {
+			faults = append(faults, conflict.fault)
+		}
+	}
+	return faults
+}

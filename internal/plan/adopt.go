@@ -1,0 +1,216 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// Adopt changes a table's plan to use its Existing table as it stands: Pairs and
+// Rules follow that table, Design keeps only Finish, and Notes say what it lacks.
+// The error is a *Refusal with the differences of a table that cannot take the rows.
+func (p *Plan) Adopt(table *Table) error {
+	adopted, existing := *table, table.Existing
+	name := spellTable(table.Wanted.Name, p.Target.Server.DefaultSchema)
+	if existing == nil {
+		return &Refusal{[]string{printable("the target has no table " + name + "; make it, or run without --data-only")}}
+	}
+	var missing []string
+	adopted.Pairs, missing = table.PairWith(existing)
+	if differences := adopted.differences(missing); len(differences) > 0 {
+		refusal := &Refusal{}
+		for _, difference := range differences {
+			refusal.Reasons = append(refusal.Reasons, printable("the target's table "+name+" "+difference))
+		}
+		return refusal
+	}
+	if adopted.Watermark != "" {
+		adopted.Identity = adopted.upsertKey(existing)
+	}
+	adopted.Rules = slices.Clone(table.wantedRules)
+	for i, rule := range adopted.Rules {
+		if rule.Column != "" {
+			adopted.Rules[i].Column = adopted.nameInExisting(rule.Column)
+		}
+	}
+	next := map[string]int64{}
+	for _, pair := range adopted.Pairs {
+		if pair.From.Counter != nil {
+			next[pair.To.Name] = pair.From.Counter.Next
+		}
+	}
+	adopted.Design = dialect.TableDesign{Finish: p.designer.Finish(existing, next, p.Target.Server)}
+	adopted.noteExisting()
+	*table = adopted
+	return nil
+}
+
+// PairWith matches the columns to those of a table of the target, without judging them.
+// Missing are the wanted columns that it lacks.
+func (t *Table) PairWith(target *schema.Definition) (pairs []Pair, missing []string) {
+	// A name matches exactly or else in any letter case, if that leaves no doubt on either side.
+	alike := func(table, other *schema.Definition, name string) []string {
+		return those(columnNames(table), func(candidate string) bool {
+			return strings.EqualFold(candidate, name) && other.Column(candidate) == nil
+		})
+	}
+	for _, wanted := range t.Wanted.Columns {
+		to := target.Column(wanted.Name)
+		if to == nil {
+			if names := alike(target, t.Wanted, wanted.Name); len(names) == 1 && len(alike(t.Wanted, target, wanted.Name)) == 1 {
+				to = target.Column(names[0])
+			}
+		}
+		if to == nil {
+			missing = append(missing, wanted.Name)
+		} else {
+			pairs = append(pairs, Pair{From: t.Source.Column(wanted.Was), To: to.Column})
+		}
+	}
+	return pairs, missing
+}
+
+// nameInExisting takes the name of a wanted column, once all are paired.
+func (t *Table) nameInExisting(wanted string) string {
+	if column := t.Wanted.Column(wanted); column != nil {
+		return t.pairOf(column.Was).To.Name
+	}
+	return ""
+}
+
+// differences are phrases about the existing table, to which the Pairs lead.
+func (t *Table) differences(missing []string) (found []string) {
+	const orReplace = "or use --on-existing replace"
+	add := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	existing := t.Existing
+	if existing.Form == schema.View {
+		add("is a view; drop it, or use --rename-table %s=NEW", t.Name)
+		return found
+	}
+	if !existing.Transactional {
+		add("is not transactional, so a crash could load rows twice; convert it, %s", orReplace)
+	}
+	unpaired := those(columnNames(existing), func(name string) bool {
+		return !slices.ContainsFunc(t.Pairs, func(pair Pair) bool { return pair.To.Name == name })
+	})
+	for _, name := range missing {
+		column := t.Name + "." + spellName(t.Wanted.Column(name).Was)
+		if closest := closestOf(name, unpaired); closest != "" {
+			add("has no column %s; if that is %s, use --rename-column %s=%s", name, closest, column, spellName(closest))
+		} else {
+			add("has no column %s; add it, or use --exclude-columns %s, %s", name, column, orReplace)
+		}
+	}
+	for _, name := range unpaired {
+		if c := existing.Column(name); c.NotNull && !c.HasDefault && !c.Generated && c.Counter == nil {
+			add("has a column %s that is NOT NULL with no default, and the source has none for it; give it a default, %s", name, orReplace)
+		}
+	}
+	for i, wanted := range t.Wanted.Columns {
+		switch pair, column := t.pairOf(wanted.Was), t.Name+"."+spellName(wanted.Was); {
+		case pair == nil:
+		case pair.To.Generated && !pair.From.Generated:
+			add("generates column %s, so it cannot take the source's values; use --exclude-columns %s, %s", pair.To.Name, column, orReplace)
+		case wanted.Override == "" && !takes(pair.To.Type, pair.From.Type) && !takes(pair.To.Type, wanted.Type) && pair.To.Type.Kind != t.designed[i].Type.Kind:
+			add("has column %s as %s, and the source has %s; change it, or convert value by value with --type '%s=%s', %s",
+				pair.To.Name, pair.To.Type.SQL, pair.From.Type.SQL, column, pair.To.Type.SQL, orReplace)
+		}
+	}
+	if t.Watermark != "" && len(missing) == 0 && t.upsertKey(existing) == nil {
+		add("has no unique key on %s, NOT NULL, for --incremental to upsert by; add one, %s", strings.Join(t.Identity, ", "), orReplace)
+	}
+	return found
+}
+
+// takes reports that one type is for the same sort of values as another, though it may hold fewer.
+func takes(to, from schema.Type) bool {
+	both := func(kinds ...record.Kind) bool {
+		return slices.Contains(kinds, to.Kind) && slices.Contains(kinds, from.Kind)
+	}
+	switch {
+	case to.Kind == from.Kind || to.Kind == record.Null || from.Kind == record.Null || to.Bits != 0 && from.Bits != 0:
+		return true
+	case to.Kind == record.String:
+		return from.Kind != record.Bytes
+	}
+	return both(record.Bool, record.Int, record.Decimal, record.Float32, record.Float64) ||
+		both(record.Date, record.Timestamp, record.Instant) || both(record.String, record.Bytes, record.UUID)
+}
+
+// noteExisting replaces the notes on the table that Design would have made.
+func (t *Table) noteExisting() {
+	t.Notes = slices.Clone(t.lasting)
+	for i := range t.Notes {
+		t.Notes[i].Table = t.Name
+	}
+	for _, trigger := range t.Existing.Triggers {
+		if trigger.Enabled {
+			t.note(schema.Caution, "trigger "+trigger.Name+" on the target", "is enabled, and may change the rows that are loaded; disable it unless that is meant")
+		}
+	}
+	for i, pair := range t.Pairs {
+		from, to, subject := pair.From.Type, pair.To.Type, "column "+pair.From.Name
+		switch {
+		case pair.To.Generated:
+		case !strings.EqualFold(to.SQL, t.designed[i].Type.SQL) && narrower(to, from) && narrower(to, t.designed[i].Type):
+			t.note(schema.AtRisk, subject, "is "+to.SQL+" on the target and "+from.SQL+" in the source; a row that does not fit is set aside")
+		case pair.To.NotNull && !pair.From.NotNull:
+			t.note(schema.AtRisk, subject, "is NOT NULL only on the target; a row with NULL is set aside")
+		}
+		if from.Kind == record.Timestamp && to.Kind == record.Instant || from.Kind == record.Instant && to.Kind == record.Timestamp {
+			t.note(schema.Changed, subject, "has a time zone on one side only; the other side's clock is taken for UTC")
+		}
+	}
+	t.noteLacking()
+}
+
+func (t *Table) noteLacking() {
+	const text = "the target's table is used as it is, and has none like it"
+	inExisting := func(wanted []string) []string {
+		names := make([]string, len(wanted))
+		for i, name := range wanted {
+			names[i] = t.nameInExisting(name)
+		}
+		return names
+	}
+	for _, index := range t.Wanted.Indexes {
+		columns := inExisting(partColumns(index))
+		if !slices.ContainsFunc(t.Existing.Indexes, func(has schema.Index) bool {
+			return has.Name == index.Name || (has.Unique || !index.Unique) && slices.Equal(partColumns(has), columns)
+		}) {
+			t.note(schema.NotCarried, indexNoun(index)+" "+index.Name, text)
+		}
+	}
+	for _, key := range t.Wanted.ForeignKeys {
+		columns := inExisting(key.Columns)
+		if !slices.ContainsFunc(t.Existing.ForeignKeys, func(has schema.ForeignKey) bool { return slices.Equal(has.Columns, columns) }) {
+			t.note(schema.NotCarried, "foreign key "+key.Name, text)
+		}
+	}
+	// Conditions cannot be compared across engines, so as many checks are taken for the same.
+	for _, check := range t.Wanted.Checks {
+		if len(t.Existing.Checks) < len(t.Wanted.Checks) &&
+			!slices.ContainsFunc(t.Existing.Checks, func(has schema.Check) bool { return has.Name == check.Name }) {
+			t.note(schema.NotCarried, "check "+check.Name, text)
+		}
+	}
+}
+
+// narrower reports that a type is plainly smaller than another, or of another kind.
+func narrower(to, from schema.Type) bool {
+	shorter := func(to, from int64) bool { return to > 0 && (from == 0 || to < from) }
+	switch {
+	case to.Kind == record.Null:
+		return false
+	case to.Kind != from.Kind:
+		return to.Kind != record.String || to.Length > 0
+	case to.Kind == record.Decimal:
+		return to.Precision > 0 && (from.Precision == 0 || to.Scale < from.Scale || to.Precision-to.Scale < from.Precision-from.Scale)
+	}
+	return to.Scale < from.Scale || to.Min != to.Max && (from.Min == from.Max || to.Min > from.Min || to.Max < from.Max) ||
+		shorter(to.Length, from.Length) || shorter(to.MaxBytes, max(from.MaxBytes, from.Length))
+}

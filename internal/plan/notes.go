@@ -1,0 +1,160 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// note is about the table that Design makes. Adopt drops it.
+func (t *Table) note(kind schema.NoteKind, subject, text string) {
+	t.Notes = append(t.Notes, schema.Note{Table: t.Name, Subject: subject, Text: text, Kind: kind})
+}
+
+// lastingNote holds for an existing table too.
+func (t *Table) lastingNote(kind schema.NoteKind, subject, text, fix string) {
+	t.lasting = append(t.lasting, schema.Note{Subject: subject, Text: text, Fix: fix, Kind: kind})
+}
+
+func (p *planner) noteTable(m *member) {
+	t := m.table
+	if m.target.name != m.target.wish {
+		t.lasting = append(t.lasting, renamed("the table", m.target, "--rename-table "+m.label+"=NEW"))
+	}
+	switch {
+	case m.query != "":
+		t.note(schema.Changed, "the query", "becomes a table with no keys, indexes, defaults or constraints")
+	case m.Form == schema.View && !m.Partition:
+		t.lastingNote(schema.Changed, "the view", "becomes a table with the rows that it shows now", "")
+	case m.merged:
+		t.lastingNote(schema.Changed, "its partitions", "become one table, without the indexes, constraints and triggers that are their own", "")
+	case m.Form == schema.Base && !m.Transactional:
+		t.lastingNote(schema.Caution, "the table", "is not transactional, so no snapshot covers it; keep writers away while it is copied", "")
+	}
+	for _, trigger := range m.Triggers {
+		t.lastingNote(schema.NotCarried, "trigger "+trigger.Name, "triggers are not copied", "")
+	}
+	for _, lack := range t.Wanted.Lacks {
+		if !lack.Native || !p.sameEngine {
+			t.note(schema.NotCarried, lack.Subject, "the target's table is made without it")
+		}
+	}
+}
+
+// noteFolding reports unique keys under which the target admits rows that the source refuses.
+func (p *planner) noteFolding(t *Table) {
+	if p.sameEngine || slices.ContainsFunc(t.Design.Notes, func(note schema.Note) bool { return strings.Contains(note.Subject, "case-insensitive uniqueness") }) {
+		return
+	}
+	for _, index := range t.Wanted.Indexes {
+		folding := those(partColumns(index), func(name string) bool { return name != "" && t.Wanted.Column(name).Folds })
+		if index.Unique && len(folding) > 0 {
+			t.note(schema.NotCarried, "case-insensitive uniqueness of "+strings.Join(folding, ", "),
+				"the "+indexNoun(index)+" on the target tells apart texts that differ only in case or accents")
+		}
+	}
+}
+
+// noteLeftBehind lists the views and routines that the selection covers, and the
+// tables of the target that the user may have meant to fill.
+func (p *planner) noteLeftBehind() {
+	covers := func(settings []setting, name schema.TableName) bool {
+		return slices.ContainsFunc(settings, func(s setting) bool { return s.subject.matches(name, true) })
+	}
+	patterns := those(p.Settings.tables, func(s setting) bool { return slices.ContainsFunc(s.subject, word.isPattern) })
+	covered := func(name schema.TableName) bool { return len(p.Settings.tables) == 0 || covers(patterns, name) }
+	for _, m := range p.members {
+		if m.Form == schema.View && !m.Partition && !m.selected && !m.excluded && covered(m.Name) {
+			p.Notes = append(p.Notes, schema.Note{Subject: "view " + m.label, Kind: schema.NotCarried,
+				Text: "views are not copied; name it in --tables to copy its rows as a table"})
+		}
+	}
+	for _, other := range p.Source.Others {
+		if covered(other.Name) {
+			subject := other.Name.String()
+			if other.Name.Schema == p.Source.Server.DefaultSchema {
+				subject = other.Name.Name
+			}
+			p.Notes = append(p.Notes, schema.Note{Subject: other.Kind + " " + subject, Kind: schema.NotCarried, Text: "only tables are copied"})
+		}
+	}
+	p.noteLookalikes()
+}
+
+func (p *planner) noteLookalikes() {
+	lower := func(name schema.TableName) schema.TableName {
+		return schema.TableName{Schema: name.Schema, Name: strings.ToLower(name.Name)}
+	}
+	filled := map[*schema.Definition]bool{}
+	for _, t := range p.Tables {
+		filled[t.Existing] = true
+	}
+	others := map[schema.TableName]string{}
+	for _, table := range p.Target.Tables {
+		if !filled[table] {
+			others[lower(table.Name)] = table.Name.Name
+		}
+	}
+	for _, t := range p.Tables {
+		if other, found := others[lower(t.Wanted.Name)]; found && t.Existing == nil {
+			t.lastingNote(schema.Caution, "the table", "is not the target's "+other+", whose name has another letter case",
+				"--rename-table "+t.Name+"="+spellName(other))
+		}
+	}
+}
+
+// AllNotes returns the notes of the plan and of these tables, by their kind.
+func (p *Plan) AllNotes(tables []*Table) []schema.Note {
+	var notes []schema.Note
+	for _, t := range tables {
+		notes = append(notes, t.Notes...)
+	}
+	notes = append(notes, p.Notes...)
+	order := []schema.NoteKind{schema.Caution, schema.AtRisk, schema.Changed, schema.NotCarried}
+	slices.SortStableFunc(notes, func(a, b schema.Note) int {
+		return cmp.Compare(slices.Index(order, a.Kind), slices.Index(order, b.Kind))
+	})
+	return notes
+}
+
+// shapeOf gives Table.Shape. It leaves out what is empty.
+func shapeOf(t *Table) map[string]string {
+	var columns, types, parents []string
+	for _, column := range t.Wanted.Columns {
+		if column.Name == column.Was {
+			columns = append(columns, spellName(column.Name))
+		} else {
+			columns = append(columns, spellName(column.Was)+"="+spellName(column.Name))
+		}
+		if column.Override != "" || column.Family != t.Source.Column(column.Was).Family {
+			types = append(types, spellName(column.Was)+"="+cmp.Or(column.Override, column.Type.SQL))
+		}
+	}
+	for _, parent := range t.Wanted.Parents {
+		parents = append(parents, spellTable(parent, ""))
+	}
+	slices.Sort(columns)
+	slices.Sort(types)
+	shape := map[string]string{}
+	for key, text := range map[string]string{
+		"target table": spellTable(t.Wanted.Name, ""), "columns": strings.Join(columns, ", "), "types": strings.Join(types, ", "),
+		"filter": t.Filter, "query": t.Query, "parent": strings.Join(parents, ", "),
+	} {
+		if text != "" {
+			shape[key] = abridged(text)
+		}
+	}
+	return shape
+}
+
+// abridged is short, and differs for different texts.
+func abridged(text string) string {
+	const most = 100
+	if len(text) <= most && text == strings.ToValidUTF8(text, "") {
+		return text
+	}
+	return fmt.Sprintf("%s... (%s)", strings.ToValidUTF8(text[:min(len(text), most-20)], ""), digest(text))
+}

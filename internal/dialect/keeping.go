@@ -14,6 +14,4 @@ const (
 	ParsedJSON
 	// SteadyJSON is ParsedJSON that gives its own text back unchanged.
 	SteadyJSON
-	// Currency gives a number back as text, with a symbol and commas.
-	Currency
 )

@@ -5,6 +5,9 @@ import (
 	"github.com/levada-flow/levada/internal/schema"
 )
 
-var keepings = map[string]dialect.Keeping{"jsonb": dialect.SteadyJSON, "money": dialect.Currency}
-
-func (syntax) Keeping(t schema.Type) dialect.Keeping { return keepings[t.SQL] }
+func (syntax) Keeping(t schema.Type) dialect.Keeping {
+	if t.SQL == "jsonb" {
+		return dialect.SteadyJSON
+	}
+	return dialect.Typed
+}

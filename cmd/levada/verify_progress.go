@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/verify"
+)
+
+// verifyProgress tells standard error how far a comparison has come.
+type verifyProgress struct {
+	*progress
+	tables, expectedRows int64
+	finished, rows       atomic.Int64
+	stop                 func()
+}
+
+func followVerifying(tables []*plan.Table) *verifyProgress {
+	p := &verifyProgress{progress: newProgress(os.Stderr), tables: int64(len(tables))}
+	for _, table := range tables {
+		if !table.Hollow {
+			p.expectedRows += table.Source.Rows
+		}
+	}
+	refresh := pipeRefresh
+	if p.terminal {
+		refresh = terminalRefresh
+	}
+	started, done := time.Now(), make(chan struct{})
+	go func() {
+		for ticks := time.Tick(refresh); ; {
+			select {
+			case <-ticks:
+				p.show(p.line(time.Since(started)))
+			case done <- struct{}{}:
+				return
+			}
+		}
+	}()
+	p.stop = func() {
+		<-done
+		p.Write(nil) //nolint:errcheck // only erases the line
+	}
+	return p
+}
+
+func (p *verifyProgress) read(_ *plan.Table, rows int64) { p.rows.Add(rows) }
+
+// compared tells of a difference at once, since the summary may be hours away.
+func (p *verifyProgress) compared(o verify.Outcome) {
+	p.finished.Add(1)
+	if o.Err != nil || o.Clean() {
+		return
+	}
+	fmt.Fprintln(p, printable(o.Table.Name+": "+o.String()))
+	if o.Repair && o.Fault == "" && slices.ContainsFunc(o.Target.Triggers, func(t schema.Trigger) bool { return t.Enabled }) {
+		fmt.Fprintln(p, printable("levada: warning: a repair of "+o.Table.Name+" fires its triggers, so every table will be compared again"))
+	}
+}
+
+func (p *verifyProgress) line(elapsed time.Duration) string {
+	rows, finished := p.rows.Load(), p.finished.Load()
+	line := fmt.Sprintf("%s, %s of %s compared, %s", elapsed.Round(time.Second), count(finished), plural(p.tables, "table"), plural(rows, "row"))
+	if finished == p.tables {
+		return line + ", repairing"
+	}
+	rate := float64(rows) / elapsed.Seconds()
+	line += fmt.Sprintf(" (%s/s)", count(int64(rate)))
+	if rows > 0 && rows < p.expectedRows {
+		line += fmt.Sprintf(", about %s left", time.Duration(float64(p.expectedRows-rows)/rate)*time.Second)
+	}
+	return line
+}

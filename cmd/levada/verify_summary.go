@@ -1,0 +1,119 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/levada-flow/levada/internal/verify"
+)
+
+// verifySummary is what verify prints at its end.
+type verifySummary struct {
+	// Outcome is same, different or failed.
+	Outcome string  `json:"outcome"`
+	Seconds float64 `json:"seconds"`
+	// Weakness says how the source's snapshot fell short of one.
+	Weakness string          `json:"snapshot_weakness,omitempty"`
+	Tables   []verifiedTable `json:"tables"`
+
+	rows, differing, faulty, failed int64
+}
+
+type verifiedTable struct {
+	Table  string `json:"table"`
+	Target string `json:"target"`
+	verify.Result
+	Error string `json:"error,omitempty"`
+}
+
+func newVerifySummary(outcomes []verify.Outcome, weakness string, elapsed time.Duration) verifySummary {
+	s := verifySummary{Outcome: "same", Seconds: elapsed.Seconds(), Weakness: weakness, Tables: []verifiedTable{}}
+	for _, o := range outcomes {
+		table := verifiedTable{Table: o.Table.Name, Target: o.Table.Wanted.Name.String(), Result: o.Result}
+		switch s.rows += o.SourceRows; {
+		case o.Err != nil:
+			table.Error = o.Err.Error()
+			s.failed++
+		case o.Fault != "":
+			s.faulty++
+			fallthrough
+		case !o.Clean():
+			s.differing++
+		}
+		s.Tables = append(s.Tables, table)
+	}
+	if s.failed > 0 {
+		s.Outcome = "failed"
+	} else if s.differing > 0 {
+		s.Outcome = "different"
+	}
+	return s
+}
+
+func (s verifySummary) print(asJSON bool) error {
+	if asJSON {
+		return printJSON(s)
+	}
+	var details strings.Builder
+	table := newTable("TABLE", "SOURCE ROWS", "TARGET ROWS", "RESULT")
+	for _, t := range s.Tables {
+		switch {
+		case t.Error != "":
+			table.row(t.Table, "-", "-", "failed")
+		case t.Fault != "":
+			table.row(t.Table, "-", "-", t.Fault)
+		default:
+			table.row(t.Table, count(t.SourceRows), count(t.TargetRows), t.String())
+		}
+		if lines := t.details(); len(lines) > 0 {
+			fmt.Fprintf(&details, "\n%s\n", printable(t.Table))
+			for _, line := range lines {
+				fmt.Fprintf(&details, "  %s\n", printable(line))
+			}
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	_, err := fmt.Printf("%s\n%s: %s in %s, in %.1f s\n", &details, s.Outcome, plural(s.rows, "row"), plural(int64(len(s.Tables)), "table"), s.Seconds)
+	return err
+}
+
+func (t verifiedTable) details() (lines []string) {
+	for _, example := range t.Examples {
+		lines = append(lines, example.String())
+	}
+	if more := t.Missing + t.Extra + t.Different - int64(len(t.Examples)); more > 0 {
+		lines = append(lines, "and "+count(more)+" more; --examples names more of them")
+	}
+	if t.Obstacle != "" {
+		lines = append(lines, "not repaired: "+t.Obstacle)
+	}
+	if t.Error != "" {
+		lines = append(lines, "failed: "+t.Error)
+	}
+	return lines
+}
+
+// verdict gives the error that sets the exit status.
+func (s verifySummary) verdict(repaired bool) error {
+	if s.failed > 0 {
+		return fmt.Errorf("failed on %s", plural(s.failed, "table"))
+	}
+	if s.differing == 0 {
+		return nil
+	}
+	notice := "found differences in " + plural(s.differing, "table")
+	if !repaired && s.faulty < s.differing {
+		notice += "; --repair makes the target's rows those of the source"
+	}
+	return exitError{exitSetAside, errors.New(notice)}
+}
+
+// printable shows control characters as spaces: a name or a server's message may hold anything.
+func printable(text string) string {
+	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
+}

@@ -40,7 +40,7 @@ func (r *catalogueReader) readColumns(ctx context.Context) error {
 		at, name := address{inRelations, t.oid, e.text("attnum")}, e.text("attname")
 		native := &nativeColumn{
 			owns: owned[at], notNull: e.is("attnotnull"), hasDefault: e.text("fill_oid") != "", identity: e.text("attidentity") != "",
-			local: e.is("attislocal"), compression: compressions[e.text("attcompression")], options: decoded[[]string](e, "options"),
+			local: e.is("attislocal"), compression: compressions[e.text("attcompression")], options: usersOptions(decoded[[]string](e, "options")),
 			statistics: e.text("statistics"),
 		}
 		column := schema.ColumnDefinition{Column: schema.Column{Name: name}, Was: name, Comment: r.comments[at], Native: native}
@@ -62,6 +62,12 @@ func (r *catalogueReader) readColumns(ctx context.Context) error {
 		t.collated = t.collated || collation != "0" && collation != defaultCollationOID
 		t.names[at.part], t.collations[at.part], t.Columns = name, collation, append(t.Columns, column)
 	})
+}
+
+// usersOptions drops what some builds of the server keep among a column's options for
+// themselves, such as pg_attver, and other builds refuse.
+func usersOptions(options []string) []string {
+	return slices.DeleteFunc(options, func(option string) bool { return strings.HasPrefix(option, "pg_") })
 }
 
 // readType follows the declared type down to its base. For other engines, what

@@ -43,10 +43,13 @@ type tie struct {
 	internal bool
 }
 
+// dependenciesSQL takes for a use what a generated column goes with, which is how older releases record it.
 const dependenciesSQL = `SELECT classid::regclass AS class, objid, objsubid, refclassid::regclass AS refclass, refobjid, refobjsubid, deptype,
 	CASE WHEN deptype = 'n' AND refobjsubid = 0 AND (refclassid <> 'pg_class'::regclass OR classid <> refclassid)
 		THEN pg_describe_object(refclassid, refobjid, 0) END AS description
-FROM pg_depend WHERE refobjid >= ` + firstUserOID + ` AND refclassid <> 'pg_namespace'::regclass AND (deptype = 'e'
+FROM (SELECT classid, objid, objsubid, refclassid, refobjid, refobjsubid,
+	CASE WHEN deptype = 'a' AND objsubid > 0 THEN 'n' ELSE deptype END AS deptype FROM pg_depend) d
+WHERE refobjid >= ` + firstUserOID + ` AND refclassid <> 'pg_namespace'::regclass AND (deptype = 'e'
 	OR deptype = 'n' AND refobjsubid = 0 AND classid = ANY ('{pg_class, pg_type, pg_attrdef, pg_constraint}'::regclass[])
 		AND (classid <> 'pg_constraint'::regclass OR objid IN (SELECT oid FROM pg_constraint WHERE contype = 'c'))
 	OR deptype = 'i' AND classid = 'pg_proc'::regclass

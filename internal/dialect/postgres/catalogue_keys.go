@@ -92,7 +92,7 @@ func (r *catalogueReader) readParts(t *tableReading, index *schema.Index, e entr
 		}
 		option := number(options[i])
 		part := schema.IndexPart{Column: t.names[column], Descending: option&optionDescending != 0}
-		own := nativePart{parameters: parameters[i], nullsFirst: option&optionNullsFirst != 0}
+		own := nativePart{parameters: usersOptions(parameters[i]), nullsFirst: option&optionNullsFirst != 0}
 		if part.Column == "" {
 			part.Expression = unparsed(expressions[i])
 		}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/levada-flow/levada/internal/dialect"
@@ -151,8 +152,13 @@ func (t *draft) alter(change string) string {
 }
 
 // spell spells an expression with the target's names, and has all made that it uses.
-func (d *designer) spell(e *schema.Expression, uses []*object, use sqlexpr.Use, table *schema.Definition, column *schema.ColumnDefinition) (string, error) {
-	sql, err := spellExpression(e, expressionSite{use: use, table: table, column: column, from: d.from, to: d.to})
+func (d *designer) spell(e *schema.Expression, uses []*object, use sqlexpr.Use, t *draft, column *schema.ColumnDefinition) (string, error) {
+	for _, c := range t.columns {
+		if d.native && c.isUnlikeSource() && slices.Contains(e.Columns, c.Was) {
+			return "", errors.New("it is written for the type that column " + c.Was + " has in the source")
+		}
+	}
+	sql, err := spellExpression(e, expressionSite{use: use, table: &t.Definition, column: column, from: d.from, to: d.to})
 	if err != nil {
 		return "", err
 	}

@@ -48,10 +48,7 @@ func (d *designer) designColumns(t *draft) {
 		case c.Counter != nil:
 			d.designCounter(t, c)
 		case c.Default != nil && (c.native.hasDefault || !c.native.domainDefault || c.retyped):
-			var err error
-			if c.fill, err = d.spell(c.Default, c.native.uses, sqlexpr.AsDefault, &t.Definition, c.ColumnDefinition); err != nil {
-				t.note(schema.NotCarried, "default of column "+c.Was, err.Error())
-			}
+			d.designDefault(t, c)
 		}
 		d.designOwned(t, c)
 	}
@@ -98,10 +95,26 @@ func (d *designer) borrowType(t *draft, c *columnDraft) bool {
 	return false
 }
 
+// isUnlikeSource says that native SQL for the column's old type may not suit its new one.
+func (c *columnDraft) isUnlikeSource() bool {
+	was := columnType{family: c.Family}
+	alike := was.family != schema.Other && c.typ.family != schema.Other && c.native.base.object == nil && (canRefer(was, c.typ) || canRefer(c.typ, was))
+	return c.retyped && !alike
+}
+
+func (d *designer) designDefault(t *draft, c *columnDraft) {
+	var err error
+	if c.fill, err = d.spell(c.Default, c.native.uses, sqlexpr.AsDefault, t, c.ColumnDefinition); err != nil {
+		t.note(schema.NotCarried, "default of column "+c.Was, err.Error())
+	} else if d.native && c.isUnlikeSource() && c.typ.family != schema.Text { // which takes anything
+		c.fill = "CAST(CAST(" + c.fill + " AS text) AS " + c.typ.sql + ")"
+	}
+}
+
 func (d *designer) designGeneration(t *draft, c *columnDraft) {
 	sql, err := "", errors.New("the source does not show its expression")
 	if c.Computed != nil {
-		sql, err = d.spell(c.Computed, c.native.uses, sqlexpr.AsComputed, &t.Definition, c.ColumnDefinition)
+		sql, err = d.spell(c.Computed, c.native.uses, sqlexpr.AsComputed, t, c.ColumnDefinition)
 		if slices.ContainsFunc(t.Columns, func(other schema.ColumnDefinition) bool {
 			return other.Generated && slices.Contains(c.Computed.Columns, other.Was)
 		}) {

@@ -145,7 +145,7 @@ func (d *designer) setLater(o *object, s *sequence) {
 		d.note(schema.NotCarried, "next value of "+o.String(), "the user has no SELECT on it")
 	}
 	if s.next != s.start {
-		d.After = append(d.After, newStep("sequence "+name.Name, "", advance("pg_catalog.to_regclass("+quoteText(quoteTable(name))+")", s.next, s.step, "", "")))
+		d.After = append(d.After, newStep("sequence "+name.Name, "", advance(regclass(name), s.next, s.step, "", "")))
 	}
 }
 

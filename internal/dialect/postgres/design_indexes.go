@@ -42,7 +42,7 @@ func (d *designer) designIndexes(t *draft) {
 			t.note(schema.NotCarried, subject, err.Error())
 			continue
 		}
-		build := newStep(subject, indexExists(t.Name, index.Name), sql...)
+		build := newStep(subject, indexExists(t.Name, index), sql...)
 		if native.constraint != "" || native.clustered || native.replicaIndex || t.partitioning != "" {
 			t.out.Index = append(t.out.Index, []dialect.Step{build})
 		} else {
@@ -149,7 +149,7 @@ func (d *designer) spellIndex(t *draft, index schema.Index, native *nativeIndex,
 	}
 	filter := ""
 	if index.Where != nil {
-		if filter, err = d.spell(index.Where, native.uses, sqlexpr.AsIndexFilter, &t.Definition, nil); err != nil {
+		if filter, err = d.spell(index.Where, native.uses, sqlexpr.AsIndexFilter, t, nil); err != nil {
 			return nil, err
 		}
 		filter = "WHERE (" + filter + ")"
@@ -193,7 +193,7 @@ func (d *designer) spellParts(t *draft, index schema.Index, native *nativeIndex,
 		own, sql, c := native.parts[i], quote(part.Column), t.column(part.Column)
 		switch {
 		case part.Expression != nil:
-			expression, err := d.spell(part.Expression, native.uses, sqlexpr.AsIndexPart, &t.Definition, nil)
+			expression, err := d.spell(part.Expression, native.uses, sqlexpr.AsIndexPart, t, nil)
 			if err != nil {
 				return "", err
 			}
@@ -206,6 +206,10 @@ func (d *designer) spellParts(t *draft, index schema.Index, native *nativeIndex,
 			sql = fmt.Sprintf("substr(%s, 1, %d)", sql, part.Prefix)
 		case c.retyped:
 			own.collation, own.opclass, own.parameters = reference{}, "", nil
+		}
+		if len(own.parameters) > 0 && d.to.Major < 13 {
+			own.parameters = nil
+			t.note(schema.NotCarried, "operator class parameters of "+subject, "they need PostgreSQL 13")
 		}
 		opclass, _ := d.carry(clause{own.opclass, native.uses})
 		operator, _ := d.carry(clause{own.operator, native.uses})

@@ -152,11 +152,35 @@ func TestPartOfADatabase(t *testing.T) {
 	target.gives("TABLE m", "1|a")
 }
 
+func TestOverriddenTypes(t *testing.T) {
+	source := fresh(t, `CREATE TABLE t (doc text DEFAULT '{}' CHECK (doc <> ''), n int GENERATED ALWAYS AS IDENTITY CHECK (n > 0), code serial);
+		CREATE INDEX patterned ON t (doc text_pattern_ops); CREATE INDEX lowered ON t (lower(doc)); INSERT INTO t VALUES ('[1]')`)
+	wanted, target := source.catalogue(), fresh(t, "")
+	for name, typ := range map[string]string{"doc": "jsonb", "n": "numeric(30)", "code": "text"} {
+		wanted.Tables[0].Column(name).Override = typ
+	}
+	same(t, "notes", []string{"not carried over: check t_doc_check", "not carried over: counter of column code", "not carried over: index lowered"},
+		subjects(target.build(wanted, source.pool)))
+	target.gives("INSERT INTO t (code) VALUES ('x'); TABLE t", "[1]|1|1", "{}|2|x")
+	target.refuses("INSERT INTO t (n, code) VALUES (0, 'y')", "t_n_check")
+}
+
+func TestASmallTableTakesOneStatementAStep(t *testing.T) {
+	db := fresh(t, "CREATE TABLE t (id serial PRIMARY KEY, name text DEFAULT 'x' CHECK (name <> ''))")
+	table := db.pool.Design(db.catalogue(), db.server()).Tables[0]
+	var sizes []int
+	for _, step := range slices.Concat([]dialect.Step{table.Create}, slices.Concat(table.Index...), table.Finish) {
+		sizes = append(sizes, len(step.SQL))
+	}
+	same(t, "statements", []int{1, 1, 1, 1}, sizes)
+}
+
 func TestAnOlderTargetGetsNotes(t *testing.T) {
 	source := fresh(t, "").needs(15)
 	sql, err := os.ReadFile("testdata/same/newer.15.sql")
 	must(t, err)
 	source.Exec(t, string(sql))
+	source.Exec(t, "ALTER TABLE newer SET (autovacuum_vacuum_insert_threshold = 5)")
 	older := source.pool.Typical("postgres")
 	older.Major = 12
 	design := source.pool.Design(wanting(source.catalogue()), older)
@@ -164,6 +188,7 @@ func TestAnOlderTargetGetsNotes(t *testing.T) {
 		"changed: column e", "changed: column f", "not carried over: NULLS NOT DISTINCT of index newer_a_b_idx",
 		"not carried over: NULLS NOT DISTINCT of index tenant_a_b_key", "not carried over: ON DELETE of foreign key newer_a_b_fkey",
 		"not carried over: compression of column g", "not carried over: default of column f",
+		"not carried over: storage parameter autovacuum_vacuum_insert_threshold",
 	}, subjects(design))
 	target := fresh(t, "")
 	target.apply(design.Tables[0].Create)

@@ -219,7 +219,7 @@ func TestFromSQLite(t *testing.T) {
 		INSERT INTO artist VALUES (4, 'a', 1.5), (9, 'b', 'text'); DELETE FROM artist WHERE id = 9;
 		INSERT INTO album VALUES (4, 0.1, x'00ff')`)
 	target := fresh(t, "")
-	same(t, "notes", []string{"values at risk: column any", "values at risk: column artist"},
+	same(t, "notes", []string{"values at risk: column any"},
 		subjects(target.build(intoPublic(source.catalogue()), source.pool)))
 	target.gives("INSERT INTO artist DEFAULT VALUES; SELECT * FROM artist LEFT JOIN album ON artist = id ORDER BY id",
 		`4|a|1.5|4|0.1|\x00ff`, "10|anon|NULL|NULL|NULL|NULL")

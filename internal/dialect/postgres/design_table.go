@@ -34,7 +34,7 @@ func (d *designer) spellPartitionKey(t *draft) (string, error) {
 	if t.native.hashesEnum {
 		return "", errors.New("the hash of an enum differs from one database to another")
 	}
-	return d.spell(t.native.key, t.native.keyUses, sqlexpr.AsIndexPart, &t.Definition, nil)
+	return d.spell(t.native.key, t.native.keyUses, sqlexpr.AsIndexPart, t, nil)
 }
 
 // misfit names a column that keeps a table from having this parent, or is empty.
@@ -100,7 +100,7 @@ func (d *designer) designCreate(t *draft) {
 	checks, comments := d.designChecks(t, merges)
 	parents := joinWith(t.parents, func(parent *draft) string { return quoteTable(parent.Name) })
 	create := []string{words("CREATE TABLE", name, "(\n  "+strings.Join(append(lines, checks...), ",\n  ")+"\n)",
-		when(merges, "INHERITS ("+parents+")"), t.partitioning, spellOptions("WITH", t.native.options))}
+		when(merges, "INHERITS ("+parents+")"), t.partitioning, spellOptions("WITH", d.storageParameters(t)))}
 	for _, parent := range t.parents {
 		if parent.partitioning != "" {
 			// This takes a weaker lock than PARTITION OF, and keeps the table's own order of columns.
@@ -120,6 +120,31 @@ func (d *designer) designCreate(t *draft) {
 	}
 	t.out.Create = newStep("table "+t.Name.Name, tableExists(t.Name), slices.Concat(before, create, after, commentOn("TABLE "+name, t.Comment), comments)...)
 	t.tellAncestors(t)
+}
+
+// storageSince has the release from which a table takes each parameter.
+var storageSince = map[string]int{
+	"fillfactor": 12, "toast_tuple_target": 12, "parallel_workers": 12, "user_catalog_table": 12, "log_autovacuum_min_duration": 12,
+	"vacuum_index_cleanup": 12, "vacuum_truncate": 12, "autovacuum_enabled": 12,
+	"autovacuum_vacuum_threshold": 12, "autovacuum_vacuum_scale_factor": 12, "autovacuum_analyze_threshold": 12, "autovacuum_analyze_scale_factor": 12,
+	"autovacuum_vacuum_cost_delay": 12, "autovacuum_vacuum_cost_limit": 12,
+	"autovacuum_freeze_min_age": 12, "autovacuum_freeze_max_age": 12, "autovacuum_freeze_table_age": 12,
+	"autovacuum_multixact_freeze_min_age": 12, "autovacuum_multixact_freeze_max_age": 12, "autovacuum_multixact_freeze_table_age": 12,
+	"autovacuum_vacuum_insert_threshold": 13, "autovacuum_vacuum_insert_scale_factor": 13,
+	"autovacuum_vacuum_max_threshold": 18, "vacuum_max_eager_freeze_failure_rate": 18,
+}
+
+// storageParameters leaves out those of a later release or of a vendor's build, for which the target would refuse the table.
+func (d *designer) storageParameters(t *draft) (options []string) {
+	for _, option := range t.native.options {
+		name, _, _ := strings.Cut(option, "=")
+		if since, known := storageSince[strings.TrimPrefix(name, "toast.")]; known && since <= d.to.Major {
+			options = append(options, option)
+		} else {
+			t.note(schema.NotCarried, "storage parameter "+name, "it is not known to work on the target's release")
+		}
+	}
+	return options
 }
 
 // placeColumn returns a column's line, which is empty if INHERITS gives it, and the
@@ -184,7 +209,7 @@ func (d *designer) designChecks(t *draft, merges bool) (lines, comments []string
 		if native.ofDomain {
 			continue
 		}
-		sql, err := d.spell(check.Condition, native.uses, sqlexpr.AsCheck, &t.Definition, nil)
+		sql, err := d.spell(check.Condition, native.uses, sqlexpr.AsCheck, t, nil)
 		if err == nil && native.unenforced && d.to.Major < 18 {
 			err = errors.New("NOT ENFORCED needs PostgreSQL 18")
 		}

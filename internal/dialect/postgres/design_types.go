@@ -229,6 +229,8 @@ var overrideFamilies = map[string]schema.Family{
 	"real": schema.Float32, "float4": schema.Float32, "double precision": schema.Float64, "float8": schema.Float64, "float": schema.Float64,
 	"text": schema.Text, "varchar": schema.Text, "character varying": schema.Text, "char": schema.Text, "character": schema.Text,
 	"boolean": schema.Boolean, "bool": schema.Boolean, "uuid": schema.UUID, "bytea": schema.Binary,
+	"date": schema.Date, "timestamp": schema.Timestamp, "timestamp without time zone": schema.Timestamp,
+	"timestamptz": schema.Instant, "timestamp with time zone": schema.Instant,
 }
 
 func overrideType(sql string) columnType {

@@ -129,7 +129,7 @@ func commentOn(what, comment string) []string {
 	return []string{"COMMENT ON " + what + " IS " + quoteText(strings.ReplaceAll(strings.ToValidUTF8(comment, "\uFFFD"), "\x00", ""))}
 }
 
-// The queries below need no privilege, as a cast to regclass would.
+// The queries below need no privilege on the schema, as to_regclass would.
 
 func schemaExists(name string) string {
 	return "SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = " + quoteText(name)
@@ -148,11 +148,24 @@ func tableExists(name schema.TableName) string {
 	return existsIn(inRelations, "rel", name) + " AND relkind IN ('r', 'p')"
 }
 
-func constraintExists(table schema.TableName, name string) string {
-	return "SELECT oid FROM pg_catalog.pg_constraint WHERE conrelid = (" + tableExists(table) + ") AND conname = " + quoteText(name)
+// The queries below are for a table of ours, in a schema that we may use.
+
+func regclass(name schema.TableName) string {
+	return "pg_catalog.to_regclass(" + quoteText(quoteTable(name)) + ")"
 }
 
-func indexExists(table schema.TableName, name string) string {
-	index := existsIn(inRelations, "rel", schema.TableName{Schema: table.Schema, Name: name})
-	return "SELECT indexrelid FROM pg_catalog.pg_index WHERE indexrelid = (" + index + ") AND indrelid = (" + tableExists(table) + ")"
+func constraintsOf(table schema.TableName) string {
+	return "SELECT oid FROM pg_catalog.pg_constraint WHERE conrelid = " + regclass(table)
+}
+
+func constraintExists(table schema.TableName, name string) string {
+	return constraintsOf(table) + " AND conname = " + quoteText(name)
+}
+
+func indexExists(table schema.TableName, index schema.Index) string {
+	if index.Primary { // a partition may have been given one, under another name
+		return constraintsOf(table) + " AND contype = 'p'"
+	}
+	return "SELECT indexrelid FROM pg_catalog.pg_index WHERE indrelid = " + regclass(table) +
+		" AND indexrelid = " + regclass(schema.TableName{Schema: table.Schema, Name: index.Name})
 }

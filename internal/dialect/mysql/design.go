@@ -112,6 +112,9 @@ func isNamed(column, name string) string { return fmt.Sprintf("HEX(%s) = '%X'", 
 // sameProduct says that whatever the source has, the target accepts.
 func (d *designer) sameProduct() bool { return d.from.Product == d.to.Product }
 
+// sameRules says that even the rules that change from one release to the next are the same.
+func (d *designer) sameRules() bool { return d.sameProduct() && d.from.Version == d.to.Version }
+
 func (d *designer) startTable(wanted *schema.Definition) *tableDraft {
 	t := &tableDraft{designer: d, wanted: wanted, primary: wanted.PrimaryKey(), byName: map[string]*columnDraft{}, collation: d.exactCollation()}
 	if t.native, _ = wanted.Native.(*nativeTable); t.native != nil && t.native.collation != "" {

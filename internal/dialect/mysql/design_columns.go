@@ -83,6 +83,8 @@ func (c *columnDraft) recast() bool {
 	return is != was && kinship[is] != was && kinship[was] != is
 }
 
+func isRetyped(c *columnDraft) bool { return !c.kept }
+
 func (c *columnDraft) quoted() string { return quoteName(c.Name) }
 
 // chooseCounter returns the one column that is AUTO_INCREMENT, or nil.

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
@@ -24,7 +25,7 @@ func (t *tableDraft) spell(e *schema.Expression, use sqlexpr.Use, owner *columnD
 	if sql, err = spellExpression(e, site); err != nil {
 		return "", nil, err
 	}
-	if t.server.mariaDB && t.from.Product == productMySQL {
+	if t.server.mariaDB && !t.sameProduct() {
 		sql = withoutIntroducers(sql)
 	}
 	for _, was := range e.Columns {
@@ -40,13 +41,16 @@ func (t *tableDraft) spell(e *schema.Expression, use sqlexpr.Use, owner *columnD
 	return sql, used, nil
 }
 
-var introduced = regexp.MustCompile(`(?:\b_\w+)?` + textPattern + "|" + namePattern)
+var introduced = regexp.MustCompile(`(?:\b_\w+|\b_utf8mb4 X)?` + textPattern + "|" + namePattern)
 
-// withoutIntroducers takes off the character set that MySQL puts before each string,
-// where it says nothing. MariaDB stores such a string without its escapes.
+// withoutIntroducers takes off the character set before each string, where it says
+// nothing. MariaDB stores such a string without its escapes.
 func withoutIntroducers(sql string) string {
 	return introduced.ReplaceAllStringFunc(sql, func(token string) string {
 		charset, text, _ := strings.Cut(token, "'")
+		if raw, err := hex.DecodeString(strings.TrimSuffix(text, "'")); charset == "_utf8mb4 X" && err == nil {
+			return quotePlainly(string(raw))
+		}
 		isASCII := utf8.RuneCountInString(text) == len(text)
 		if token[0] == '_' && charset != "_binary" && (isASCII || strings.HasPrefix(charset, "_utf8")) {
 			return "'" + text
@@ -64,7 +68,7 @@ func (t *tableDraft) spellComputed(c *columnDraft) (string, error) {
 		return "", errors.New("another type could round what it gives")
 	case c.primary && t.server.mariaDB:
 		return "", errors.New("MariaDB allows no generated column in a primary key")
-	case t.sameProduct():
+	case t.sameRules():
 		return sql, nil
 	}
 	later := t.columns[slices.Index(t.columns, c):]
@@ -184,6 +188,10 @@ func (t *tableDraft) checks() (lines []string) {
 		if name == "" && !t.server.mariaDB { // MySQL's own could be too long, or taken
 			name = t.checkNames.invent(dialect.CheckName, t.wanted.Name.Name+"_chk")
 		}
+		if t.server.mariaDB && slices.ContainsFunc(t.keys, func(k *keyDraft) bool { return strings.EqualFold(k.Name, name) }) {
+			name = t.checkNames.invent(dialect.CheckName, name)
+			t.note(schema.Changed, "check "+check.Name, "it is named "+name+", since a foreign key has its name")
+		}
 		if name != "" {
 			line = "CONSTRAINT " + quoteName(name) + " " + line
 		}
@@ -209,7 +217,7 @@ func (t *tableDraft) spellCheck(check schema.Check) (string, error) {
 		return "", err
 	case check.Unvalidated && t.server.mariaDB:
 		return "", errors.New("rows of the source may break it, and MariaDB enforces every check")
-	case !t.sameProduct() && t.changedByKey(used, false):
+	case !t.sameRules() && t.changedByKey(used, false):
 		return "", errors.New("the server allows no check on a column that the action of a foreign key changes")
 	}
 	return sql, nil

@@ -175,19 +175,19 @@ func (t *tableDraft) expressionPart(e *schema.Expression, use sqlexpr.Use) (keyP
 		return keyPart{column: used[0]}, nil
 	case t.server.mariaDB:
 		return keyPart{}, errors.New("MariaDB has no index on an expression")
-	case t.sameProduct():
+	case t.sameProduct() && !slices.ContainsFunc(used, isRetyped):
 		return keyPart{expression: sql}, nil
 	}
-	// Only the server knows the width of the result. This is more, for all but a few functions.
-	const asText = 4 * 32
-	part := keyPart{expression: sql, width: 4 * int64(len(sql))}
+	// Only the server knows the length of the result, and it takes a long one for a TEXT.
+	const longestResult, numberAsText = 512, 67
+	length := int64(len(sql))
 	for _, c := range used {
-		part.width += max(c.shape.width(), asText)
+		length += max(c.shape.width()/c.shape.unit(), numberAsText)
 	}
-	if e.Tree.Uses(sqlexpr.Replace) {
-		part.width = unbounded
+	if length > longestResult || e.Tree.Uses(sqlexpr.Replace) {
+		return keyPart{expression: sql, width: unbounded}, nil
 	}
-	return part, nil
+	return keyPart{expression: sql, width: 4 * length}, nil
 }
 
 // orderedParts fits the parts to an ordered index. The index may cease to be primary, or unique.

@@ -110,8 +110,7 @@ func (t *tableDraft) fitRow() {
 	const pageOverhead, recordOverhead = 66, 5 + 6 + 6 + 7 + 1
 	nullBytes := int64(len(t.columns)+7) / 8
 	// Such a table is known to be accepted, and its types are not to change.
-	proven := t.native != nil && t.native.engine == innoDB && t.sameProduct() &&
-		!slices.ContainsFunc(t.columns, func(c *columnDraft) bool { return !c.kept })
+	proven := t.native != nil && t.native.engine == innoDB && t.sameProduct() && !slices.ContainsFunc(t.columns, isRetyped)
 	pageBudget := min(t.pageSize, 2*usualPage)/2 - pageOverhead - recordOverhead - nullBytes
 	if !proven {
 		const hashBytes = 8 // the server adds a column for a long unique key

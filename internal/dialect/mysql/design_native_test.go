@@ -162,3 +162,30 @@ func TestCollationsThatTheTargetLacks(t *testing.T) {
 		}
 	}
 }
+
+func TestScriptRunsOnAServerWithOldSettings(t *testing.T) {
+	source, catalogue := catalogueOf(t, `CREATE TABLE Parent (id INT PRIMARY KEY, seen TIMESTAMP NOT NULL, long_key VARCHAR(700), UNIQUE KEY k (long_key));
+		CREATE TABLE Child (id INT, CONSTRAINT Up FOREIGN KEY (id) REFERENCES Parent (id))`)
+	server := dbtest.Private(t, dbtest.StartMariaDB, dbtest.Settings{Extra: map[string]string{
+		"explicit_defaults_for_timestamp": "0", "innodb_default_row_format": "compact", "sql_mode": "ANSI,NO_BACKSLASH_ESCAPES",
+	}})
+	mapped := server.Name + "x"
+	server.AdminExec(t, "GRANT ALL ON "+mapped+".* TO "+server.User)
+	target := &built{Database: server, db: open(t, server.URL, dialect.Options{SkipForeignKeys: true})}
+	for _, name := range []string{server.Name, mapped} {
+		catalogue.Tables[0].Name.Schema, catalogue.Tables[1].Name.Schema, catalogue.Tables[0].ForeignKeys[0].Parent.Schema = name, name, name
+		target.design = target.db.Design(catalogue, readCatalogue(t, target.db).Server)
+		if name == mapped {
+			client := server.Client()
+			client.Stdin = strings.NewReader(strings.Join(script(target.design), ";\n"))
+			if output, err := client.CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, output)
+			}
+		} else {
+			target.apply(t, target.design.Tables[0].Create, target.design.Tables[1].Create)
+			target.complete(t)
+		}
+		const facts = "SELECT COLUMN_NAME, COLUMN_DEFAULT, EXTRA, COLUMN_KEY FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = '%s' ORDER BY TABLE_NAME, 1"
+		wantLines(t, server.Rows(t, fmt.Sprintf(facts, name)), source.Rows(t, fmt.Sprintf(facts, source.Name))...)
+	}
+}

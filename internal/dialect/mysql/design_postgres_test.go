@@ -1,21 +1,30 @@
 package mysql
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/postgres"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
-func fromPostgres(t *testing.T, ddl string) *built {
+func postgresCatalogue(t *testing.T, ddl string) *schema.Catalogue {
 	t.Helper()
 	source := dbtest.Postgres(t)
 	source.Exec(t, ddl)
 	db, err := postgres.Open(source.URL, dialect.Options{})
 	must(t, err)
 	t.Cleanup(func() { db.Close() })
-	return create(t, readCatalogue(t, db))
+	return readCatalogue(t, db)
+}
+
+func fromPostgres(t *testing.T, ddl string) *built {
+	t.Helper()
+	return create(t, postgresCatalogue(t, ddl))
 }
 
 func TestForeignKeysOfAnotherEngine(t *testing.T) {
@@ -56,7 +65,7 @@ func TestExpressionsOfAnotherEngine(t *testing.T) {
 
 func TestIndexesOfAnotherEngine(t *testing.T) {
 	target := fromPostgres(t, `
-		CREATE TABLE t (a int, name varchar(40), body text, gone boolean, words tsvector);
+		CREATE TABLE t (a int, name varchar(40), body varchar(700), gone boolean, words tsvector);
 		CREATE UNIQUE INDEX living ON t (a) WHERE NOT gone;
 		CREATE INDEX recent ON t (a DESC, a) WHERE a > 5;
 		CREATE UNIQUE INDEX trimmed ON t (ltrim(name));
@@ -77,4 +86,40 @@ func TestIndexesOfAnotherEngine(t *testing.T) {
 	wantRefusal(t, target.Database, "INSERT INTO t (a, gone) VALUES (1, FALSE)", "living")
 	wantRefusal(t, target.Database, "INSERT INTO t (name) VALUES (' a')", "trimmed")
 	wantRefusal(t, target.Database, "INSERT INTO t (body) VALUES (' a')", "trimmed_body")
+}
+
+func TestEveryTypeOfAnotherEngineCanBeAKey(t *testing.T) {
+	ddl := "CREATE TYPE mood AS ENUM ('low', 'high'); CREATE DOMAIN short AS varchar(5) CHECK (VALUE <> '');"
+	types := strings.Split("boolean,smallint,bigint,oid,numeric,numeric(7),money,real,float8,text,char(300),varchar(2000),name,bytea,bit(70),varbit,date,"+
+		"time,timetz,timestamp(0),timestamptz,interval,uuid,jsonb,inet,macaddr,int4range,tsvector,text[],mood,short", ",")
+	for i, sql := range types {
+		ddl += fmt.Sprintf("CREATE TABLE t%[1]d (k %[2]s PRIMARY KEY, up %[2]s REFERENCES t%[1]d, u %[2]s UNIQUE, i %[2]s); CREATE INDEX ON t%[1]d (i, u);", i, sql)
+	}
+	target := fromPostgres(t, ddl).complete(t)
+	for _, table := range readCatalogue(t, target.db).Tables {
+		if table.PrimaryKey() == nil || len(table.ForeignKeys) != 1 || !slices.ContainsFunc(table.Indexes, func(index schema.Index) bool {
+			return index.Unique && !index.Primary
+		}) {
+			t.Errorf("it lacks a key:\n%s", strings.Join(creation(t, target.Database, table.Name.Name), "\n"))
+		}
+	}
+}
+
+func TestTypesOfTheUser(t *testing.T) {
+	wanted := postgresCatalogue(t, `
+		CREATE TABLE parent (id serial PRIMARY KEY, price numeric DEFAULT 1.5 CHECK (price > 0), n int DEFAULT 7, note text DEFAULT 'too long',
+			half int GENERATED ALWAYS AS (n + 1) STORED);
+		CREATE TABLE follows (id int REFERENCES parent);
+		CREATE TABLE strays (id int REFERENCES parent)`)
+	for column, sql := range map[string]string{
+		"id": "BIGINT UNSIGNED", "price": "text", "n": "NUMERIC(12, 2)", "note": "varchar(3) CHARACTER SET latin1", "half": "tinyint",
+	} {
+		tableNamed(t, wanted, "parent").Column(column).Override = sql
+	}
+	tableNamed(t, wanted, "strays").Columns[0].Override = "char(9)"
+	target := create(t, wanted).complete(t)
+	wantNotes(t, target.design, "column id: it is bigint.* unsigned", "check parent_price_check", "column note: default", "column half: its expression", "strays_id_fkey")
+	target.Exec(t, "INSERT INTO parent () VALUES (); INSERT INTO follows VALUES (1)")
+	wantLines(t, target.Rows(t, "SELECT * FROM parent"), "1|1.5|7.00|NULL|NULL")
+	wantRefusal(t, target.Database, "INSERT INTO follows VALUES (2)", "foreign key")
 }

@@ -219,6 +219,7 @@ var (
 		"integer": "int", "bool": "tinyint", "boolean": "tinyint", "numeric": "decimal", "dec": "decimal", "real": "double",
 		"character": "varchar", "nvarchar": "varchar",
 	}
+	plainInteger = regexp.MustCompile(`(?i)^\w*int(?:eger)?(?: unsigned)?$`)
 	namesCharset = regexp.MustCompile(`(?i)\s(?:character set|charset|collate)\s|^n(?:var)?char`)
 )
 
@@ -233,6 +234,9 @@ func (t *tableDraft) overrideType(c *columnDraft) {
 	collation := cmp.Or(c.native.collation, t.exactCollation())
 	if namesCharset.MatchString(sql) {
 		collation = ""
+	}
+	if integerBits[shape.name] > 0 && plainInteger.MatchString(sql) { // a foreign key may hand it on
+		sql = t.server.integerType(shape.name, shape.unsigned)
 	}
 	c.reshape(sql, shape, t.nearestCollation(collation))
 }

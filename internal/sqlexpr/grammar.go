@@ -59,6 +59,9 @@ const (
 // Glob is only for Grammar.Operators. It is read as a Like.
 const Glob Op = "GLOB"
 
+// Escaped is only for Grammar.Call. It is a pattern whose escape is its Text.
+const Escaped Op = "a pattern with an escape"
+
 var operators = map[string]Operator{
 	"or": {Or, orLevel, false}, "and": {And, andLevel, false},
 	"=": {Equal, CompareLevel, false}, "<>": {Equal, CompareLevel, true}, "!=": {Equal, CompareLevel, true},

@@ -228,8 +228,11 @@ func (p *parser) members(array *Node) (members []*Node) {
 
 // like reads a constant pattern into the neutral spelling.
 func (p *parser) like(op Op, subject, right *Node) *Node {
-	text, ok := right.Constant()
 	escape, anyText, anyOne := p.LikeEscape, "%", "_"
+	if right.Op == Escaped {
+		right, escape = right.Args[0], right.Text
+	}
+	text, ok := right.Constant()
 	if op == Glob {
 		op, anyText, anyOne, ok = Like, "*", "?", ok && !strings.Contains(text, "[")
 	} else if ok && p.take("escape") {

@@ -156,7 +156,8 @@ func spellConstant(v record.Value) string {
 			return ""
 		}
 	}
-	return quoteText(string(value.AppendText(nil, v)))
+	// MariaDB garbles text in hexadecimal when it stores an expression.
+	return quotePlainly(string(value.AppendText(nil, v)))
 }
 
 func spellBits(digits string, column *schema.ColumnDefinition) string {

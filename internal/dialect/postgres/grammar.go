@@ -101,6 +101,10 @@ func readCall(name string, args []*sqlexpr.Node) *sqlexpr.Node {
 		return sqlexpr.ConcatPresent(sqlexpr.Leaf(sqlexpr.String, ""), args)
 	case name == "concat_ws" && len(args) > 0:
 		return sqlexpr.ConcatPresent(args[0], args[1:])
+	case name == "like_escape" && len(args) == 2:
+		if escape, ok := args[1].Constant(); ok {
+			return &sqlexpr.Node{Op: sqlexpr.Escaped, Text: escape, Args: args[:1]}
+		}
 	case name == "date" && len(args) == 1:
 		return &sqlexpr.Node{Op: sqlexpr.Cast, Text: sqlexpr.ToDate, Args: args}
 	case name == "timezone" && len(args) == 2 && args[1].Op == sqlexpr.LocalNow:

@@ -134,8 +134,10 @@ func (t *translator) assignConstant(v record.Value, to class) term {
 		v = value.Float32(float32(value.Float(v))) // as the source rounds it
 	}
 	x := t.fitted(v, to, into)
-	if x.constant != nil && x.constant.Kind == record.Decimal && t.Column.Family == schema.Decimal && t.to.Has(sqlexpr.Loose) {
-		return t.constant(*x.constant, text)
+	if x.constant != nil && x.constant.Kind == record.Decimal && t.to.Has(sqlexpr.Loose) {
+		if _, small := value.Parse(record.Int, x.constant.Bytes); !small {
+			return t.constant(*x.constant, text) // as a number it would be a float
+		}
 	}
 	return x
 }

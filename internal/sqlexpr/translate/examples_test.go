@@ -28,12 +28,12 @@ func columnsOf(engine string) string {
 }
 
 var rows = []string{
-	`1, 7, 2, 12.50, 1.5, 'new', 'x', true, '2020-02-29', '2020-02-29 10:00:00'`,
-	`2, -7, 2, -0.25, -2.25, 'NEW', 'a_b', false, '1999-12-31', '2021-01-01 00:00:00'`,
-	`3, 40000, 50000, 100.00, 1e10, ' Éa ', 'a*b', true, '2030-01-01', '2020-01-01 00:00:00'`,
-	`4, 0, -3, 0.00, 0.1, '', 'a!%', false, '2020-01-01', '2020-01-01 00:00:01'`,
+	`1, 7, 2, 12.50, 1.5, 'new', 'x', '1', '2020-02-29', '2020-02-29 10:00:00'`,
+	`2, -7, 2, -0.25, -2.25, 'NEW', 'a_b', '0', '1999-12-31', '2021-01-01 00:00:00'`,
+	`3, 40000, 50000, 100.00, 1e10, ' Éa ', 'a*b', '1', '2030-01-01', '2020-01-01 00:00:00'`,
+	`4, 0, -3, 0.00, 0.1, '', 'a!%', '0', '2020-01-01', '2020-01-01 00:00:01'`,
 	`5, NULL, 5, 9.99, NULL, 'new ', NULL, NULL, NULL, NULL`,
-	`6, 7, NULL, NULL, 3, NULL, 'Axb', true, '2020-02-29', '2019-02-28 10:00:00'`,
+	`6, 7, NULL, NULL, 3, NULL, 'Axb', '1', '2020-02-29', '2019-02-28 10:00:00'`,
 }
 
 func insert(table string, rows ...string) string {
@@ -129,6 +129,8 @@ const checksEverywhere = `
 var checks = map[string][]example{
 	"postgres": examples(checksEverywhere, `
 		s = lower(s)
+		s || '😀' <> 'new😀' AND s || '😀' <> 'NEW?' AND s || '😀' <> 'NEW????'
+		replace(s, 'e', E'\\\n') <> E'n\\\nw' AND u NOT LIKE '%\\%'
 		num_nonnulls(a, b, s) = 3
 		u LIKE 'a*%' OR ok IS NOT TRUE
 		ts >= d -- sqlite
@@ -162,7 +164,9 @@ const defaultsEverywhere = `
 
 var defaults = map[string][]example{
 	"postgres": examples(defaultsEverywhere, `
-		text DEFAULT E'a\\b\n😀'
+		text DEFAULT E'a\\b\n''é'
+		text DEFAULT '😀'
+		varchar(9) DEFAULT E'a\\b\n😀'
 		numeric(30,10) DEFAULT -12345678901234567890.0000000001
 		bytea DEFAULT '\x00ff'
 		timestamp DEFAULT '2020-01-02 03:04:05.5'
@@ -177,7 +181,7 @@ var defaults = map[string][]example{
 		int[] DEFAULT ARRAY[]::int[]
 		bigint DEFAULT extract(epoch FROM now())
 		date DEFAULT 'infinity' -- mariadb sqlite
-		text DEFAULT current_user -- mariadb sqlite`),
+		text DEFAULT version() -- mariadb sqlite`),
 	"mariadb": examples(defaultsEverywhere, `
 		varchar(20) DEFAULT 'a\\b\n'
 		bigint unsigned DEFAULT 18446744073709551615

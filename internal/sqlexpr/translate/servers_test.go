@@ -112,6 +112,11 @@ func (p *pair) copySchema(t *testing.T) {
 	for i, table := range design.Tables {
 		steps = slices.Concat(steps, []dialect.Step{table.Create}, slices.Concat(table.Index...))
 		p.notes[wanted.Tables[i].Name.Name] = slices.DeleteFunc(table.Notes, func(n schema.Note) bool { return n.Kind != schema.NotCarried })
+		for j, column := range table.Columns {
+			if was := wanted.Tables[i]; was.Columns[j].Generated && !column.Generated {
+				p.notes[was.Name.Name] = append(p.notes[was.Name.Name], schema.Note{Subject: column.Name, Text: "it is an ordinary column"})
+			}
+		}
 	}
 	for _, step := range steps {
 		p.target.exec(t, step.SQL...)
@@ -216,24 +221,23 @@ func TestDefaultsGiveTheSameValues(t *testing.T) {
 var clockWords = regexp.MustCompile(`(?i)now|current_|utc_|curdate|localtime|unix`)
 
 func TestClocksKeepTheirZone(t *testing.T) {
-	const ahead = 9 * time.Hour
-	zones := map[string]string{"postgres": "SET TIME ZONE 'Asia/Tokyo'", "mariadb": "SET time_zone = '+09:00'"}
+	// Each inserts a row in a zone that is nine hours ahead. SQLite has only the zone of the process.
+	inserts := map[string]string{
+		"postgres": "DO $$ BEGIN SET LOCAL TIME ZONE 9; INSERT INTO %s (id) VALUES (1); END $$",
+		"mariadb":  "SET STATEMENT time_zone = '+09:00' FOR INSERT INTO %s (id) VALUES (1)",
+		"sqlite":   "INSERT INTO %s (id) VALUES (1)",
+	}
 	eachPair(t, clocks, func(source *server, examples []example) {
 		for i, e := range examples {
 			source.exec(t, fmt.Sprintf("CREATE TABLE t%d (id int, v %s)", i, e.sql))
 		}
 	}, func(t *testing.T, p pair, e example, i int) {
 		table, want := fmt.Sprint("t", i), time.Now().UTC()
-		if zone, ok := zones[p.target.name]; ok {
-			p.target.exec(t, zone, "INSERT INTO "+table+" (id) VALUES (1)", strings.NewReplacer("Asia/Tokyo", "UTC", "+09", "+00").Replace(zone))
-			if e.local {
-				want = want.Add(ahead)
-			}
-		} else {
-			p.target.exec(t, "INSERT INTO "+table+" (id) VALUES (1)")
-			if _, offset := time.Now().Zone(); e.local {
-				want = want.Add(time.Duration(offset) * time.Second)
-			}
+		p.target.exec(t, fmt.Sprintf(inserts[p.target.name], table))
+		if _, offset := time.Now().Zone(); e.local && p.target.name == "sqlite" {
+			want = want.Add(time.Duration(offset) * time.Second)
+		} else if e.local {
+			want = want.Add(9 * time.Hour)
 		}
 		got, err := time.Parse(time.DateTime, p.target.values(t, "v", table)[0])
 		if err != nil || got.Sub(want).Abs() > time.Hour/2 {

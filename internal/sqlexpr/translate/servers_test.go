@@ -136,9 +136,11 @@ func (p pair) carried(t *testing.T, e example, table, subject string) bool {
 	return at < 0
 }
 
-func TestGeneratedColumnsGiveTheSameValues(t *testing.T) {
+func TestGeneratedColumnsGiveTheSameValues(t *testing.T) { compareGenerated(t, generated) }
+
+func compareGenerated(t *testing.T, cases map[string][]example) {
 	name := func(i int) string { return fmt.Sprintf("g%03d", i) }
-	eachPair(t, generated, func(source *server, examples []example) {
+	eachPair(t, cases, func(source *server, examples []example) {
 		sql := "CREATE TABLE t (" + columnsOf(source.name)
 		for i, e := range examples {
 			declared, expression, _ := strings.Cut(e.sql, ": ")

@@ -177,6 +177,9 @@ func (t *translator) term(n *sqlexpr.Node) term {
 	case sqlexpr.Round, sqlexpr.Floor, sqlexpr.Ceiling:
 		return t.round(n.Op, args)
 	case sqlexpr.Concat, sqlexpr.Trim, sqlexpr.TrimLeft, sqlexpr.TrimRight, sqlexpr.Replace:
+		if n.Op == sqlexpr.Replace && len(variables(args[1:])) > 0 {
+			return t.refuse("engines differ in what %s does with NULL, so it is carried only with constants", n.Op)
+		}
 		return t.apply(n.Op, text, each(args, t.toText)...)
 	case sqlexpr.Lower, sqlexpr.Upper, sqlexpr.LowerASCII, sqlexpr.UpperASCII:
 		return t.changeCase(n.Op, t.toText(args[0]))

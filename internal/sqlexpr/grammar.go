@@ -49,6 +49,8 @@ const (
 	andLevel
 	notLevel
 	CompareLevel
+	// PredicateLevel is for an engine whose IN, BETWEEN and LIKE bind more tightly than "=".
+	PredicateLevel
 	BelowSumLevel
 	sumLevel
 	ProductLevel

@@ -88,19 +88,17 @@ func (p *parser) expression(level Level) *Node {
 	defer func(depth int) { p.depth = depth }(p.depth)
 	p.deepen()
 	left := p.prefixed(level)
-	var compared Op
+	var compared Operator
 	for {
 		operator, size := p.operator()
 		if size == 0 || operator.Level < level {
 			return left
 		}
-		if operator.Level == CompareLevel {
-			// Engines group other chains of comparisons each in their own way.
-			if compared == Between || compared != "" && operator.Op != Equal && operator.Op != Same {
-				return p.fail()
-			}
-			compared = operator.Op
+		// Engines group other chains of comparisons each in their own way.
+		if operator.compares() && operator.Level == compared.Level && (compared.Op == Between || operator.Op != Equal && operator.Op != Same) {
+			return p.fail()
 		}
+		compared = operator
 		p.tokens = p.tokens[size:]
 		p.deepen()
 		if left = p.infix(left, operator); operator.Negated {
@@ -108,6 +106,8 @@ func (p *parser) expression(level Level) *Node {
 		}
 	}
 }
+
+func (o Operator) compares() bool { return o.Level == CompareLevel || o.Level == PredicateLevel }
 
 // operator returns the one that comes next, and how many tokens it takes.
 func (p *parser) operator() (Operator, int) {
@@ -118,7 +118,7 @@ func (p *parser) operator() (Operator, int) {
 		}
 	}
 	operator, ok := lookUp(p.Operators, operators, Fold(t.Text))
-	if !ok || t.Kind != WordToken && t.Kind != SymbolToken || size == 2 && operator.Level != CompareLevel {
+	if !ok || t.Kind != WordToken && t.Kind != SymbolToken || size == 2 && !operator.compares() {
 		return operator, 0
 	}
 	operator.Negated = operator.Negated || size == 2
@@ -236,7 +236,7 @@ func (p *parser) like(op Op, subject, right *Node) *Node {
 	if op == Glob {
 		op, anyText, anyOne, ok = Like, "*", "?", ok && !strings.Contains(text, "[")
 	} else if ok && p.take("escape") {
-		escape, ok = p.expression(CompareLevel + 1).Constant()
+		escape, ok = p.expression(BelowSumLevel).Constant()
 	}
 	var pattern strings.Builder
 	escaped := false

@@ -89,6 +89,8 @@ var catalogueGrammar = sqlexpr.Grammar{
 	Operators: map[string]sqlexpr.Operator{
 		"/": {Op: sqlexpr.Divide, Level: sqlexpr.ProductLevel}, "div": {Op: sqlexpr.WholeQuotient, Level: sqlexpr.ProductLevel},
 		"mod": {Op: sqlexpr.Remainder, Level: sqlexpr.ProductLevel}, "<=>": {Op: sqlexpr.Same, Level: sqlexpr.CompareLevel},
+		"in": {Op: sqlexpr.In, Level: sqlexpr.PredicateLevel}, "between": {Op: sqlexpr.Between, Level: sqlexpr.PredicateLevel},
+		"like": {Op: sqlexpr.Like, Level: sqlexpr.PredicateLevel},
 	},
 	Functions: map[string]sqlexpr.Op{
 		"length": sqlexpr.ByteLength, "char_length": sqlexpr.Length, "character_length": sqlexpr.Length,

@@ -122,12 +122,12 @@ const checksEverywhere = `
 	length(trim(s)) > 0
 	u LIKE 'a_b'
 	u NOT LIKE '%!%%' ESCAPE '!'
-	ok
 	d >= '2020-01-01' AND f < 2.5
 `
 
 var checks = map[string][]example{
 	"postgres": examples(checksEverywhere, `
+		ok
 		s = lower(s)
 		s || '😀' <> 'new😀' AND s || '😀' <> 'NEW?' AND s || '😀' <> 'NEW????'
 		replace(s, 'e', E'\\\n') <> E'n\\\nw' AND u NOT LIKE '%\\%'
@@ -138,11 +138,14 @@ var checks = map[string][]example{
 		d <= CURRENT_DATE -- mariadb sqlite`),
 	"mariadb": examples(checksEverywhere, `
 		ok IN (0) OR a = 7
+		(a > 0) = (b IN (2, 5))
+		concat(s, 'é''') <> 'newé'''
 		upper(s) = 'NEW'
 		s REGEXP '^n' -- postgres sqlite`),
 	"sqlite": examples(checksEverywhere, `
 		s IN ("new", "NEW")
 		ok = 1
+		a
 		s = upper(s)
 		json_valid(s) -- postgres mariadb`),
 }
@@ -157,9 +160,9 @@ const defaultsEverywhere = `
 	varchar(20) DEFAULT 'it''s é?'
 	varchar(20) DEFAULT ''
 	varchar(20) DEFAULT '007'
-	text DEFAULT 'NULL'
+	text DEFAULT ('NULL')
 	date DEFAULT '2020-02-29'
-	date DEFAULT CURRENT_DATE
+	date DEFAULT (CURRENT_DATE)
 `
 
 var defaults = map[string][]example{
@@ -187,11 +190,12 @@ var defaults = map[string][]example{
 		bigint unsigned DEFAULT 18446744073709551615
 		varbinary(9) DEFAULT 'abc'
 		enum('a', 'b') DEFAULT 'b'
+		text DEFAULT (concat('it''s', ' é\\'))
 		datetime(3) DEFAULT CURRENT_TIMESTAMP(3)
 		timestamp NULL DEFAULT '2020-01-02 03:04:05'
-		char(36) DEFAULT uuid()
-		int DEFAULT unix_timestamp()
-		json DEFAULT json_object()
+		char(36) DEFAULT (uuid())
+		int DEFAULT (unix_timestamp())
+		json DEFAULT (json_object())
 		date DEFAULT '0000-00-00' -- postgres sqlite
 		int DEFAULT (id + 1) -- postgres sqlite`),
 	"sqlite": examples(defaultsEverywhere, `
@@ -208,7 +212,7 @@ var defaults = map[string][]example{
 
 var clocks = map[string][]example{
 	"postgres": {{sql: "timestamp DEFAULT now()", local: true}, {sql: "timestamp DEFAULT (now() AT TIME ZONE 'utc')"}, {sql: "timestamptz DEFAULT now()"}},
-	"mariadb":  {{sql: "datetime DEFAULT now()", local: true}, {sql: "datetime DEFAULT utc_timestamp()"}, {sql: "timestamp DEFAULT now()"}},
+	"mariadb":  {{sql: "datetime DEFAULT now()", local: true}, {sql: "datetime DEFAULT (utc_timestamp())"}, {sql: "timestamp DEFAULT now()"}},
 	"sqlite":   {{sql: "datetime DEFAULT (datetime('now', 'localtime'))", local: true}, {sql: "datetime DEFAULT CURRENT_TIMESTAMP"}},
 }
 

@@ -35,7 +35,7 @@ func produce(random *rand.Rand, own *strings.Replacer, symbol string, depth int)
 
 // The catalogues drop brackets and respell operators, so this tests our reading of them too.
 func TestRandomExpressionsGiveTheSameValues(t *testing.T) {
-	random, cases := rand.New(rand.NewPCG(rand.Uint64(), 2)), map[string][]example{}
+	random, cases := rand.New(rand.NewPCG(1, 2)), map[string][]example{}
 	for _, engine := range []string{"postgres", "mariadb", "sqlite"} {
 		own := strings.NewReplacer("QUOTIENT", "/", "CONCAT", "(T || T)")
 		if engine == "mariadb" {

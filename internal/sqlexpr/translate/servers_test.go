@@ -29,18 +29,20 @@ func must(t *testing.T, err error) {
 // server is a fresh database with one connection to it.
 type server struct {
 	dialect.Database
-	conn dialect.Conn
-	name string
+	conn  dialect.Conn
+	name  string
+	plain *dbtest.Database
 }
 
 func connect(t *testing.T, engine dbtest.Engine) *server {
-	db, err := open.Database(engine.Fresh(t).URL, dialect.Options{})
+	plain := engine.Fresh(t)
+	db, err := open.Database(plain.URL, dialect.Options{})
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	conn, err := db.Writer(t.Context())
 	must(t, err)
 	t.Cleanup(conn.Release)
-	return &server{db, conn, engine.Name}
+	return &server{db, conn, engine.Name, plain}
 }
 
 func (s *server) exec(t *testing.T, statements ...string) {
@@ -223,11 +225,10 @@ func TestDefaultsGiveTheSameValues(t *testing.T) {
 var clockWords = regexp.MustCompile(`(?i)now|current_|utc_|curdate|localtime|unix`)
 
 func TestClocksKeepTheirZone(t *testing.T) {
-	// Each inserts a row in a zone that is nine hours ahead. SQLite has only the zone of the process.
-	inserts := map[string]string{
-		"postgres": "DO $$ BEGIN SET LOCAL TIME ZONE 9; INSERT INTO %s (id) VALUES (1); END $$",
-		"mariadb":  "SET STATEMENT time_zone = '+09:00' FOR INSERT INTO %s (id) VALUES (1)",
-		"sqlite":   "INSERT INTO %s (id) VALUES (1)",
+	// These are nine hours ahead. SQLite has only the zone of the process.
+	zones := map[string]string{
+		"postgres": "SET TIME ZONE 9; ",
+		"mariadb":  "SET time_zone = '+09:00'; ",
 	}
 	eachPair(t, clocks, func(source *server, examples []example) {
 		for i, e := range examples {
@@ -235,7 +236,7 @@ func TestClocksKeepTheirZone(t *testing.T) {
 		}
 	}, func(t *testing.T, p pair, e example, i int) {
 		table, want := fmt.Sprint("t", i), time.Now().UTC()
-		p.target.exec(t, fmt.Sprintf(inserts[p.target.name], table))
+		p.target.plain.Exec(t, zones[p.target.name]+"INSERT INTO "+table+" (id) VALUES (1)")
 		if _, offset := time.Now().Zone(); e.local && p.target.name == "sqlite" {
 			want = want.Add(time.Duration(offset) * time.Second)
 		} else if e.local {
@@ -264,7 +265,7 @@ func TestUniqueIndexesRefuseTheSameRows(t *testing.T) {
 		}
 	}, func(t *testing.T, p pair, e example, i int) {
 		table := fmt.Sprint("t", i)
-		if p.target.name == "mariadb" || !p.carried(t, e, table, "index") { // it has no such indexes
+		if p.target.name == "mariadb" && len(p.notes[table]) > 0 || !p.carried(t, e, table, "index") { // only MySQL has some
 			return
 		}
 		if got, want := kept(t, p.target, table), kept(t, p.source, table); !slices.Equal(got, want) || len(want) == len(rows) {

@@ -49,6 +49,9 @@ func NewFitter(column Column) *Fitter {
 			f.short = min(f.short, limit)
 		}
 	}
+	if t.Bits != 0 {
+		f.short = 0 // its text may be a number
+	}
 	return f
 }
 

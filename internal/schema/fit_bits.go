@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/levada-flow/levada/flow/record"
 )
 
 var errWhichBase = errors.New("its digits could be binary or decimal")
+
+// widestNumber is the most digits of a BIT(64) past the largest Int, which is read as text.
+const widestNumber = 20
 
 // respellBits bridges the two forms of a bit string: one database spells it in
 // binary digits and another as a number, and 10 is valid as either.
@@ -22,7 +26,6 @@ func (f *Fitter) respellBits(v record.Value) (record.Value, error) {
 	if v.Kind != record.String || len(bytes.Trim(digits, "01")) > 0 || len(digits) < 2 {
 		return v, nil
 	}
-	const widestNumber = 20 // a BIT(64) past the largest Int is read as text of this many digits
 	if t.Bits == 64 && len(digits) == widestNumber && digits[0] == '1' {
 		return v, nil
 	}
@@ -35,11 +38,17 @@ func (f *Fitter) respellBits(v record.Value) (record.Value, error) {
 }
 
 func (f *Fitter) toBinaryDigits(v record.Value) (record.Value, error) {
+	width := f.column.Type.Bits
 	if v.Kind == record.String {
+		if width == 64 && len(v.Bytes) <= widestNumber {
+			if n, err := strconv.ParseUint(string(v.Bytes), 10, 64); err == nil && n > math.MaxInt64 {
+				f.spelled = strconv.AppendUint(f.spelled[:0], n, 2)
+				v.Bytes = f.spelled
+			}
+		}
 		return v, nil
 	}
 	n, why := f.integer(v)
-	width := f.column.Type.Bits
 	switch {
 	case why != nil:
 		return v, why

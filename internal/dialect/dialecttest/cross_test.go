@@ -133,15 +133,16 @@ func TestCopyInEveryDirection(t *testing.T) {
 
 func TestBitStringsKeepTheirBits(t *testing.T) {
 	dbtest.EachServer(t, func(t *testing.T, source *dbtest.Database) {
-		const filled = "CREATE TABLE %s (v BIT(8)); INSERT INTO %[1]s VALUES (B'00000010'), (B'00001010'), (B'01100101'), (B'11111111')"
+		const filled = `CREATE TABLE %s (v BIT(8), w BIT(64)); INSERT INTO %[1]s VALUES (B'00000010', X'0000000000000002'),
+			(B'00001010', X'8000000000000000'), (B'01100101', X'8AC7230489E80000'), (B'11111111', X'FFFFFFFFFFFFFFFF')`
 		from := newSuite(t, source)
 		from.setUp(filled, "original")
 		dbtest.EachServer(t, func(t *testing.T, target *dbtest.Database) {
 			from, to := *from, newSuite(t, target)
 			from.T = t
-			to.setUp(filled+"; CREATE TABLE copied (v BIT(8))", "expected")
+			to.setUp(filled+"; CREATE TABLE copied (v BIT(8), w BIT(64))", "expected")
 			to.load("copied", dialect.Insert, nil, from.extract("SELECT * FROM original"))
-			to.holds("SELECT v FROM copied ORDER BY v", target.Rows(t, "SELECT v FROM expected ORDER BY v")...)
+			to.holds("SELECT * FROM copied ORDER BY v", target.Rows(t, "SELECT * FROM expected ORDER BY v")...)
 		})
 	})
 }

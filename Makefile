@@ -1,4 +1,4 @@
-.PHONY: build test lint crash bench
+.PHONY: build test test-newest lint crash bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/levada ./cmd/levada
@@ -8,6 +8,22 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 test:
 	go test $(RACE) -timeout 15m ./...
+
+# PostgreSQL does not run as root, so root's copy has to be where other users can read it.
+CACHE := $(if $(filter 0,$(shell id -u)),/var/cache,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
+SERVERS ?= $(CACHE)/levada
+INSTALL := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
+
+# The whole suite on MySQL 9 and PostgreSQL 18, which micromamba installs in SERVERS.
+test-newest: $(SERVERS)/mysql9/bin/mysqld $(SERVERS)/pg18/bin/initdb
+	LEVADA_MYSQL_BIN=$(abspath $(SERVERS))/mysql9/bin LEVADA_POSTGRES_BIN=$(abspath $(SERVERS))/pg18/bin LEVADA_OTHER_MYSQL_BIN= \
+		go test -timeout 30m ./...
+
+$(SERVERS)/mysql9/bin/mysqld:
+	$(INSTALL) $(abspath $(SERVERS))/mysql9 mysql-server=9 mysql-client=9
+
+$(SERVERS)/pg18/bin/initdb:
+	$(INSTALL) $(abspath $(SERVERS))/pg18 postgresql=18
 
 lint:
 	go vet ./...

@@ -92,9 +92,9 @@ func TestPutDropsTheLedgerOnceNothingIsHeld(t *testing.T) {
 		}
 		f := newPutFlow(t, db)
 		f.more = settings{"drop_ledger": "true"}
-		f.run("1|1", "2|1.5")
+		f.run("1|1", "2|NULL")
 		expectStored(t, db, "SELECT id FROM levada_ledger", "run")
-		f.more["rules"] = "decimals=round"
+		db.Exec(t, "DROP TABLE t; CREATE TABLE t (id integer, n integer); INSERT INTO t VALUES (1, 1)")
 		f.requeue(1)
 		f.run()
 		expectDropped()

@@ -141,9 +141,15 @@ func (l *link) describe(ctx context.Context, name schema.TableName) (*schema.Tab
 	}
 	table.PrimaryKey, table.Unique = keys["PRIMARY"], len(keys) > 0
 	// A view has no engine, and nothing tells what lies beneath it.
-	engines, err := l.texts(ctx, transactionalEngines+" AND ENGINE = (SELECT ENGINE FROM information_schema.TABLES"+whereTable(name)+" LIMIT 1)")
-	table.Transactional = len(engines) > 0
-	return table, err
+	engines, err := l.texts(ctx, "SELECT ENGINE IN ("+transactionalEngines+") FROM information_schema.TABLES"+whereTable(name))
+	if err != nil {
+		return nil, err
+	}
+	if len(engines) == 0 {
+		return nil, dialect.Errorf(dialect.Missing, "table %s was dropped while it was being described", name)
+	}
+	table.Transactional = engines[0][0] == "1"
+	return table, nil
 }
 
 const transactionalEngines = "SELECT ENGINE FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES' AND SAVEPOINTS = 'YES'"

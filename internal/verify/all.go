@@ -16,6 +16,8 @@ import (
 type Outcome struct {
 	Job
 	Result
+	// Before is what was found before a repair that changed anything, or nil.
+	Before *Result
 	// Err is a fault of this table alone, such as a missing privilege.
 	Err error
 }
@@ -72,6 +74,9 @@ func (c *Checker) update(ctx context.Context, o *Outcome, repair bool) error {
 	default:
 		if result.Repaired += o.Repaired; !repair && !result.Clean() {
 			result.Obstacle = o.Obstacle
+		}
+		if before := o.Result; o.Before == nil && result.Repaired > 0 {
+			o.Before = &before
 		}
 		o.Result = result
 	}

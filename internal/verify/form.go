@@ -96,10 +96,10 @@ func sharedMeaning(from, to column) meaning {
 		return asSet
 	case !to.loose && to.meaning() != asText:
 		return to.meaning()
-	case !from.loose || from.meaning() == asNumber:
+	case !from.loose || from.meaning() == asNumber || to.Family == schema.Other:
 		return from.meaning()
 	}
-	// The text of a loose column arrives as it is written, whatever it stands for.
+	// The text of a loose column arrives in a text column as it is written, whatever it stands for.
 	return asText
 }
 

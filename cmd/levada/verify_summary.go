@@ -26,13 +26,16 @@ type verifiedTable struct {
 	Table  string `json:"table"`
 	Target string `json:"target"`
 	verify.Result
-	Error string `json:"error,omitempty"`
+	Before *verify.Result `json:"before_repair,omitempty"`
+	Error  string         `json:"error,omitempty"`
+
+	filtered bool
 }
 
 func newVerifySummary(outcomes []verify.Outcome, weakness string, elapsed time.Duration) verifySummary {
 	s := verifySummary{Outcome: "same", Seconds: elapsed.Seconds(), Weakness: weakness, Tables: []verifiedTable{}}
 	for _, o := range outcomes {
-		table := verifiedTable{Table: o.Table.Name, Target: o.Table.Wanted.Name.String(), Result: o.Result}
+		table := verifiedTable{Table: o.Table.Name, Target: o.Table.Wanted.Name.String(), Result: o.Result, Before: o.Before, filtered: o.Table.Filter != ""}
 		switch s.rows += o.SourceRows; {
 		case o.Err != nil:
 			table.Error = o.Err.Error()
@@ -82,12 +85,23 @@ func (s verifySummary) print(asJSON bool) error {
 	return err
 }
 
-func (t verifiedTable) details() (lines []string) {
-	for _, example := range t.Examples {
-		lines = append(lines, example.String())
+func exampleLines(lead string, found verify.Result) (lines []string) {
+	for _, example := range found.Examples {
+		lines = append(lines, lead+example.String())
 	}
-	if more := t.Missing + t.Extra + t.Different - int64(len(t.Examples)); more > 0 {
+	if more := found.Missing + found.Extra + found.Different - int64(len(found.Examples)); more > 0 {
 		lines = append(lines, "and "+count(more)+" more; --examples names more of them")
+	}
+	return lines
+}
+
+func (t verifiedTable) details() []string {
+	lines := exampleLines("", t.Result)
+	if t.Before != nil {
+		lines = append(exampleLines("was ", *t.Before), exampleLines("still ", t.Result)...)
+	}
+	if t.filtered && t.Extra > 0 {
+		lines = append(lines, "rows of the target that --where leaves out count as extra, and --repair deletes them")
 	}
 	if t.Obstacle != "" {
 		lines = append(lines, "not repaired: "+t.Obstacle)

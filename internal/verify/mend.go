@@ -124,6 +124,9 @@ func (r *repairer) isolate(ctx context.Context, k kind, b batch, refused *workli
 func isRefusal(err error) bool { return hasCause(err, dialect.BadData, dialect.Duplicate) }
 
 func (r *repairer) apply(ctx context.Context, k kind, b batch) (err error) {
+	if k == different && r.overreached {
+		return r.rewrite(ctx, b)
+	}
 	c := r.changes[k]
 	if err := r.checkGuards(ctx, c, b); err != nil {
 		return err
@@ -136,18 +139,21 @@ func (r *repairer) apply(ctx context.Context, k kind, b batch) (err error) {
 	return err
 }
 
-// replace deletes rows and inserts them again, all or none. Rows that have traded
+// rewrite deletes different rows and inserts them again.
+func (r *repairer) rewrite(ctx context.Context, b batch) error {
+	if err := r.apply(ctx, extra, b); err != nil {
+		return err
+	}
+	return r.apply(ctx, missing, b)
+}
+
+// replace rewrites all the rows or none. Rows that have traded
 // the values of a unique column cannot be updated in any order.
 func (r *repairer) replace(ctx context.Context, b batch) (bool, error) {
 	if b.len() < 2 || r.ownColumns || !r.changes[extra].exact {
 		return false, nil
 	}
-	err := r.conn.Attempt(ctx, func() error {
-		if err := r.apply(ctx, extra, b); err != nil {
-			return err
-		}
-		return r.apply(ctx, missing, b)
-	})
+	err := r.conn.Attempt(ctx, func() error { return r.rewrite(ctx, b) })
 	if isRefusal(err) {
 		return false, nil
 	}

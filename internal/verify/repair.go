@@ -33,9 +33,11 @@ type repairer struct {
 	conn  dialect.Conn
 	spool *spool
 	// inexact says that a statement may have reached more rows than its own.
-	inexact  bool
-	inserted bool
-	obstacle string
+	inexact bool
+	// overreached says that one has. Updates by such a key would undo each other for ever.
+	overreached bool
+	inserted    bool
+	obstacle    string
 }
 
 func (m *comparison) repair(ctx context.Context, progress func(rows int64)) (Result, error) {
@@ -117,6 +119,7 @@ func (r *repairer) transact(ctx context.Context, conn dialect.Conn, found *findi
 			r.obstacle = "nothing was changed, since with no key the right rows could not be kept whole; give the target's table a primary key"
 			return nil
 		}
+		r.overreached = true
 		if _, err := r.mend(ctx, found.spool); err != nil {
 			return err
 		}

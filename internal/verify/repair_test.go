@@ -46,6 +46,21 @@ func TestADoubledRowInATargetWithoutTheKey(t *testing.T) {
 	})
 }
 
+func TestKeysThatOnlyTheTargetTakesForEqual(t *testing.T) {
+	const source = "CREATE TABLE %s (k TEXT NOT NULL PRIMARY KEY, v INT); INSERT INTO %[1]s VALUES ('a',1), ('A',2), ('b',3), ('e',4);"
+	const target = "CREATE TABLE %s (k VARCHAR(9) COLLATE utf8mb4_general_ci %s, v INT); INSERT INTO %[1]s VALUES ('a',9), ('b ',3), ('é',4);"
+	r := newRig(t, dbtest.SQLite(t), dbtest.MariaDB(t), fmt.Sprintf(source, "keyed")+fmt.Sprintf(source, "bare"),
+		fmt.Sprintf(target, "keyed", "PRIMARY KEY")+fmt.Sprintf(target, "bare", "")+"INSERT INTO bare VALUES ('A',2)")
+	got := r.compare()
+	expect(t, got["keyed"], "3 missing, 2 extra, 1 different")
+	expect(t, got["bare"], "2 missing, 2 extra, 1 different")
+	got = r.repair()
+	expect(t, got["keyed"], "1 missing after repairing 5", `missing k="A"`)
+	expectRows(t, r.target, "SELECT * FROM keyed ORDER BY v", "a|1 b|3 e|4")
+	expect(t, got["bare"], "same after repairing 5")
+	expectRows(t, r.target, "SELECT * FROM bare ORDER BY v", "a|1 A|2 b|3 e|4")
+}
+
 func TestARightRowThatCannotBePutBackIsNotLost(t *testing.T) {
 	const table = "CREATE TABLE old (n int); INSERT INTO old VALUES (-1), (5);"
 	r := newRig(t, dbtest.SQLite(t), dbtest.Postgres(t), table, table+"INSERT INTO old VALUES (-1); ALTER TABLE old ADD CHECK (n > 0) NOT VALID")

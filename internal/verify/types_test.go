@@ -31,44 +31,71 @@ func typesScript(t *testing.T, engine string) (script string, types [][]string) 
 	return head + "\nCREATE TABLE t (id INT NOT NULL PRIMARY KEY" + columns + ")" + inserts, types
 }
 
-// A repair of an empty table converts and loads as a migration does. Afterwards each
-// row is given the id of its neighbour, whose value is only just another.
-func TestEveryTypeArrivesTheSameAndTellsItsNeighboursApart(t *testing.T) {
+func TestEveryTypeBetweenAnyTwoEngines(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, source *dbtest.Database) {
 		script, types := typesScript(t, source.Engine)
 		source.Exec(t, script)
 		dbtest.Each(t, func(t *testing.T, target *dbtest.Database) {
-			r := newRig(t, source, target, "SELECT 1", "SELECT 1")
+			r := &rig{t: t, source: source, target: target}
 			r.adjust = func(c *Checker, _ *plan.Plan) { c.Examples = len(types) * idsPerType }
-			r.createTables()
-			got, ids := r.repair()["t"], target.Rows(t, "SELECT id FROM t ORDER BY id")
-			setAside := got.SourceRows - int64(len(ids))
-			if got.Different+got.Extra > 0 || got.Missing != setAside || setAside > 0 && source.Engine == target.Engine {
-				t.Fatalf("after a right copy: %v: %v %s", got, got.Examples, got.Obstacle)
-			}
-
-			target.Exec(t, shiftIDs(t, ids, types))
-			got = r.compare()["t"]
-			for _, id := range ids {
-				n := must(strconv.Atoi(id))(t)
-				at := slices.IndexFunc(got.Examples, func(d Difference) bool { return d.Row == "id="+id })
-				if at < 0 || len(got.Examples[at].Columns) != 1 || got.Examples[at].Columns[0].Column != fmt.Sprint("c", n/idsPerType) {
-					t.Errorf("%s: %s is not told from the value before it", types[n/idsPerType][0], types[n/idsPerType][1+n%idsPerType])
-				}
-			}
-			if got = r.repair()["t"]; got.Different+got.Extra > 0 || got.Missing != setAside {
-				t.Errorf("after a repair: %v: %v %s", got, got.Examples, got.Obstacle)
-			}
+			testNeighboursDiffer(r, types)
+			r.values = plan.Values{"rename-table": {"t=bare"}, "exclude-columns": {"t.id"}}
+			testDoubledRowsAreExtra(r)
 		})
 	})
 }
 
+// copyInto fills a new table by a repair, which converts and loads as a migration does.
+// It returns a check that a result has only the rows that the target cannot hold.
+func (r *rig) copyInto(table string) (expectRight func(when string, got Result)) {
+	t := r.t
+	r.createTables()
+	copied := r.repair()["t"]
+	setAside := copied.SourceRows - int64(len(r.target.Rows(t, "SELECT 1 FROM "+table)))
+	expectRight = func(when string, got Result) {
+		t.Helper()
+		if got.Different+got.Extra > 0 || got.Missing != setAside || setAside > 0 && r.source.Engine == r.target.Engine {
+			t.Fatalf("%s, after %s: %v: %v %s", table, when, got, got.Examples, got.Obstacle)
+		}
+	}
+	expectRight("the copy", copied)
+	return expectRight
+}
+
+func testNeighboursDiffer(r *rig, types [][]string) {
+	t, expectRight := r.t, r.copyInto("t")
+	var ids []int
+	for _, id := range r.target.Rows(t, "SELECT id FROM t ORDER BY id") {
+		ids = append(ids, must(strconv.Atoi(id))(t))
+	}
+	r.target.Exec(t, shiftIDs(t, ids, types))
+	examples := r.compare()["t"].Examples
+	for _, id := range ids {
+		column := id / idsPerType
+		if !slices.ContainsFunc(examples, func(d Difference) bool {
+			return d.Row == fmt.Sprint("id=", id) && len(d.Columns) == 1 && d.Columns[0].Column == fmt.Sprint("c", column)
+		}) {
+			t.Errorf("%s: %s is not told from the value before it", types[column][0], types[column][1+id%idsPerType])
+		}
+	}
+	expectRight("a repair", r.repair()["t"])
+}
+
+// With no key, a repair must find rows by values of every type.
+func testDoubledRowsAreExtra(r *rig) {
+	expectRight := r.copyInto("bare")
+	r.target.Exec(r.t, "INSERT INTO bare SELECT * FROM bare")
+	got := r.repair()["t"]
+	if expectRight("a repair", got); got.Repaired != got.TargetRows {
+		r.t.Errorf("%d rows were doubled, and the result is %v", got.TargetRows, got)
+	}
+}
+
 // shiftIDs gives each row the id of the next of its type, and the last that of the first.
-func shiftIDs(t *testing.T, ids []string, types [][]string) string {
+func shiftIDs(t *testing.T, ids []int, types [][]string) string {
 	byType := make([][]int, len(types))
 	for _, id := range ids {
-		n := must(strconv.Atoi(id))(t)
-		byType[n/idsPerType] = append(byType[n/idsPerType], n)
+		byType[id/idsPerType] = append(byType[id/idsPerType], id)
 	}
 	sql := "UPDATE t SET id = -1 - id; UPDATE t SET id = CASE -1 - id"
 	for column, ids := range byType {

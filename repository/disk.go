@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/levada-flow/levada/internal/diskspace"
 )
 
 // Badger writes through sparse mapped files, where a full disk is a SIGBUS and
@@ -25,9 +27,9 @@ type disk struct {
 }
 
 func newDisk(path string, options Options) disk {
-	d := disk{path, max(cmp.Or(options.MinFree, 512<<20), leastMinFree), options.freeSpace}
+	d := disk{path, max(cmp.Or(options.MinFree, diskspace.DefaultReserve), leastMinFree), options.freeSpace}
 	if d.freeSpace == nil {
-		d.freeSpace = freeSpace
+		d.freeSpace = diskspace.Free
 	}
 	return d
 }

@@ -56,9 +56,17 @@ func OpenRepository(dir string, options repository.Options) (*repository.Reposit
 		if !errors.Is(err, repository.ErrLocked) || time.Now().After(deadline) {
 			return repo, err
 		}
-		if conn, unanswered := dial(dir); unanswered == nil {
-			conn.Close()
+		if Running(dir) {
 			return nil, err
 		}
 	}
+}
+
+// Running reports that an engine answers in dir.
+func Running(dir string) bool {
+	conn, err := dial(dir)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
 }

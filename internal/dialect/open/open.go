@@ -47,7 +47,7 @@ var (
 // Database opens the database at a URL, without connecting. env:NAME and @FILE
 // stand for the URL that the variable or the file holds.
 func Database(url string, options dialect.Options) (dialect.Database, error) {
-	resolved, err := resolve(url)
+	resolved, err := Resolve(url)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,8 @@ func isIndirect(url string) (bool, error) {
 	return ok, nil
 }
 
-func resolve(url string) (string, error) {
+// Resolve returns the URL that env:NAME or @FILE stands for, and any other as it is.
+func Resolve(url string) (string, error) {
 	indirect, err := isIndirect(url)
 	if !indirect || err != nil {
 		return url, err

@@ -1,0 +1,143 @@
+package migration
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/verify"
+)
+
+// Check counts a table's rows on both sides or, if that is due, compares every
+// value. It returns the difference that it found, beyond the rows that were set aside.
+func (m *Migration) Check(ctx context.Context, store Store, file Attributed) (problems []string, err error) {
+	t, record := m.tableOf(file)
+	if t == nil || record.Status != Indexed {
+		return nil, nil
+	}
+	s := m.state.Load()
+	setAside := s.counter(setAsideKey + t.Name)
+	switch {
+	case record.Bare || t.Hollow:
+	case m.Settings.Verify || record.Recheck && !m.Settings.NoRecheck:
+		err = m.compare(ctx, t, &record, setAside)
+	default:
+		err = m.countRows(ctx, t, &record, setAside)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	if len(record.NextMark) > 0 && s.counter(writtenKey+t.Name) == record.Window {
+		record.Mark, record.NextMark = record.NextMark, nil
+	}
+	record.Status = Verified
+	s.saveTable(store, t.Name, record)
+	return appendProblems(nil, record.Difference), nil
+}
+
+func (m *Migration) countRows(ctx context.Context, t *table, record *tableRecord, setAside int64) error {
+	rows, err := m.countTarget(ctx, t)
+	if err != nil {
+		return err
+	}
+	record.TargetRows = &rows
+	agrees := func() bool {
+		// A row that an upsert set aside may be there from before.
+		missing := *record.SourceRows + record.Before - rows
+		return missing == setAside || record.Upsert && missing >= 0 && missing < setAside
+	}
+	switch {
+	case record.SourceRows != nil && agrees():
+		return nil
+	case m.Settings.NoRecheck && (record.Recheck || !m.sameData):
+		if record.Upsert {
+			return nil
+		}
+		// The source as it is now has no say, so the target is held to what was read.
+		read := m.state.Load().counter(writtenKey+t.Name) + setAside
+		record.SourceRows = &read
+	default:
+		if record.SourceRows, err = m.countSource(ctx, t); err != nil {
+			return err
+		}
+	}
+	if !agrees() {
+		record.Difference = fmt.Sprintf("the source has %s rows and the target has %s", humanize.Comma(*record.SourceRows), humanize.Comma(rows-record.Before)) +
+			m.explain(t, *record, setAside, rows > *record.SourceRows)
+	}
+	return nil
+}
+
+// explain adds to a difference its likely cause and the way out.
+func (m *Migration) explain(t *table, record tableRecord, setAside int64, extra bool) (text string) {
+	if record.Before > 0 {
+		text += fmt.Sprintf(", besides %s from before", humanize.Comma(record.Before))
+	}
+	if setAside > 0 {
+		text += fmt.Sprintf(", with %s set aside", humanize.Comma(setAside))
+	}
+	switch {
+	case record.Upsert && extra:
+		text += "; an incremental run does not carry deletes"
+	case record.Recheck:
+		text += "; the run spanned two snapshots, so the copy is not consistent"
+	}
+	return text + "; mend it with `levada verify --repair`, or use --reload " + t.Name
+}
+
+func (m *Migration) compare(ctx context.Context, t *table, record *tableRecord, setAside int64) error {
+	name := record.Target
+	if t.Existing != nil {
+		name = t.Existing.Name
+	}
+	target, err := m.loadedTable(ctx, name)
+	if err != nil {
+		return err
+	}
+	result, err := m.checker.Compare(ctx, verify.Job{Table: t.Table, Target: target})
+	if err != nil {
+		return err
+	}
+	record.Compared, record.SourceRows, record.TargetRows = &result, &result.SourceRows, &result.TargetRows
+	explained := result.Missing == setAside && result.Different == 0 || record.Upsert && result.Missing+result.Different <= setAside
+	if !explained || result.Extra != record.Before || result.Fault != "" {
+		record.Difference = result.String() + m.explain(t, *record, setAside, result.Extra > 0)
+	}
+	return nil
+}
+
+// loadedTable describes a table of the target, or gives nil. One reading serves all.
+func (m *Migration) loadedTable(ctx context.Context, name schema.TableName) (*schema.Definition, error) {
+	m.catalogueMutex.Lock()
+	defer m.catalogueMutex.Unlock()
+	if m.loadedTarget != nil {
+		return m.loadedTarget[name], nil
+	}
+	schemas := map[string]bool{}
+	for _, t := range m.tables {
+		schemas[t.Wanted.Name.Schema] = true
+	}
+	conn, err := m.Target.Reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Release()
+	catalogue, err := conn.Catalogue(ctx, func(schema string) bool { return schemas[schema] })
+	if err != nil {
+		return nil, err
+	}
+	m.loadedTarget = map[schema.TableName]*schema.Definition{}
+	for _, table := range catalogue.Tables {
+		m.loadedTarget[table.Name] = table
+	}
+	return m.loadedTarget[name], nil
+}
+
+func (m *Migration) noteCompared(t *plan.Table, rows int64) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.compared[t.Name] += rows
+}

@@ -1,0 +1,45 @@
+package migration
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/value"
+)
+
+const countTag = "/* levada count */ "
+
+// number runs a query that gives one.
+func number(ctx context.Context, lease dialect.Leaser, sql string) (int64, error) {
+	var text []byte
+	if err := dialect.EachRow(ctx, lease, countTag+sql, func(row record.Row) { text = value.AppendText(nil, row[0]) }); err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(string(text), 10, 64)
+}
+
+func (m *Migration) countSource(ctx context.Context, t *table) (*int64, error) {
+	rows, err := number(ctx, m.Read, t.Select(m.Source, []string{"count(*)"}))
+	return &rows, err
+}
+
+func (t *table) onTarget(column string) dialect.Select {
+	name := t.Wanted.Name
+	if t.Existing != nil {
+		name = t.Existing.Name
+	}
+	return dialect.Select{Columns: []string{column}, Table: name, Only: len(t.Parts) > 0}
+}
+
+func (m *Migration) countTarget(ctx context.Context, t *table) (int64, error) {
+	return number(ctx, m.Target.Reader, m.Target.Select(t.onTarget("count(*)")))
+}
+
+func (m *Migration) hasRows(ctx context.Context, t *table) (found bool, err error) {
+	query := t.onTarget("1")
+	query.Limit = 1
+	err = dialect.EachRow(ctx, m.Target.Reader, countTag+m.Target.Select(query), func(record.Row) { found = true })
+	return found, err
+}

@@ -1,0 +1,154 @@
+package migration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// The attributes that tell the processors how to copy a table. Lists are JSON.
+const (
+	SourceAttribute      = "migration.source"
+	ColumnsAttribute     = "migration.columns"
+	KeyAttribute         = "migration.key"
+	WhereAttribute       = "migration.where"
+	OnlyAttribute        = "migration.only"
+	QueryAttribute       = "migration.query"
+	ChunkRowsAttribute   = "migration.chunk_rows"
+	TargetAttribute      = "migration.target"
+	ColumnNamesAttribute = "migration.column_names"
+	RulesAttribute       = "migration.rules"
+	StatementAttribute   = "migration.statement"
+	UpdateKeysAttribute  = "migration.update_keys"
+)
+
+// BeginLoad marks a table as loading, with the commit, and returns how to copy it.
+func (m *Migration) BeginLoad(ctx context.Context, store Store, name string) (map[string]string, error) {
+	t, s := m.tables[name], m.state.Load()
+	record := s.table(name)
+	var where []string
+	if record.Watermark != "" {
+		var err error
+		if where, err = m.window(ctx, t, &record); err != nil {
+			return nil, fmt.Errorf("table %s: its watermark %s: %w", name, record.Watermark, err)
+		}
+	}
+	record.Status = Loading
+	s.saveTable(store, name, record)
+
+	attributes := map[string]string{
+		SourceAttribute: quoted(t.Source.Name), TargetAttribute: quoted(record.Target), OnlyAttribute: strconv.FormatBool(t.Only),
+		ChunkRowsAttribute: "0", StatementAttribute: string(dialect.Insert), RulesAttribute: t.rules(),
+	}
+	var columns, selected []string
+	names := map[string]string{}
+	for _, pair := range t.Pairs {
+		if !pair.To.Generated {
+			columns, selected = append(columns, pair.From.Name), append(selected, m.Source.Quote(pair.From.Name))
+			names[pair.From.Name] = pair.To.Name
+		}
+	}
+	attributes[ColumnNamesAttribute] = encode(names)
+	if t.Split || t.ChunkRows == 0 || t.Query != "" || len(where) > 0 {
+		attributes[QueryAttribute] = t.Select(m.Source, selected, where...)
+	} else {
+		attributes[ColumnsAttribute], attributes[KeyAttribute] = encode(columns), encode(t.Key)
+		attributes[WhereAttribute], attributes[ChunkRowsAttribute] = t.Filter, strconv.FormatInt(t.ChunkRows, 10)
+	}
+	keys := []string{}
+	for _, column := range t.Identity {
+		keys = append(keys, names[column])
+	}
+	// They also name the rows that are set aside, for which the target has no key yet.
+	if !slices.Contains(keys, "") {
+		attributes[UpdateKeysAttribute] = encode(keys)
+	}
+	if record.Upsert {
+		attributes[StatementAttribute] = string(dialect.Upsert)
+	}
+	return attributes, nil
+}
+
+// quoted spells a name as processors read it.
+func quoted(name schema.TableName) string {
+	if name.Schema == "" {
+		return dialect.QuoteWith(`"`, name.Name)
+	}
+	return dialect.QuoteWith(`"`, name.Schema) + "." + dialect.QuoteWith(`"`, name.Name)
+}
+
+func (t *table) rules() string {
+	texts := []string{}
+	for _, rule := range t.Rules {
+		texts = append(texts, rule.String())
+	}
+	return encode(texts)
+}
+
+// Rules returns the rules of this start for a flowfile's table, which may be others
+// than when its rows were read.
+func (m *Migration) Rules(file Attributed) (rules string, found bool) {
+	if t, _ := m.tableOf(file); t != nil {
+		return t.rules(), true
+	}
+	return "", false
+}
+
+// Delivery is what one transaction did with a chunk.
+type Delivery struct {
+	Written, SetAside, Bytes int64
+	// Retried counts the rows that had been set aside before.
+	Retried int64
+	// Mended counts the values that each rule changed.
+	Mended map[string]int64
+}
+
+// Delivered counts it, with the commit.
+func (m *Migration) Delivered(store Store, file Attributed, delivery Delivery) {
+	t, _ := m.tableOf(file)
+	if t == nil {
+		return
+	}
+	s := m.state.Load()
+	s.count(store, writtenKey+t.Name, delivery.Written)
+	s.count(store, setAsideKey+t.Name, delivery.SetAside-delivery.Retried)
+	store.OnCommit(func() { s.locked(func() { s.retrying = max(s.retrying-delivery.Retried, 0) }) })
+	s.count(store, bytesKey+t.Name, delivery.Bytes)
+	for rule, count := range delivery.Mended {
+		s.count(store, ruleKey+rule+"/"+t.Name, count)
+	}
+	text, _ := file.Attribute("executesql.query.duration")
+	read, _ := strconv.ParseInt(text, 10, 64)
+	m.countTime(store, t, time.Duration(read)*time.Millisecond)
+}
+
+// countTime adds the time since the table's was last counted or, if it was not yet, what is given.
+func (m *Migration) countTime(store Store, t *table, first time.Duration) {
+	m.mutex.Lock()
+	now, elapsed := time.Now(), first
+	if last, found := m.activeAt[t.Name]; found {
+		elapsed = now.Sub(last)
+	}
+	m.activeAt[t.Name] = now
+	m.mutex.Unlock()
+	m.state.Load().count(store, millisKey+t.Name, elapsed.Milliseconds())
+}
+
+// CheckRejects fails if an unfinished run has set aside more rows than it may.
+func (m *Migration) CheckRejects() (err error) {
+	s, most := m.state.Load(), m.Settings.MaxRejects
+	s.locked(func() {
+		if most >= 0 && s.setAside-s.retrying > most && s.run.Finished.IsZero() {
+			err = fmt.Errorf("rows set aside: %s, which is past --max-rejects %d; `levada queue list` gives the reasons. "+
+				"Raise the limit, or add a --rule and either `levada queue retry` them or --reload their table", humanize.Comma(s.setAside), most)
+		}
+	})
+	return err
+}

@@ -1,0 +1,30 @@
+package migration
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+// Locate connects to a database and tells which it is.
+func Locate(ctx context.Context, database dialect.Database) (Place, error) {
+	conn, err := database.Reader(ctx)
+	if err != nil {
+		return Place{}, err
+	}
+	defer conn.Release()
+	server, err := conn.Survey(ctx)
+	return PlaceOf(server), err
+}
+
+// LocateTarget also gives the place that a file will have once it is made.
+func LocateTarget(ctx context.Context, database dialect.Database) (Place, error) {
+	place, err := Locate(ctx, database)
+	if absent, is := errors.AsType[*fs.PathError](err); is && errors.Is(absent, fs.ErrNotExist) {
+		return Place{database.Engine(), absent.Path, filepath.Base(absent.Path)}, nil
+	}
+	return place, err
+}

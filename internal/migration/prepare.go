@@ -1,0 +1,178 @@
+package migration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// clearing is what makes way for the loads on the target.
+type clearing struct {
+	suspensions []suspension
+	steps       []dialect.Step
+	dropped     map[schema.TableName]bool
+}
+
+type suspension struct {
+	table   schema.TableName
+	step    dialect.Step
+	restore dialect.KeyDesign
+}
+
+// clearing suspends the keys of tables that get rows, and those that refer to a
+// table that loses its rows.
+func (m *Migration) clearing(a *agenda) clearing {
+	c := clearing{dropped: map[schema.TableName]bool{}}
+	loaded, cleared := map[schema.TableName]bool{}, map[schema.TableName]bool{}
+	var drop, empty []*schema.Definition
+	for _, t := range a.tables {
+		if t.Existing == nil {
+			continue
+		}
+		name := t.Existing.Name
+		loaded[name] = t.loads()
+		switch {
+		case t.next.Status != Waiting:
+		case t.next.Prepare == replace:
+			drop, cleared[name], c.dropped[name] = append(drop, t.Existing), true, true
+		case t.next.Prepare == truncate:
+			if cleared[name] = true; !t.Hollow {
+				empty = append(empty, t.Existing)
+			}
+		}
+	}
+	// The keys of a partitioned table bind its parts.
+	for _, t := range slices.Backward(a.tables) {
+		for _, part := range t.Parts {
+			if name := t.Wanted.Name; t.Hollow {
+				loaded[name], cleared[name] = loaded[name] || loaded[part.Wanted.Name], cleared[name] || cleared[part.Wanted.Name]
+			}
+		}
+	}
+	for _, existing := range m.plan.Target.Tables {
+		for _, key := range existing.ForeignKeys {
+			if loaded[existing.Name] || cleared[key.Parent] {
+				step, restore := m.Target.Suspend(existing, key)
+				c.suspensions = append(c.suspensions, suspension{existing.Name, step, restore})
+			}
+		}
+	}
+	if len(drop) > 0 {
+		c.steps = m.Target.Drop(drop)
+	}
+	if len(empty) > 0 {
+		c.steps = append(c.steps, m.Target.Empty(empty)...)
+	}
+	return c
+}
+
+// prepare takes every Waiting table to Created.
+func (m *Migration) prepare(ctx context.Context, store *batch, a *agenda) error {
+	s, c := m.state.Load(), m.clearing(a)
+	if err := m.recordSuspensions(store, a, c); err != nil {
+		return err
+	}
+	m.enter("making the tables")
+	var steps []dialect.Step
+	for _, suspension := range c.suspensions {
+		steps = append(steps, suspension.step)
+	}
+	steps = append(steps, c.steps...)
+	waiting := slices.DeleteFunc(slices.Clone(a.tables), func(t *table) bool { return t.next.Status != Waiting })
+	if slices.ContainsFunc(waiting, (*table).toBeMade) {
+		steps = append(steps, m.plan.Before...)
+	}
+	for _, step := range steps {
+		if err := dialect.Apply(ctx, m.Target, step, true); err != nil {
+			return err
+		}
+	}
+	if err := m.createAll(ctx, waiting); err != nil {
+		return err
+	}
+	for _, t := range waiting {
+		if t.next.Status, t.next.Prepare = Created, asItIs; t.next.Bare {
+			t.next.Status = Loaded
+		}
+		s.saveTable(store, t.Name, t.next)
+		if err := store.pause(); err != nil {
+			return err
+		}
+	}
+	return store.Flush()
+}
+
+func (t *table) toBeMade() bool { return t.next.Prepare == create || t.next.Prepare == replace }
+
+// recordSuspensions notes how to put back each key before any is taken away, and
+// forgets the keys of tables that are gone or about to go.
+func (m *Migration) recordSuspensions(store *batch, a *agenda, c clearing) error {
+	s := m.state.Load()
+	stays, seen := map[schema.TableName]bool{}, map[string]bool{m.plan.Target.Server.DefaultSchema: true}
+	for _, existing := range m.plan.Target.Tables {
+		stays[existing.Name], seen[existing.Name.Schema] = !c.dropped[existing.Name], true
+	}
+	for _, t := range a.tables {
+		seen[t.Wanted.Name.Schema] = true
+	}
+	var forgotten []string
+	for id, link := range s.links {
+		if seen[link.Table.Schema] && !stays[link.Table] {
+			forgotten = append(forgotten, id)
+		}
+	}
+	for _, id := range forgotten {
+		store.SetShared(linkKey+id, "")
+		store.OnCommit(func() { s.locked(func() { delete(s.links, id) }) })
+		if err := store.pause(); err != nil {
+			return err
+		}
+	}
+	for _, suspension := range c.suspensions {
+		// An earlier record knows the key as the user had it.
+		if id := linkID(suspension.table, suspension.restore); !c.dropped[suspension.table] && s.links[id].Suspended == nil {
+			s.saveLink(store, id, linkRecord{Table: suspension.table, Suspended: &suspension.restore})
+		}
+		if err := store.pause(); err != nil {
+			return err
+		}
+	}
+	return store.Flush()
+}
+
+// createAll makes tables side by side, except those that need a parent, which come in their order.
+func (m *Migration) createAll(ctx context.Context, tables []*table) error {
+	create := func(ctx context.Context, t *table) error {
+		if err := dialect.Apply(ctx, m.Target, t.Design.Create, false); err != nil {
+			return fmt.Errorf("table %s: %w", t.Name, err)
+		}
+		t.made = true
+		return nil
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(m.Settings.Workers)
+	var heirs []*table
+	for _, t := range tables {
+		switch {
+		case !t.toBeMade() || groupCtx.Err() != nil:
+		case len(t.Wanted.Parents) > 0:
+			heirs = append(heirs, t)
+		default:
+			group.Go(func() error { return create(groupCtx, t) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, t := range heirs {
+		if err := create(ctx, t); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,140 @@
+package migration
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/verify"
+)
+
+// Report is a migration at one moment. Its JSON is what commands print.
+type Report struct {
+	Source  Place     `json:"source"`
+	Target  Place     `json:"target"`
+	Started time.Time `json:"started"`
+	// Finished is zero until the run has ended. A start that copies nothing leaves it as it was.
+	Finished time.Time `json:"finished,omitzero"`
+	// Spanned says that the run read from more than one snapshot of a source that may have changed.
+	Spanned bool `json:"spanned"`
+	// Tables are sorted by name.
+	Tables []TableReport `json:"tables"`
+	// Problems and rows that were set aside make the exit status 3. Notes do not.
+	Problems []Problem     `json:"problems"`
+	Notes    []schema.Note `json:"notes"`
+}
+
+// TableReport is one table of a Report. Its counts are those of its latest load.
+type TableReport struct {
+	Name   string `json:"name"`
+	Target string `json:"target"`
+	Status Status `json:"status"`
+	// Earlier says that an earlier run copied it, and Left that the latest command did not select it.
+	Earlier bool `json:"earlier,omitempty"`
+	Left    bool `json:"left,omitempty"`
+	// Strategy is "chunk", "split", "upsert", "partitions" (which are tables of their own) or "schema only".
+	Strategy       string `json:"strategy"`
+	EstimatedRows  int64  `json:"estimated_rows"`
+	EstimatedBytes int64  `json:"estimated_bytes"`
+	// Read is the sum of Written and SetAside.
+	Read     int64 `json:"read"`
+	Written  int64 `json:"written"`
+	SetAside int64 `json:"set_aside"`
+	Bytes    int64 `json:"bytes"`
+	// Seconds is the time from its first read to its last index, without the time between starts.
+	Seconds float64 `json:"seconds"`
+	// SourceRows and TargetRows are nil until the servers have counted them.
+	SourceRows *int64 `json:"source_rows"`
+	TargetRows *int64 `json:"target_rows"`
+	// Compared is nil unless every value was.
+	Compared *verify.Result `json:"compared,omitempty"`
+	// Differs says that its check found more than the rows that were set aside.
+	Differs bool `json:"differs,omitempty"`
+	// Spanned says that it has rows from before the run's last snapshot.
+	Spanned bool `json:"spanned,omitempty"`
+	// Rules counts the values that each rule changed.
+	Rules map[string]int64 `json:"rules,omitempty"`
+}
+
+// Problem is a constraint that does not hold, or a difference.
+type Problem struct {
+	Table string `json:"table,omitempty"`
+	Text  string `json:"text"`
+}
+
+// ReportOf reads a flow's shared values and counters. It gives nil if they hold no migration.
+func ReportOf(values map[string]string, counters map[string]int64) (*Report, error) {
+	s, err := readState(values, counters)
+	if err != nil {
+		return nil, err
+	}
+	return s.report(), nil
+}
+
+// Report may be called at any time. It gives nil until there is a plan.
+func (m *Migration) Report() *Report {
+	if s := m.state.Load(); s != nil {
+		return s.report()
+	}
+	return nil
+}
+
+func (s *state) report() *Report {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.run.Number == 0 {
+		return nil
+	}
+	r := &Report{
+		Source: s.run.Source, Target: s.run.Target, Started: s.run.Started, Finished: s.run.Finished, Spanned: s.run.Spanned,
+		Tables: []TableReport{}, Problems: []Problem{}, Notes: s.notes(),
+	}
+	uses, names := s.ruleUses(), map[schema.TableName]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
+		t := s.tables[name]
+		names[t.Target] = name
+		written, setAside := s.counters[writtenKey+name], s.counters[setAsideKey+name]
+		r.Tables = append(r.Tables, TableReport{
+			Name: name, Target: t.Target.String(), Status: t.Status, Earlier: t.Run != s.run.Number, Left: t.Left,
+			Strategy: t.strategy(), EstimatedRows: t.Rows, EstimatedBytes: t.Bytes,
+			Read: written + setAside, Written: written, SetAside: setAside,
+			Bytes: s.counters[bytesKey+name], Seconds: float64(s.counters[millisKey+name]) / 1000,
+			SourceRows: t.SourceRows, TargetRows: t.TargetRows, Compared: t.Compared, Differs: t.Difference != "",
+			Spanned: t.Recheck, Rules: uses[name],
+		})
+		if !t.Left {
+			r.note(name, t.Unbuilt...)
+			r.note(name, t.Difference)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.links)) {
+		link := s.links[id]
+		r.note(cmp.Or(names[link.Table], link.Table.String()), link.Problem)
+	}
+	r.note("", s.run.Problems...)
+	return r
+}
+
+func (r *Report) note(table string, problems ...string) {
+	for _, text := range problems {
+		if text != "" {
+			r.Problems = append(r.Problems, Problem{table, text})
+		}
+	}
+}
+
+func (t tableRecord) strategy() string {
+	switch {
+	case t.Bare:
+		return "schema only"
+	case t.Hollow:
+		return "partitions"
+	case t.Upsert:
+		return "upsert"
+	case t.Split:
+		return "split"
+	}
+	return "chunk"
+}

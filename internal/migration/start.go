@@ -1,0 +1,306 @@
+package migration
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/verify"
+)
+
+// StartStore is the session of a start, beside which nothing runs.
+type StartStore interface {
+	Store
+	Shared() (values map[string]string, counters map[string]int64, err error)
+	Sweep(discard func(attributes map[string]string, held bool) bool) error
+}
+
+// agenda is what one start has decided.
+type agenda struct {
+	run    runRecord
+	tables []*table
+	// left are the records of tables that are no longer selected, where they change.
+	left map[string]tableRecord
+}
+
+// Start plans, readies the target and lists the first tasks. What the user must
+// mend is a *plan.Refusal. After any error it may be called again.
+func (m *Migration) Start(ctx context.Context, session StartStore) error {
+	defer m.enter("")
+	values, counters, err := session.Shared()
+	if err != nil {
+		return err
+	}
+	s, err := readState(values, counters)
+	if err != nil {
+		return &plan.Refusal{Reasons: []string{err.Error()}}
+	}
+	queued, err := takeCensus(session.Sweep, s)
+	if err != nil {
+		return err
+	}
+	a, err := m.consider(ctx, s, queued)
+	if err != nil {
+		return err
+	}
+	if err := m.checkDisk(a); err != nil {
+		return err
+	}
+	mark, weakness, err := m.openSnapshot(ctx, a)
+	if err != nil {
+		return err
+	}
+	m.judgeSpan(a, s, mark)
+
+	store := &batch{Store: session}
+	if err := m.record(store, s, a, mark, m.notes(a, s, weakness)); err != nil {
+		return err
+	}
+	m.state.Store(s)
+	if err := discardStale(session.Sweep, s); err != nil {
+		return err
+	}
+	if err := m.prepare(ctx, store, a); err != nil {
+		return err
+	}
+	m.schedule(false)
+	return m.CheckRejects()
+}
+
+// consider makes the plan and decides on each table. It changes nothing.
+func (m *Migration) consider(ctx context.Context, s *state, queued map[string]census) (a *agenda, err error) {
+	m.enter("reading the catalogues")
+	if m.plan, err = plan.Make(ctx, m.Settings, m.Source, plan.Target{Database: m.Target}); err != nil {
+		return nil, err
+	}
+	source, target := PlaceOf(m.plan.Source.Server), PlaceOf(m.plan.Target.Server)
+	if target.Server == "" {
+		if target, err = LocateTarget(ctx, m.Target); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.checkPlaces(s.run, source, target); err != nil {
+		return nil, err
+	}
+	d := &decision{Migration: m, run: s.run.Number, remade: map[*plan.Table]bool{}}
+	if s.run.Number == 0 || !s.run.Finished.IsZero() {
+		d.run++
+	}
+	a, m.tables = &agenda{run: s.run, left: map[string]tableRecord{}}, map[string]*table{}
+	for _, planned := range m.plan.Tables {
+		for _, part := range planned.Parts {
+			part.Reload = part.Reload || planned.Reload && planned.Hollow
+		}
+		t := &table{Table: planned, was: s.tables[planned.Name], queued: queued[planned.Name]}
+		if err := d.decide(ctx, t, s); err != nil {
+			return nil, fmt.Errorf("table %s: %w", t.Name, err)
+		}
+		a.tables, m.tables[t.Name] = append(a.tables, t), t
+		if t.next.Run == d.run && a.run.Number != d.run {
+			a.run = runRecord{Format: recordFormat, Number: d.run, Started: time.Now()}
+		}
+	}
+	if len(d.reasons) > 0 {
+		return nil, &plan.Refusal{Reasons: d.reasons}
+	}
+	for name, record := range s.tables {
+		if m.tables[name] == nil && (!record.Left || queued[name].live()) {
+			a.left[name] = leave(record, queued[name])
+		}
+	}
+	if a.run.Number == 0 {
+		a.run = runRecord{Format: recordFormat, Number: d.run, Started: time.Now()}
+	}
+	a.run.Source, a.run.Target = source, target
+	if len(a.run.Problems) > 0 || slices.ContainsFunc(a.tables, (*table).loads) {
+		a.run.Closed, a.run.Problems = false, nil
+	}
+	return a, nil
+}
+
+// leave gives up an unfinished load. If the table is selected again, its rows count as
+// any that were there before.
+func leave(record tableRecord, queued census) tableRecord {
+	record.Left = true
+	if record.Status == Loading || queued.live() {
+		record.fallBack(Waiting)
+		record.Generation++
+	}
+	return record
+}
+
+// loads reports that rows are to be written to it, and reads that some are still to be read.
+func (t *table) loads() bool { return t.next.Status < Loaded && !t.next.Bare }
+
+func (t *table) reads() bool {
+	return t.loads() && !t.Hollow && (t.next.Status < Loading || t.queued.unread > 0)
+}
+
+func (m *Migration) checkPlaces(run runRecord, source, target Place) error {
+	var reasons []string
+	check := func(role string, was, now Place) {
+		if run.Number > 0 && now != was && (!m.Settings.Moved || now.Engine != was.Engine) {
+			reasons = append(reasons, fmt.Sprintf("the repository belongs to another %s, %s, and this is %s; use a repository of its own "+
+				"for each pair or, if this is the same database after a failover or a move, add --moved", role, was, now))
+		}
+	}
+	check("source", run.Source, source)
+	check("target", run.Target, target)
+	if len(reasons) > 0 {
+		return &plan.Refusal{Reasons: reasons}
+	}
+	return nil
+}
+
+func (m *Migration) checkDisk(a *agenda) error {
+	var unread []*plan.Table
+	for _, t := range a.tables {
+		if t.reads() && !t.next.Upsert {
+			unread = append(unread, t.Table)
+		}
+	}
+	dir, room, err := m.Disk()
+	if err != nil {
+		return err
+	}
+	m.checker = &verify.Checker{
+		Source: m.Source, Target: m.Target, Read: m.Read, Workers: m.Settings.Workers, Scratch: dir, Progress: m.noteCompared,
+	}
+	if need := m.plan.Spool(unread); len(unread) > 0 && need > room {
+		return &plan.Refusal{Reasons: []string{fmt.Sprintf(
+			"the repository may need %s, and %s has room for %s; a table with no key is spooled whole, so "+
+				"put the repository on a larger disk with --repo, or use fewer --workers",
+			humanize.IBytes(uint64(need)), dir, humanize.IBytes(uint64(room)))}}
+	}
+	return nil
+}
+
+// openSnapshot opens none if nothing is to be read or counted.
+func (m *Migration) openSnapshot(ctx context.Context, a *agenda) (mark, weakness string, err error) {
+	request, needed := dialect.ViewRequest{Weaker: true}, false
+	named := true
+	for _, t := range a.tables {
+		needed = needed || t.next.Status < Verified && !t.next.Bare
+		named = named && t.Query == ""
+		request.Tables = append(request.Tables, t.Source.Name)
+	}
+	if !needed {
+		return "", "", nil
+	}
+	if !named {
+		request.Tables = nil
+	}
+	m.enter("taking a snapshot of the source")
+	view, err := m.Snapshot(ctx, request)
+	if err != nil {
+		return "", "", fmt.Errorf("take a snapshot of the source: %w", err)
+	}
+	if view.Weakness() != "" {
+		m.Log.Warn(view.Weakness())
+	}
+	return view.Mark(), view.Weakness(), nil
+}
+
+// judgeSpan marks the tables whose rows will be older than others of their run.
+func (m *Migration) judgeSpan(a *agenda, s *state, mark string) {
+	m.sameData = mark != "" && mark == a.run.Mark
+	if !slices.ContainsFunc(a.tables, (*table).reads) {
+		return
+	}
+	older := 0
+	for _, t := range a.tables {
+		if !m.sameData && t.next.Run == a.run.Number && t.next.Status >= Loading && !t.next.Bare && !t.Hollow {
+			t.next.Recheck, t.next.SourceRows, a.run.Spanned = true, nil, true
+			t.next.fallBack(Indexed)
+			older++
+		}
+	}
+	if older > 0 && m.Settings.NoRecheck {
+		m.Log.Warn("this run spans two snapshots of the source, and --no-recheck leaves that unchecked", "tables", older)
+	} else if older > 0 {
+		m.Log.Warn("this run spans two snapshots of the source, so the tables with rows from the earlier one will be verified", "tables", older)
+	}
+	m.sameData = true
+}
+
+// notes are the plan's, and what is known of the snapshot.
+func (m *Migration) notes(a *agenda, s *state, weakness string) []schema.Note {
+	const snapshot = "snapshot"
+	var notes []schema.Note
+	if weakness != "" {
+		notes = append(notes, schema.Note{Subject: snapshot, Text: weakness, Kind: schema.Caution})
+	} else if a.run.Number == s.run.Number {
+		notes = slices.DeleteFunc(s.notes(), func(note schema.Note) bool { return note.Subject != snapshot })
+	}
+	notes = append(notes, m.plan.Notes...)
+	for _, t := range a.tables {
+		for _, note := range t.Notes {
+			note.Table = cmp.Or(note.Table, t.Name)
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+// record makes the decisions durable. The run comes first, so that a start which
+// finds only some tables renewed goes on with that run. Its mark comes last, so
+// that such a start still sees that the snapshot has changed.
+func (m *Migration) record(store *batch, s *state, a *agenda, mark string, notes []schema.Note) error {
+	s.saveRun(store, a.run)
+	uses := s.ruleUses()
+	save := func(name string, was, next tableRecord, setAside int64) error {
+		if encode(was) != encode(next) {
+			s.saveTable(store, name, next)
+		}
+		if next.Generation != was.Generation {
+			setAside = 0
+			for _, key := range []string{writtenKey, bytesKey, millisKey} {
+				s.count(store, key+name, -s.counter(key+name))
+			}
+			for rule, count := range uses[name] {
+				s.count(store, ruleKey+rule+"/"+name, -count)
+			}
+		}
+		// A person may have dropped some.
+		s.count(store, setAsideKey+name, setAside-s.counter(setAsideKey+name))
+		return store.pause()
+	}
+	for _, t := range a.tables {
+		if t.next.Generation == t.was.Generation {
+			s.retrying += t.queued.retried
+		}
+		if err := save(t.Name, s.table(t.Name), t.next, t.queued.setAside); err != nil {
+			return err
+		}
+	}
+	for name, next := range a.left {
+		if err := save(name, s.table(name), next, s.counter(setAsideKey+name)); err != nil {
+			return err
+		}
+	}
+	pages := pagesOf(notes)
+	keys := maps.Clone(s.notePages)
+	maps.Copy(keys, pages)
+	for key := range keys {
+		if s.notePages[key] != pages[key] {
+			store.SetShared(key, pages[key])
+		}
+		if err := store.pause(); err != nil {
+			return err
+		}
+	}
+	s.notePages = pages
+	if slices.ContainsFunc(a.tables, (*table).reads) {
+		a.run.Mark = mark
+		s.saveRun(store, a.run)
+	}
+	return store.Flush()
+}

@@ -1,0 +1,39 @@
+package paging
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+// Since spells the condition for the rows that may have changed since a mark of
+// the one tracked column: those that tie with it, and those with NULL, are among
+// them. It is empty if that is every row. The look-back may be nil.
+func (p *Plan) Since(mark Key, lookBack *LookBack) (string, error) {
+	from, err := cmp.Or(lookBack, &LookBack{}).from(p.Tracked[0], mark)
+	if err != nil || len(from) == 0 {
+		return "", err
+	}
+	c := conditions{Plan: p}
+	condition := c.comparison(p.Tracked, ">=", from)
+	if !p.Tracked[0].NotNull {
+		condition = "(" + condition + " OR " + c.isNull(p.Tracked[0]) + ")"
+	}
+	return condition, c.err
+}
+
+// Greatest returns the mark of a query of the one tracked column, or none if it
+// has no value, and the number of its rows.
+func (p *Plan) Greatest(ctx context.Context, lease dialect.Leaser, query string) (mark Key, rows int64, err error) {
+	sql := fmt.Sprintf("%sSELECT max(%s), count(*) FROM (%s) levada_rows", boundaryTag, p.quote(p.Tracked)[0], query)
+	var fault error
+	err = dialect.EachRow(ctx, lease, sql, func(row record.Row) {
+		if rows = row[1].Int; row[0].Kind != record.Null {
+			mark, fault = keyOf(p.Tracked, row)
+		}
+	})
+	return mark, rows, cmp.Or(err, fault)
+}

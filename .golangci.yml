@@ -40,8 +40,11 @@ linters:
           files: ["**/processors/**", "!$test"]
           deny:
             - {pkg: github.com/levada-flow/levada/repository, desc: a processor has only its session}
+            - {pkg: github.com/levada-flow/levada/internal/migrate$, desc: the flow of migrate is above the processors}
         below-processors:
-          files: ["**/internal/dialect/**", "**/internal/avro/**", "**/internal/schema/**", "**/internal/value/**", "**/internal/delivery/**", "**/internal/paging/**", "!$test"]
+          files:
+            - "**/internal/{dialect,avro,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration}/**"
+            - "!$test"
           deny:
             - {pkg: github.com/levada-flow/levada/flow$, desc: dialects and codecs are below the engine}
             - {pkg: github.com/levada-flow/levada/processors, desc: dialects and codecs are below the processors}

@@ -19,6 +19,8 @@ func init() { specs = append(specs, putDatabaseRecordSpec) }
 type putDatabaseRecord struct {
 	config   flow.Config
 	database dialect.Database
+	// migration is nil outside one.
+	migration *migrationService
 	// oneTable says that every flowfile goes to the same table.
 	oneTable bool
 	tables   tableCache
@@ -31,6 +33,12 @@ func newPutDatabaseRecord(config flow.Config) (flow.Processor, error) {
 		config:   config,
 		database: serviceOf(config).Database,
 		oneTable: !strings.Contains(config.Text("table_name")+" "+config.Text("schema_name"), "${"),
+	}
+	if config.IsSet(migrationProperty.Name) {
+		var err error
+		if p.migration, err = migrationOf(config); err != nil {
+			return nil, err
+		}
 	}
 	if config.Text("delivery") == atLeastOnce {
 		return p, nil
@@ -58,6 +66,9 @@ func (p *putDatabaseRecord) Trigger(ctx context.Context, session *flow.Session) 
 		if !first && file.Size() > smallFlowFile {
 			session.Keep(file)
 			break
+		}
+		if err := p.admit(file); err != nil {
+			return err
 		}
 		chunk := newInputChunk(session, file)
 		finished, err := p.load(ctx, chunk)
@@ -97,9 +108,7 @@ func (p *putDatabaseRecord) load(ctx context.Context, chunk *inputChunk) (finish
 		return false, nil
 	}
 	// The rows are in. From here on an error can only be mended by a replay.
-	if err := p.report(chunk.session, chunk.file, chunk.outcomeOf(outcome)); err != nil {
-		return false, err
-	}
+	p.report(chunk.session, chunk.file, chunk.outcomeOf(outcome))
 	if err := chunk.dispose(outcome); err != nil {
 		return false, chunk.wrap(err)
 	}
@@ -164,7 +173,7 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 		if fix := setupFixes[cause]; fix != "" {
 			err = fmt.Errorf("%w; %s", err, fix)
 		}
-		if p.oneTable {
+		if p.oneTable || p.migration != nil {
 			return flow.Fatal(chunk.wrap(err))
 		}
 	default:
@@ -173,10 +182,7 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 	if !refused {
 		chunk.fail(err)
 	}
-	outcome.Fault = chunk.wrap(err)
-	if err := p.report(chunk.session, chunk.file, outcome); err != nil {
-		return err
-	}
+	p.report(chunk.session, chunk.file, outcome)
 	chunk.file.Set(putSetAsideAttribute, strconv.FormatInt(outcome.SetAside, 10))
 	chunk.session.Transfer(chunk.file, "failure")
 	return nil

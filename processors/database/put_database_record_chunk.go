@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
@@ -62,7 +63,7 @@ func newInputChunk(session *flow.Session, file *flow.FlowFile) *inputChunk {
 	if saved := file.Cursor(); saved != "" {
 		c.cursorErr = json.Unmarshal([]byte(saved), &c.cursor)
 	}
-	if generation, _ := file.Attribute(loadGenerationAttribute); generation != c.cursor.Generation {
+	if generation, _ := file.Attribute(migration.GenerationAttribute); generation != c.cursor.Generation {
 		c.cursor = loadCursor{Generation: generation}
 	}
 	return c

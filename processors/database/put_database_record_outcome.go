@@ -20,8 +20,6 @@ type chunkOutcome struct {
 	Bytes int64
 	// Mended counts the values that each rule changed. Every key has its column.
 	Mended map[rules.Rule]int64
-	// Fault is why all that is left of the flowfile goes to failure, or nil.
-	Fault error
 }
 
 func (c *inputChunk) outcomeOf(delivered delivery.Outcome) chunkOutcome {

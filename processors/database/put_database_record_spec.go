@@ -21,9 +21,6 @@ const (
 	putLoadedAttribute   = "putdatabaserecord.loaded"
 	putRejectedAttribute = "putdatabaserecord.rejected"
 	putSetAsideAttribute = "putdatabaserecord.setAside"
-
-	// loadGenerationAttribute changes when a table is emptied to be loaded again.
-	loadGenerationAttribute = "migration.generation"
 )
 
 var loadStatements = []string{
@@ -38,6 +35,10 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 		"A row that the table cannot hold exactly goes to `failure`, and the others are loaded.",
 	Properties: append([]flow.Property{
 		databaseProperty,
+		{
+			Name: migrationProperty.Name, Type: flow.Service, ServiceType: migrationProperty.ServiceType,
+			Description: "The Migration service that counts these rows, and stops the flow when too many are set aside.",
+		},
 		{
 			Name: "table_name", Required: true, Expression: true,
 			Description: "The table to write to, as `table` or `schema.table`. It must exist. A part in double quotes may hold any character.",

@@ -10,6 +10,7 @@ import (
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/rules"
 )
 
@@ -156,7 +157,7 @@ func TestPutTakesNoNewGenerationForAReplay(t *testing.T) {
 			defer session.Remove(file)
 			// The first only opens the ledger.
 			for _, generation := range []string{"1", "1", "1", "2", "2"} {
-				file.Set(loadGenerationAttribute, generation)
+				file.Set(migration.GenerationAttribute, generation)
 				if _, _, err := processor.(*putDatabaseRecord).deliver(t.Context(), newInputChunk(session, file)); err != nil {
 					return err
 				}

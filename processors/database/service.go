@@ -8,10 +8,11 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
+	"github.com/levada-flow/levada/internal/throttle"
 )
 
 // Services returns the declarations of the services that this family uses.
-func Services() []flow.ServiceSpec { return []flow.ServiceSpec{serviceSpec} }
+func Services() []flow.ServiceSpec { return []flow.ServiceSpec{serviceSpec, migrationSpec()} }
 
 var serviceSpec = flow.ServiceSpec{
 	Type:    "Database",
@@ -48,6 +49,11 @@ var serviceSpec = flow.ServiceSpec{
 			Description: "Makes every read see the database as it was at the first. " +
 				"If the snapshot is lost the flow stops, and running it again takes a new one.",
 		},
+		{Name: "max_rate", Description: "The most that all queries together read in a second, such as `20MB` or `5000 rows`. The default is no limit."},
+		{
+			Name: "skip_foreign_keys", Type: flow.Boolean, Default: "false",
+			Description: "Writes without the checks and the actions of foreign keys, on MySQL, MariaDB and SQLite. PostgreSQL ignores it.",
+		},
 	},
 	Check: func(config flow.Config) (findings []flow.Finding) {
 		if err := open.Check(config.Text("url")); err != nil && config.IsSet("url") {
@@ -55,6 +61,9 @@ var serviceSpec = flow.ServiceSpec{
 		}
 		if config.Int("max_connections") == 0 {
 			findings = append(findings, flow.Finding{Property: "max_connections", Message: "a pool needs at least one connection"})
+		}
+		if _, err := throttle.Parse(config.Text("max_rate")); err != nil {
+			findings = append(findings, flow.Finding{Property: "max_rate", Message: err.Error()})
 		}
 		return findings
 	},
@@ -73,6 +82,7 @@ type service struct {
 	dialect.Database
 	snapshot bool
 	readers  int
+	limiter  *throttle.Limiter
 	// view holds the snapshot, or nil before its first use. Taking it out of
 	// the channel is a lock that a context can give up on.
 	view chan dialect.View
@@ -90,13 +100,18 @@ func newService(config flow.Config) (io.Closer, error) {
 		MaxConnections: int(config.Int("max_connections")),
 		CAFile:         config.Text("tls_ca_file"), ServerName: config.Text("tls_server_name"),
 		ConnectTimeout: config.Duration("connect_timeout"), StallTimeout: config.Duration("stall_timeout"),
+		SkipForeignKeys: config.Bool("skip_foreign_keys"),
+	}
+	rate, err := throttle.Parse(config.Text("max_rate"))
+	if err != nil {
+		return nil, err
 	}
 	database, err := open.Database(config.Text("url"), options)
 	if err != nil {
 		return nil, err
 	}
 	s := &service{Database: database, snapshot: config.Bool("snapshot"), readers: options.MaxConnections, users: map[string]bool{}}
-	s.view = make(chan dialect.View, 1)
+	s.limiter, s.view = throttle.New(rate), make(chan dialect.View, 1)
 	s.view <- nil
 	return s, nil
 }
@@ -132,23 +147,25 @@ func (s *service) flushIfSafe(session *flow.Session, holdsWriter bool) error {
 // never replaced: rows would come from two moments and nobody would know.
 func (s *service) Reader(ctx context.Context) (dialect.Conn, error) {
 	if !s.snapshot {
-		return s.Database.Reader(ctx)
+		return s.limiter.Leaser(s.Database.Reader)(ctx)
 	}
-	view, err := s.openView(ctx)
+	view, err := s.openView(ctx, dialect.ViewRequest{})
 	if err != nil {
 		return nil, err
 	}
-	return view.Reader(ctx)
+	return s.limiter.Leaser(view.Reader)(ctx)
 }
 
-func (s *service) openView(ctx context.Context) (view dialect.View, err error) {
+// openView heeds only the first request.
+func (s *service) openView(ctx context.Context, request dialect.ViewRequest) (view dialect.View, err error) {
 	select {
 	case view = <-s.view:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	if view == nil {
-		if view, err = s.View(ctx, dialect.ViewRequest{Readers: s.readers}); err != nil {
+		request.Readers = s.readers
+		if view, err = s.View(ctx, request); err != nil {
 			view = nil
 		}
 	}

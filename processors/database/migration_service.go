@@ -1,0 +1,123 @@
+package database
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/plan"
+)
+
+func migrationSpec() flow.ServiceSpec {
+	properties := []flow.Property{
+		{Name: "source", Type: flow.Service, ServiceType: "Database", Required: true, Description: "The Database to read, which needs `snapshot: true`."},
+		{Name: "target", Type: flow.Service, ServiceType: "Database", Required: true, Description: "The Database to write, which needs `skip_foreign_keys: true`."},
+	}
+	types := map[plan.OptionForm]flow.PropertyType{plan.Single: flow.Text, plan.Switch: flow.Boolean, plan.Repeated: flow.List}
+	for _, option := range plan.Options() {
+		// The source's own max_rate does that.
+		if option.Name != "max-rate" {
+			properties = append(properties, flow.Property{
+				Name: propertyOf(option), Type: types[option.Form], Default: option.Default,
+				Description: fmt.Sprintf("As `levada migrate --%s`.", option.Name),
+			})
+		}
+	}
+	return flow.ServiceSpec{
+		Type:    "Migration",
+		Summary: "The plan of a migration, and the durable status of each of its tables.",
+		Description: "A flow has at most one, with one PlanMigration. `levada migrate --print-flow` shows how the processors that use it are wired, " +
+			"and `levada migrate --help` what each setting does.",
+		Properties: properties,
+		Check: func(config flow.Config) (findings []flow.Finding) {
+			_, err := settingsOf(config)
+			if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
+				for _, reason := range refusal.Reasons {
+					findings = append(findings, flow.Finding{Message: reason})
+				}
+			}
+			return findings
+		},
+		New: func(config flow.Config) (io.Closer, error) { return &migrationService{config: config}, nil },
+	}
+}
+
+func propertyOf(option plan.Option) string { return strings.ReplaceAll(option.Name, "-", "_") }
+
+func settingsOf(config flow.Config) (plan.Settings, error) {
+	values := plan.Values{}
+	for _, option := range plan.Options() {
+		switch name := propertyOf(option); {
+		case option.Name == "max-rate" || !config.IsSet(name):
+		case option.Form == plan.Repeated:
+			values[option.Name] = config.List(name)
+		default:
+			values[option.Name] = []string{config.Text(name)}
+		}
+	}
+	return plan.ParseSettings(values)
+}
+
+var migrationProperty = flow.Property{
+	Name: "migration", Type: flow.Service, ServiceType: "Migration", Required: true, Description: "The Migration service.",
+}
+
+// migrationService is set up by the first processor that uses it, when its databases exist.
+type migrationService struct {
+	*migration.Migration
+	config flow.Config
+	setUp  sync.Once
+	fault  error
+	// planned says that the flow has a PlanMigration.
+	planned bool
+}
+
+func migrationOf(config flow.Config) (*migrationService, error) {
+	s := config.Service(migrationProperty.Name).(*migrationService)
+	s.setUp.Do(func() { s.fault = s.open() })
+	return s, s.fault
+}
+
+func (s *migrationService) open() error {
+	settings, err := settingsOf(s.config)
+	if err != nil {
+		return err
+	}
+	source, target := s.config.Service("source").(*service), s.config.Service("target").(*service)
+	if !source.snapshot {
+		return fmt.Errorf("a migration reads from one snapshot; give the service %s snapshot: true", s.config.Text("source"))
+	}
+	s.Migration = migration.New(migration.Setup{
+		Settings: settings, Source: source.Database, Target: target.Database,
+		Snapshot: source.openView, Read: source.Reader, Disk: s.config.Disk, Log: s.config.Log(),
+	})
+	return nil
+}
+
+func (*migrationService) Close() error { return nil }
+
+// ready fails in a flow where nothing has made the plan.
+func (s *migrationService) ready() error {
+	if !s.planned {
+		return flow.Fatal(fmt.Errorf("the flow has no PlanMigration for the service %s; add one", s.config.Name()))
+	}
+	return nil
+}
+
+// stopUnlessTransient is for the steps of a migration, which have no flowfile to blame.
+func stopUnlessTransient(err error) error {
+	_, refused := errors.AsType[*plan.Refusal](err)
+	_, stop := errors.AsType[migration.Stop](err)
+	if err != nil && (refused || stop || isRefusal(err)) {
+		return flow.Fatal(err)
+	}
+	if dialect.CauseOf(err) == dialect.ViewLost {
+		return flow.Fatal(err)
+	}
+	return stopIfHopeless(err)
+}

@@ -1,0 +1,34 @@
+package database
+
+import (
+	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/migration"
+)
+
+// admit lets the migration, if there is one, stop the load or change its rules.
+func (p *putDatabaseRecord) admit(file *flow.FlowFile) error {
+	if p.migration == nil {
+		return nil
+	}
+	if err := p.migration.ready(); err != nil {
+		return err
+	}
+	if rules, found := p.migration.Rules(file); found {
+		file.Set(migration.RulesAttribute, rules)
+	}
+	return flow.Fatal(p.migration.CheckRejects())
+}
+
+// report counts an outcome for the migration, in the session that commits it.
+func (p *putDatabaseRecord) report(session *flow.Session, file *flow.FlowFile, outcome chunkOutcome) {
+	if p.migration == nil {
+		return
+	}
+	mended := map[string]int64{}
+	for rule, count := range outcome.Mended {
+		mended[rule.Name+"="+rule.Action] += count
+	}
+	p.migration.Delivered(session, file, migration.Delivery{
+		Written: outcome.Written, SetAside: outcome.SetAside, Retried: outcome.Retried, Bytes: outcome.Bytes, Mended: mended,
+	})
+}

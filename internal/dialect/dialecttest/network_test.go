@@ -166,7 +166,7 @@ func testFullServer(s *suite) {
 }
 
 // count leases a reader for one query.
-func (s *suite) count(from dialect.View) ([]string, error) {
+func (s *suite) count(from readable) ([]string, error) {
 	conn, err := from.Reader(s.Context())
 	if err != nil {
 		return nil, err

@@ -173,7 +173,7 @@ func TestPostgresRowSecurityHidesNothing(t *testing.T) {
 	s := onPostgres(t)
 	s.plain.AdminExec(s, `CREATE TABLE t (k int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (100, 'hidden');
 		ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON t USING (k < 10); GRANT ALL ON t TO PUBLIC`)
-	for _, from := range []dialect.View{s.db, s.view(s.db, 1)} {
+	for _, from := range []readable{s.db, s.view(s.db, 1)} {
 		_, err := s.tryQuery(s.reader(from), "TABLE t")
 		s.mentions(err, dialect.Denied, "BYPASSRLS")
 	}

@@ -64,7 +64,7 @@ func testRestart(s *suite) {
 
 	// A new snapshot may bear the name of the old.
 	s.view(s.connect(s.plain.URL, dialect.Options{}), 1)
-	for from, lost := range map[dialect.View]bool{view: true, s.db: false} {
+	for from, lost := range map[readable]bool{view: true, s.db: false} {
 		// A dead connection may fail once.
 		_, err := s.count(from)
 		if err != nil && dialect.CauseOf(err) == dialect.Transient {

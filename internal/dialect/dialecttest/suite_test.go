@@ -2,6 +2,7 @@ package dialecttest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -78,7 +79,12 @@ func (s *suite) numbers() {
 
 func (s *suite) lacks(mariaDBOnly bool) bool { return mariaDBOnly && !s.plain.Server.IsMariaDB() }
 
-func (s *suite) reader(from dialect.View) dialect.Conn {
+// readable is a database or a view of one.
+type readable interface {
+	Reader(ctx context.Context) (dialect.Conn, error)
+}
+
+func (s *suite) reader(from readable) dialect.Conn {
 	s.Helper()
 	conn, err := from.Reader(s.Context())
 	s.must(err)

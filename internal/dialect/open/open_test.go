@@ -115,7 +115,7 @@ func TestLoginReplacesTheURLs(t *testing.T) {
 		case "postgres":
 			db.Exec(t, "ALTER ROLE CURRENT_USER PASSWORD '"+password+"'")
 		default:
-			db.Exec(t, "SET PASSWORD = PASSWORD('"+password+"')")
+			db.AdminExec(t, "ALTER USER "+db.User+" IDENTIFIED BY '"+password+"'")
 		}
 		if _, err := use(t, db.URL, dialect.Options{}); dialect.CauseOf(err) != dialect.Unusable {
 			t.Errorf("the old password: got %v, want a refusal", err)

@@ -202,11 +202,12 @@ func TestFromMariaDB(t *testing.T) {
 			k DATETIME DEFAULT '2020-01-02 03:04:05', l VARCHAR(9) DEFAULT 'it''s' COMMENT 'said', m INT AS (a * 2) VIRTUAL, n INT AS (m + 1) STORED,
 			CHECK (a < 100));
 		INSERT INTO t (id, b, c, e, f, g, h, i, j) VALUES (90, 4294967295, ~0, 2155, '-838:59:59', 'z', '', '{"b":1,  "b":1.0}', 1.2345678)`)
+	json := source.Rows(t, "SELECT i FROM t")[0] // MariaDB keeps the text, and MySQL respells it
 	target := fresh(t, "")
 	same(t, "notes", []string{"changed: column h", "changed: column m", "changed: column n"},
 		subjects(target.build(intoPublic(source.catalogue()), source.pool)))
 	target.gives("INSERT INTO t DEFAULT VALUES; TABLE t",
-		"90|7|4294967295|"+strings.Repeat("1", 64)+`|101|2155|-838:59:59|z||{"b":1,  "b":1.0}|1.2345678|2020-01-02 03:04:05|it's|14|15`,
+		"90|7|4294967295|"+strings.Repeat("1", 64)+"|101|2155|-838:59:59|z||"+json+"|1.2345678|2020-01-02 03:04:05|it's|14|15",
 		"91|7|NULL|NULL|101|NULL|100:00:00|a|x,y|NULL|NULL|2020-01-02 03:04:05|it's|14|NULL")
 	target.refuses("INSERT INTO t (a) VALUES (100)", "check")
 }

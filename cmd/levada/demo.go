@@ -10,6 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/internal/demo"
+	"github.com/levada-flow/levada/internal/migrate"
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/processors"
 )
 
 func init() { commands = append(commands, demoCommand) }
@@ -19,8 +22,9 @@ func demoCommand() *cobra.Command {
 	var dir string
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Make a SQLite table, copy it through a flow and check the result",
-		Long: `Make a SQLite table, copy it through the flow that levada init writes, and check the result.
+		Short: "Make a small SQLite database, migrate it and verify the copy",
+		Long: `Make a small shop in SQLite, with keys, foreign keys and indexes, and do what
+levada migrate sqlite:source.db sqlite:target.db --verify does.
 
 It works in a temporary directory. With --dir the files are kept: kill it during
 the copy, run the same command again, and every row still arrives once.`,
@@ -38,8 +42,8 @@ the copy, run the same command again, and every row still arrives once.`,
 			return runDemo(command.Context(), dir, rows)
 		},
 	}
-	command.Flags().Int64Var(&rows, "rows", 2_000_000, "rows in the table")
-	command.Flags().StringVar(&dir, "dir", "", "keep the databases, the flow and its repository in this `directory`")
+	command.Flags().Int64Var(&rows, "rows", 500_000, "rows in the largest table")
+	command.Flags().StringVar(&dir, "dir", "", "keep the databases and the repository in this `directory`")
 	return command
 }
 
@@ -47,37 +51,25 @@ func runDemo(ctx context.Context, dir string, rows int64) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	databases, flowPath := demo.In(dir), filepath.Join(dir, "demo.yaml")
-	if !databases.Exist() {
-		fmt.Fprintf(os.Stderr, "Making a table of %s in %s\n", plural(rows, "row"), databases.Source)
-		if err := databases.Make(ctx, rows); err != nil {
+	source, target := filepath.Join(dir, "source.db"), filepath.Join(dir, "target.db")
+	if _, err := os.Stat(source); err != nil {
+		fmt.Fprintf(os.Stderr, "Making a shop with %s in %s\n", plural(rows, "order"), source)
+		if err := demo.Make(ctx, source, rows); err != nil {
 			return err
 		}
 	}
-	if _, err := os.Stat(flowPath); err != nil {
-		if err := writeStarter(flowPath); err != nil {
-			return err
-		}
+	request := migrate.Request{
+		Source: migrate.End{URL: "sqlite:" + source}, Target: migrate.End{URL: "sqlite:" + target},
+		Values: plan.Values{"verify": {"true"}},
 	}
-	flags := flowFlags{assignments: []string{"source=" + demo.URL(databases.Source), "target=" + demo.URL(databases.Target), "table=" + demo.Table}}
-	definition, err := flags.load(flowPath)
+	definition, err := request.Definition(processors.Registry())
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Copying it to %s\n", databases.Target)
+	fmt.Fprintf(os.Stderr, "Running: levada migrate %s %s --verify\n", shellWord(request.Source.URL), shellWord(request.Target.URL))
 	if err := (runJob{repo: filepath.Join(dir, "repository"), untilIdle: true}).run(ctx, definition); err != nil {
 		return err
 	}
-
-	fmt.Fprintln(os.Stderr, "Comparing the two tables")
-	found, err := databases.Compare(ctx)
-	if err != nil {
-		return err
-	}
-	if !found.Same() {
-		return exitError{exitSetAside, fmt.Errorf("the tables differ: the source has %s, the target has %s, and %s match",
-			plural(found.Source, "row"), count(found.Target), count(found.Equal))}
-	}
-	_, err = fmt.Printf("Verified: %s, equal in every column.\nFor a table of your own, start with: levada init\n", plural(found.Equal, "row"))
+	_, err = fmt.Println("For a database of your own, start with: levada migrate --help")
 	return err
 }

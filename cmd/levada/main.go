@@ -64,7 +64,7 @@ func execute(ctx context.Context) int {
 		exit = exitError{exitFailed, err}
 	}
 	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, "levada:", exit.err)
+		fmt.Fprintln(os.Stderr, "levada:", harmlessLines(exit.err.Error()))
 	}
 	return exit.status
 }

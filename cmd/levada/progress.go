@@ -15,78 +15,103 @@ import (
 const (
 	terminalRefresh = 250 * time.Millisecond
 	pipeRefresh     = 5 * time.Second
-	eraseLine       = "\r\x1b[K"
+	// restPerEffort keeps a display to a fiftieth of one core.
+	restPerEffort = 50
+	lineUp        = "\x1b[A"
+	eraseBelow    = "\x1b[J"
 	// longResult is the uncommitted output from which a task's own progress is shown.
 	longResult = 32 << 20
 )
 
-// progress keeps a status line below the log on a terminal, and prints plain
-// lines in a pipe.
+// progress keeps some lines below the log on a terminal, and prints plain lines in a pipe.
 type progress struct {
 	out      *os.File
 	terminal bool
 
 	mu    sync.Mutex
-	shown bool
+	shown []string
 }
 
 func newProgress(out *os.File) *progress {
 	return &progress{out: out, terminal: term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
-// Write writes to the log.
+// screen is the room for a display. It is zero in a pipe.
+type screen struct{ width, height int }
+
+// screen leaves the last column and the last line free: what wraps or scrolls away could not be erased.
+func (p *progress) screen() screen {
+	if !p.terminal {
+		return screen{}
+	}
+	width, height, err := term.GetSize(int(p.out.Fd()))
+	if err != nil || width < 2 || height < 2 {
+		width, height = 80, 24
+	}
+	return screen{width - 1, height - 1}
+}
+
+// Write writes whole lines to the log, above the display.
 func (p *progress) Write(text []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.shown {
-		p.shown = false
-		fmt.Fprint(p.out, eraseLine)
-	}
-	return p.out.Write(text)
+	return len(text), p.draw(string(text), p.shown)
 }
 
-// follow reports until stop is called. A flow with no end reports only to a terminal.
-func (p *progress) follow(status func() flow.Status, ends bool) (stop func()) {
-	if !p.terminal && !ends {
-		return func() {}
+// draw replaces the display in one write, so that it does not flicker.
+func (p *progress) draw(log string, lines []string) error {
+	erase := ""
+	if len(p.shown) > 0 {
+		erase = "\r" + strings.Repeat(lineUp, len(p.shown)-1) + eraseBelow
 	}
-	ticker := time.NewTicker(pipeRefresh)
+	p.shown = lines
+	_, err := p.out.WriteString(erase + log + strings.Join(lines, "\n"))
+	return err
+}
+
+// follow shows frames until stop is called. A frame that is slow to make is made less often.
+func (p *progress) follow(frame func(screen) []string) (stop func()) {
+	refresh := pipeRefresh
 	if p.terminal {
-		ticker.Reset(terminalRefresh)
+		refresh = terminalRefresh
 	}
-	done, started := make(chan struct{}), time.Now()
+	done := make(chan struct{})
 	var reporting sync.WaitGroup
 	reporting.Go(func() {
-		for {
+		for pause := refresh; ; {
 			select {
-			case <-ticker.C:
-				p.show(progressLine(status(), time.Since(started)))
+			case <-time.After(pause):
 			case <-done:
 				return
 			}
+			began := time.Now()
+			lines := frame(p.screen())
+			pause = max(refresh, min(restPerEffort*time.Since(began), pipeRefresh))
+			p.show(lines...)
 		}
 	})
 	return func() {
-		ticker.Stop()
 		close(done)
 		reporting.Wait()
-		p.Write(nil) //nolint:errcheck // only erases the line
+		p.show()
 	}
 }
 
-func (p *progress) show(line string) {
+func (p *progress) show(lines ...string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.terminal {
-		fmt.Fprintln(p.out, line)
+		for _, line := range lines {
+			fmt.Fprintln(p.out, harmless(line))
+		}
 		return
 	}
-	// A line that wraps could not be erased.
-	if width, _, err := term.GetSize(int(p.out.Fd())); err == nil && width > 1 {
-		line = fmt.Sprintf("%.*s", width-1, line)
+	room := p.screen()
+	var fitted []string
+	for _, line := range lines[:min(len(lines), room.height)] {
+		fitted = append(fitted, clip(harmless(line), room.width))
 	}
-	p.shown = true
-	fmt.Fprint(p.out, eraseLine, line)
+	_ = p.draw("", fitted) // a run goes on without its terminal
 }
 
 func progressLine(status flow.Status, elapsed time.Duration) string {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/migration"
 )
 
 // listedByDefault keeps a table, which is aligned in memory, to a screen or two.
@@ -20,41 +20,81 @@ const listedByDefault = 100
 
 func init() { commands = append(commands, queueCommand) }
 
+const queueLesson = `List, export, retry or drop queued flowfiles. Alone, it lists the queues.
+
+For a migration, leave out QUEUE to mean the rows that were set aside,
+and --repo too if there is only one migration.`
+
 // queueJob holds the flags of the queue commands.
 type queueJob struct {
-	repo      string
-	json      bool
-	all       bool
-	limit     int64
-	selection control.Selection
+	repo, table string
+	json        bool
+	all         bool
+	limit       int64
+	selection   control.Selection
 }
+
+// queueAction is a command's work on one queue.
+type queueAction func(ctx context.Context, client *control.Client, queue string) error
 
 func queueCommand() *cobra.Command {
 	var job queueJob
 	command := &cobra.Command{
 		Use:   "queue",
-		Short: "List, export, retry or drop queued flowfiles",
+		Short: "List, export, retry or drop rows that were set aside, and other queued flowfiles",
+		Long:  queueLesson,
 		Args:  cobra.NoArgs,
-		RunE:  onRepo(&job.repo, job.list),
+		RunE: func(command *cobra.Command, _ []string) error {
+			return withRepo(repoOrOnlyMigration(command, job.repo), false, func(client *control.Client) error {
+				return job.list(command.Context(), client, "")
+			})
+		},
 	}
 	addRepoFlag(command, &job.repo)
 	command.PersistentFlags().BoolVar(&job.json, "json", false, "print JSON")
-	add := func(use, short string, arguments cobra.PositionalArgs, action repoAction) *cobra.Command {
-		sub := &cobra.Command{Use: use, Short: short, Args: arguments, RunE: onRepo(&job.repo, action)}
+	add := func(use, short string, action queueAction) *cobra.Command {
+		sub := &cobra.Command{Use: use, Short: short, Args: cobra.MaximumNArgs(1), RunE: job.onQueue(action)}
 		sub.Flags().StringSliceVar(&job.selection.IDs, "id", nil, "only the flowfile with this `uuid` (may be repeated)")
+		sub.Flags().StringVar(&job.table, "table", "", "only those of this `table` of a migration, as its summary names it")
 		command.AddCommand(sub)
 		return sub
 	}
-	one := cobra.ExactArgs(1)
-	add("list [QUEUE]", "List the queues, or the flowfiles of one with their reasons", cobra.MaximumNArgs(1), job.list).
+	add("list [QUEUE]", "List the flowfiles of a queue with their reasons, or else the queues", job.list).
 		Flags().Int64Var(&job.limit, "limit", 0, "list at most this many (default 100, or all with --json)")
-	add("export QUEUE", "Print the rows of the flowfiles as JSON lines", one, job.export)
-	add("content QUEUE --id UUID", "Print the content of a flowfile as it is", one, job.content)
-	add("retry QUEUE", "Send held flowfiles back to where they failed", one, job.retry).
+	add("export [QUEUE]", "Print the rows of the flowfiles as JSON lines", job.export)
+	add("content [QUEUE] --id UUID", "Print the content of a flowfile as it is", job.content)
+	add("retry [QUEUE]", "Send held flowfiles back to where they failed", job.retry).
 		Flags().StringVar(&job.selection.To, "to", "", "send them to this `queue` instead")
-	add("drop QUEUE (--id UUID | --all)", "Discard flowfiles for good", one, job.drop).
-		Flags().BoolVar(&job.all, "all", false, "discard every flowfile of the queue")
+	add("drop [QUEUE] (--id UUID | --all)", "Discard flowfiles for good", job.drop).
+		Flags().BoolVar(&job.all, "all", false, "discard every flowfile of the queue, or of the --table")
 	return command
+}
+
+// onQueue finds the repository and the queue. Only list may be left with none.
+func (j *queueJob) onQueue(action queueAction) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, arguments []string) error {
+		ctx := command.Context()
+		return withRepo(repoOrOnlyMigration(command, j.repo), false, func(client *control.Client) error {
+			status, err := client.Status(ctx)
+			if err != nil {
+				return err
+			}
+			if j.table != "" {
+				if err := checkTable(ctx, client, j.table); err != nil {
+					return err
+				}
+				j.selection.Having = map[string]string{migration.TableAttribute: j.table}
+			}
+			queue := setAsideQueue(status)
+			if len(arguments) > 0 {
+				queue = arguments[0]
+			}
+			if queue == "" && command.Name() != "list" {
+				return exitError{exitUsage, errors.New("name a queue; levada queue lists them")}
+			}
+			return action(ctx, client, queue)
+		})
+	}
 }
 
 // errEnough ends a walk early.
@@ -64,7 +104,7 @@ var errEnough = errors.New("enough")
 func (j *queueJob) each(ctx context.Context, client *control.Client, queue string, visit func(control.FlowFile) error) error {
 	var visited int64
 	for file, err := range client.FlowFiles(ctx, queue) {
-		if err == nil && (len(j.selection.IDs) == 0 || slices.Contains(j.selection.IDs, file.ID)) {
+		if err == nil && j.selection.Chooses(file.ID, file.Attributes) {
 			visited, err = visited+1, visit(file)
 		}
 		if err != nil {
@@ -81,8 +121,8 @@ func (j *queueJob) checkFound(queue string, found int64) error {
 	return nil
 }
 
-func (j *queueJob) list(ctx context.Context, client *control.Client, arguments []string) error {
-	if len(arguments) == 0 {
+func (j *queueJob) list(ctx context.Context, client *control.Client, queue string) error {
+	if queue == "" {
 		status, err := client.Status(ctx)
 		if err != nil {
 			return err
@@ -106,7 +146,7 @@ func (j *queueJob) list(ctx context.Context, client *control.Client, arguments [
 		}
 	}
 	var listed int64
-	err := j.each(ctx, client, arguments[0], func(file control.FlowFile) error {
+	err := j.each(ctx, client, queue, func(file control.FlowFile) error {
 		if listed++; j.limit > 0 && listed > j.limit {
 			return errEnough
 		}
@@ -120,49 +160,50 @@ func (j *queueJob) list(ctx context.Context, client *control.Client, arguments [
 	return flush()
 }
 
-func (j *queueJob) content(ctx context.Context, client *control.Client, arguments []string) error {
+func (j *queueJob) content(ctx context.Context, client *control.Client, queue string) error {
 	if len(j.selection.IDs) != 1 {
 		return exitError{exitUsage, errors.New("name one flowfile with --id; levada queue list shows them")}
 	}
-	return j.each(ctx, client, arguments[0], func(file control.FlowFile) error {
-		content := client.Content(ctx, arguments[0], file)
+	return j.each(ctx, client, queue, func(file control.FlowFile) error {
+		content := client.Content(ctx, queue, file)
 		defer content.Close()
 		_, err := io.Copy(os.Stdout, content)
 		return err
 	})
 }
 
-func (j *queueJob) export(ctx context.Context, client *control.Client, arguments []string) error {
-	return j.each(ctx, client, arguments[0], func(file control.FlowFile) error {
-		content := client.Content(ctx, arguments[0], file)
+func (j *queueJob) export(ctx context.Context, client *control.Client, queue string) error {
+	return j.each(ctx, client, queue, func(file control.FlowFile) error {
+		content := client.Content(ctx, queue, file)
 		defer content.Close()
-		if err := writeRowsAsJSON(os.Stdout, content); err != nil {
+		if err := writeRowsAsJSON(os.Stdout, content, labelsOf(file)); err != nil {
 			return fmt.Errorf("flowfile %s: %w; levada queue content prints it as it is", file.ID, err)
 		}
 		return nil
 	})
 }
 
-func (j *queueJob) retry(ctx context.Context, client *control.Client, arguments []string) error {
-	moved, err := client.Retry(ctx, arguments[0], j.selection)
+func (j *queueJob) retry(ctx context.Context, client *control.Client, queue string) error {
+	moved, err := client.Retry(ctx, queue, j.selection)
 	if err != nil {
 		return err
 	}
 	if moved > 0 {
-		fmt.Fprintln(os.Stderr, "Caution: under upsert or update, a retried row overwrites newer data with the same key.")
+		fmt.Fprintln(os.Stderr, "They load when the flow or the migration next runs.\n"+
+			"Caution: under upsert or update, a retried row overwrites newer data with the same key.")
 	}
-	return j.report("requeued", arguments[0], moved)
+	return j.report("requeued", queue, moved)
 }
 
-func (j *queueJob) drop(ctx context.Context, client *control.Client, arguments []string) error {
+func (j *queueJob) drop(ctx context.Context, client *control.Client, queue string) error {
 	if j.all == (len(j.selection.IDs) > 0) {
 		return exitError{exitUsage, errors.New("dropping cannot be undone: name flowfiles with --id, or else say --all")}
 	}
-	dropped, err := client.Drop(ctx, arguments[0], j.selection)
+	dropped, err := client.Drop(ctx, queue, j.selection)
 	if err != nil {
 		return err
 	}
-	return j.report("dropped", arguments[0], dropped)
+	return j.report("dropped", queue, dropped)
 }
 
 func (j *queueJob) report(verb, queue string, flowfiles int64) error {

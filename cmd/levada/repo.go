@@ -3,15 +3,20 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/migrate"
 )
 
+const defaultRepo = ".levada"
+
 func addRepoFlag(command *cobra.Command, dir *string) {
-	command.PersistentFlags().StringVar(dir, "repo", ".levada", "the repository's `directory`")
+	command.PersistentFlags().StringVar(dir, "repo", defaultRepo, "the repository's `directory`")
 }
 
 // repoAction is a command's work on a repository, running or not.
@@ -27,6 +32,9 @@ func onRepo(dir *string, action repoAction) func(*cobra.Command, []string) error
 func withRepo(dir string, create bool, use func(*control.Client) error) error {
 	client, err := control.Connect(dir, create)
 	if errors.Is(err, fs.ErrNotExist) {
+		if known, _ := migrate.Repositories(); dir == defaultRepo && len(known) > 0 {
+			err = fmt.Errorf("%w\nFor a migration, add one of these:%s", err, listRepositories(known))
+		}
 		return exitError{exitUsage, err}
 	} else if err != nil {
 		return err
@@ -35,4 +43,35 @@ func withRepo(dir string, create bool, use func(*control.Client) error) error {
 		err = exitError{exitUsage, err}
 	}
 	return errors.Join(err, client.Close())
+}
+
+// isUnplaced reports that the user named no repository, and that this directory has none.
+func isUnplaced(command *cobra.Command) bool {
+	_, err := os.Stat(defaultRepo)
+	return errors.Is(err, fs.ErrNotExist) && !command.Flags().Changed("repo")
+}
+
+// repoOrOnlyMigration never chooses among several, for the command may change what it finds.
+func repoOrOnlyMigration(command *cobra.Command, dir string) string {
+	if known, _ := migrate.Repositories(); isUnplaced(command) && len(known) == 1 {
+		fmt.Fprintln(os.Stderr, "Repository:", harmless(known[0].Dir))
+		return known[0].Dir
+	}
+	return dir
+}
+
+// listRepositories gives each on a new line.
+func listRepositories(known []migrate.Repository) (list string) {
+	const most = 10
+	for _, repo := range known[:min(len(known), most)] {
+		state := "last used " + moment(repo.Used)
+		if repo.Running {
+			state = "running"
+		}
+		list += fmt.Sprintf("\n  --repo %s  (%s)", harmless(shellWord(repo.Dir)), state)
+	}
+	if len(known) > most {
+		list += fmt.Sprintf("\n  and %d older ones beside them", len(known)-most)
+	}
+	return list
 }

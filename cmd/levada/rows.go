@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/avro"
@@ -12,10 +13,18 @@ import (
 )
 
 // writeRowsAsJSON writes one object for each row of an Avro file, its columns in order.
-func writeRowsAsJSON(out io.Writer, content io.ReadSeeker) error {
+// With labels, the object has those, and the columns under "row".
+func writeRowsAsJSON(out io.Writer, content io.ReadSeeker, labels [][2]string) error {
 	rows, err := avro.NewReader(content)
 	if err != nil {
 		return err
+	}
+	start, end := []byte{'{'}, "}\n"
+	for _, label := range labels {
+		start = append(appendJSONText(append(appendJSONText(start, label[0]), ':'), label[1]), ',')
+	}
+	if len(labels) > 0 {
+		start, end = append(start, `"row":{`...), "}}\n"
 	}
 	buffered := bufio.NewWriter(out)
 	for {
@@ -26,14 +35,14 @@ func writeRowsAsJSON(out io.Writer, content io.ReadSeeker) error {
 		if err != nil {
 			return err
 		}
-		line := []byte{'{'}
+		line := slices.Clone(start)
 		for i, field := range rows.Schema().Fields {
 			if i > 0 {
 				line = append(line, ',')
 			}
 			line = appendJSON(append(appendJSONText(line, field.Name), ':'), row[i])
 		}
-		if _, err := buffered.Write(append(line, '}', '\n')); err != nil {
+		if _, err := buffered.Write(append(line, end...)); err != nil {
 			return err
 		}
 	}

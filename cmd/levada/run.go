@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"time"
@@ -12,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/processors"
+	"github.com/levada-flow/levada/internal/plan"
 )
 
 // stopGrace is how long a stop may take before the process just ends, which is safe.
@@ -23,7 +24,6 @@ func init() { commands = append(commands, runCommand) }
 func runCommand() *cobra.Command {
 	var flags flowFlags
 	var job runJob
-	var logLevel string
 	command := &cobra.Command{
 		Use:   "run FLOW",
 		Short: "Run a flow",
@@ -34,25 +34,22 @@ and 1 when it is not done. Without --until-idle, the flow runs until Ctrl-C or S
 if it has a timed source, its work has no end, and such a stop is status 0.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
-			if job.timeout < 0 {
-				return exitError{exitUsage, errors.New("--timeout must not be negative")}
+			ctx, end, err := job.begin(command.Context())
+			if err != nil {
+				return err
 			}
-			if job.logLevel.UnmarshalText([]byte(logLevel)) != nil {
-				return exitError{exitUsage, fmt.Errorf("--log-level is debug, info, warn or error, not %q", logLevel)}
-			}
+			defer end()
 			definition, err := flags.load(arguments[0])
 			if err != nil {
 				return err
 			}
-			return job.run(command.Context(), definition)
+			return job.run(ctx, definition)
 		},
 	}
 	flags.register(command)
 	addRepoFlag(command, &job.repo)
 	command.Flags().BoolVar(&job.untilIdle, "until-idle", false, "end when all work is done")
-	command.Flags().DurationVar(&job.timeout, "timeout", 0, "stop after this long, such as 90m")
-	command.Flags().BoolVar(&job.json, "json", false, "print the summary as JSON")
-	command.Flags().StringVar(&logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
+	job.register(command)
 	return command
 }
 
@@ -62,6 +59,7 @@ type runJob struct {
 	untilIdle bool
 	timeout   time.Duration
 	json      bool
+	levelName string
 	logLevel  slog.Level
 }
 
@@ -70,37 +68,81 @@ var (
 	errRequeued = errors.New("flowfiles were requeued as the run ended")
 )
 
+func (j *runJob) register(command *cobra.Command) {
+	command.Flags().DurationVar(&j.timeout, "timeout", 0, "stop after this long, such as 90m")
+	command.Flags().BoolVar(&j.json, "json", false, "print the summary as JSON")
+	command.Flags().StringVar(&j.levelName, "log-level", "info", "the least `level` to log: debug, info, warn or error")
+}
+
+// begin checks the flags of register, and starts the clock of --timeout.
+func (j *runJob) begin(ctx context.Context) (_ context.Context, end func(), err error) {
+	switch {
+	case j.timeout < 0:
+		return nil, nil, exitError{exitUsage, errors.New("--timeout must not be negative")}
+	case j.logLevel.UnmarshalText([]byte(j.levelName)) != nil:
+		return nil, nil, exitError{exitUsage, fmt.Errorf("--log-level is debug, info, warn or error, not %q", j.levelName)}
+	case j.timeout == 0:
+		return ctx, func() {}, nil
+	}
+	ctx, end = context.WithTimeoutCause(ctx, j.timeout, errTimeout)
+	return ctx, end, nil
+}
+
+func (j runJob) logTo(out io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: j.logLevel}))
+}
+
 func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
 	started := time.Now()
-	if j.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, j.timeout, errTimeout)
-		defer cancel()
-	}
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
 
 	progress := newProgress(os.Stderr)
-	options := flow.Options{UntilIdle: j.untilIdle, Log: slog.New(slog.NewTextHandler(progress, &slog.HandlerOptions{Level: j.logLevel}))}
-	engine, err := flow.Open(j.repo, definition, processors.Registry(), options)
+	var live liveMigration
+	registry := watchMigration(definition, func(found liveMigration) { live = found })
+	engine, err := flow.Open(j.repo, definition, registry, flow.Options{UntilIdle: j.untilIdle, Log: j.logTo(progress)})
 	if _, invalid := errors.AsType[flow.Problems](err); invalid || errors.Is(err, flow.ErrRepositoryMismatch) {
 		return exitError{exitUsage, err}
 	}
 	if err != nil {
 		return err
 	}
-	stopProgress := progress.follow(engine.Status, j.untilIdle)
+	stopProgress := j.showProgress(progress, engine, live)
 	err = engine.Run(ctx)
 	stopProgress()
 	status := engine.Status()
 	status.Running = false
 	closed := engine.Close()
+	if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
+		return exitError{exitUsage, errors.Join(refusal, closed)}
+	}
 
+	var story *migrationSummary
+	if live != nil {
+		story = summarize(live.Report(), j.repo)
+		status.Unfinished = status.Unfinished || story == nil || !story.ended()
+	}
 	outcome, err := j.judge(ctx, err, status, engine.Ends())
 	if closed != nil {
 		outcome, err = "failed", errors.Join(errors.Unwrap(err), closed)
 	}
 	summary := runSummary{Status: status, Outcome: outcome, Seconds: time.Since(started).Seconds()}
+	if live != nil {
+		return summary.closeMigration(context.WithoutCancel(ctx), story, started, j.json, err)
+	}
 	return errors.Join(err, summary.print(j.json))
+}
+
+// showProgress reports on a flow with no end only to a terminal.
+func (j runJob) showProgress(progress *progress, engine *flow.Engine, live liveMigration) (stop func()) {
+	started := time.Now()
+	switch {
+	case !progress.terminal && !j.untilIdle:
+		return func() {}
+	case live != nil:
+		board := newBoard(started)
+		return progress.follow(func(room screen) []string { return board.frame(sightOf(live, engine.Status()), room) })
+	}
+	return progress.follow(func(screen) []string { return []string{progressLine(engine.Status(), time.Since(started))} })
 }
 
 // judge names the outcome of a run, and gives the error that sets its exit status.
@@ -142,6 +184,7 @@ func abandon() {
 // runSummary is what a run prints at its end.
 type runSummary struct {
 	flow.Status
+	*migrationSummary
 	// Outcome is complete, held, stopped, unfinished or failed.
 	Outcome string  `json:"outcome"`
 	Seconds float64 `json:"seconds"`

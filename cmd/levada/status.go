@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/migrate"
+	"github.com/levada-flow/levada/internal/migration"
 )
 
 func init() { commands = append(commands, statusCommand) }
@@ -17,22 +21,107 @@ func statusCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "Show a repository's processors and queues, running or not",
-		Args:  cobra.NoArgs,
-		RunE: onRepo(&repo, func(ctx context.Context, client *control.Client, _ []string) error {
-			status, err := client.Status(ctx)
+		Short: "Show a migration's tables, or a flow's processors and queues, running or not",
+		Long: `Show a migration's tables, or a flow's processors and queues, running or not.
+
+With no --repo, and no .levada in this directory, it shows the migration
+that is running or else the latest, and names the others.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if isUnplaced(command) {
+				if shown, err := showLatestMigration(command.Context(), asJSON); shown || err != nil {
+					return err
+				}
+			}
+			status, err := readStatus(command.Context(), repo)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(status)
-			}
-			return printStatus(status)
-		}),
+			return status.print(asJSON)
+		},
 	}
 	addRepoFlag(command, &repo)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
+}
+
+// repoStatus has a summary only if the repository is a migration's.
+type repoStatus struct {
+	control.Status
+	*migrationSummary
+}
+
+func readStatus(ctx context.Context, repo string) (status repoStatus, err error) {
+	err = withRepo(repo, false, func(client *control.Client) (err error) {
+		if status.Status, err = client.Status(ctx); err != nil || !slices.ContainsFunc(status.Processors, plansMigration) {
+			return err
+		}
+		report, err := readReport(ctx, client)
+		if status.migrationSummary = summarize(report, repo); report == nil {
+			return err
+		}
+		return status.sampleHeld(ctx, client, status.Queues)
+	})
+	return status, err
+}
+
+// readReport gives nil unless the repository has a migration's plan.
+func readReport(ctx context.Context, client *control.Client) (*migration.Report, error) {
+	shared, err := client.Shared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return migration.ReportOf(shared.Values, shared.Counters)
+}
+
+func plansMigration(p control.ProcessorStatus) bool { return p.Type == planningType }
+
+// showLatestMigration passes over the repositories of commands that were refused.
+func showLatestMigration(ctx context.Context, asJSON bool) (shown bool, err error) {
+	known, err := migrate.Repositories()
+	for i, repo := range known {
+		status, err := readStatus(ctx, repo.Dir)
+		if err != nil {
+			return false, err
+		}
+		if status.migrationSummary == nil && !status.Running {
+			continue
+		}
+		err = status.print(asJSON)
+		if others := slices.Delete(known, i, i+1); len(others) > 0 {
+			fmt.Fprintf(os.Stderr, "\nOther migrations:%s\n", listRepositories(others))
+		}
+		return true, err
+	}
+	return false, err
+}
+
+func (s repoStatus) print(asJSON bool) error {
+	switch {
+	case asJSON:
+		return printJSON(s)
+	case s.migrationSummary == nil:
+		return printStatus(s.Status)
+	}
+	page := &page{}
+	page.line("From %s", s.Source)
+	page.line("To %s", s.Target)
+	page.line("Repository: %s", s.Repository)
+	page.line("")
+	s.write(page)
+	switch sight := (sight{report: s.Report, status: s.Status}); {
+	case s.Running && !s.ended():
+		page.line("Running since %s: %s, %s.", moment(s.Started), sight.stage(), s.tally())
+		for _, wait := range sight.waits() {
+			page.line("  %s", wait)
+		}
+	case !s.ended() || s.Unfinished && !s.Running:
+		page.line("Not running, and unfinished: %s. The same command goes on from here.", s.tally())
+	default:
+		page.line("Finished at %s.", moment(s.Finished))
+		page.line("%s", s.verdict(s.Held))
+	}
+	return page.print()
 }
 
 func printStatus(status control.Status) error {

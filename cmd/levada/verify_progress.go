@@ -27,25 +27,8 @@ func followVerifying(tables []*plan.Table) *verifyProgress {
 			p.expectedRows += table.Source.Rows
 		}
 	}
-	refresh := pipeRefresh
-	if p.terminal {
-		refresh = terminalRefresh
-	}
-	started, done := time.Now(), make(chan struct{})
-	go func() {
-		for ticks := time.Tick(refresh); ; {
-			select {
-			case <-ticks:
-				p.show(p.line(time.Since(started)))
-			case done <- struct{}{}:
-				return
-			}
-		}
-	}()
-	p.stop = func() {
-		<-done
-		p.Write(nil) //nolint:errcheck // only erases the line
-	}
+	started := time.Now()
+	p.stop = p.follow(func(screen) []string { return []string{p.line(time.Since(started))} })
 	return p
 }
 
@@ -57,9 +40,9 @@ func (p *verifyProgress) compared(o verify.Outcome) {
 	if o.Err != nil || o.Clean() {
 		return
 	}
-	fmt.Fprintln(p, printable(o.Table.Name+": "+o.String()))
+	fmt.Fprintln(p, harmless(o.Table.Name+": "+o.String()))
 	if o.Repair && o.Fault == "" && slices.ContainsFunc(o.Target.Triggers, func(t schema.Trigger) bool { return t.Enabled }) {
-		fmt.Fprintln(p, printable("levada: warning: a repair of "+o.Table.Name+" fires its triggers, so every table will be compared again"))
+		fmt.Fprintln(p, harmless("levada: warning: a repair of "+o.Table.Name+" fires its triggers, so every table will be compared again"))
 	}
 }
 

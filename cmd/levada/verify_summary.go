@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/levada-flow/levada/internal/verify"
 )
@@ -72,9 +71,9 @@ func (s verifySummary) print(asJSON bool) error {
 			table.row(t.Table, count(t.SourceRows), count(t.TargetRows), t.String())
 		}
 		if lines := t.details(); len(lines) > 0 {
-			fmt.Fprintf(&details, "\n%s\n", printable(t.Table))
+			fmt.Fprintf(&details, "\n%s\n", harmless(t.Table))
 			for _, line := range lines {
-				fmt.Fprintf(&details, "  %s\n", printable(line))
+				fmt.Fprintf(&details, "  %s\n", harmless(line))
 			}
 		}
 	}
@@ -125,9 +124,4 @@ func (s verifySummary) verdict(repaired bool) error {
 		notice += "; --repair makes the target's rows those of the source"
 	}
 	return exitError{exitSetAside, errors.New(notice)}
-}
-
-// printable shows control characters as spaces: a name or a server's message may hold anything.
-func printable(text string) string {
-	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }

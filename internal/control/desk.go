@@ -91,18 +91,27 @@ func (d *Desk) content(name string, position []byte) (io.ReadSeekCloser, error) 
 type Selection struct {
 	// IDs are uuids; with none, every flowfile is chosen.
 	IDs []string `json:"ids,omitempty"`
+	// Having leaves only those with these attributes.
+	Having map[string]string `json:"having,omitempty"`
 	// To is the queue to retry them on; empty means the one that each came from.
 	To string `json:"to,omitempty"`
 }
 
+// Chooses takes a flowfile's uuid and attributes.
+func (s Selection) Chooses(id string, attributes map[string]string) bool {
+	for name, value := range s.Having {
+		if attributes[name] != value {
+			return false
+		}
+	}
+	return len(s.IDs) == 0 || slices.ContainsFunc(s.IDs, func(chosen string) bool { return strings.EqualFold(chosen, id) })
+}
+
 func (s Selection) match() queue.Match {
-	if len(s.IDs) == 0 {
+	if len(s.IDs)+len(s.Having) == 0 {
 		return nil
 	}
-	return func(entry *repository.Entry) bool {
-		id := uuid.UUID(entry.ID).String()
-		return slices.ContainsFunc(s.IDs, func(chosen string) bool { return strings.EqualFold(chosen, id) })
-	}
+	return func(entry *repository.Entry) bool { return s.Chooses(uuid.UUID(entry.ID).String(), entry.Attributes) }
 }
 
 func (d *Desk) retry(name string, selection Selection) (int64, error) {

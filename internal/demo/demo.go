@@ -1,124 +1,74 @@
-// Package demo makes and checks the SQLite tables of levada demo.
+// Package demo makes the SQLite database that levada demo migrates.
 package demo
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
 
-	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
 )
 
-// Table is the name of the table in both databases.
-const Table = "orders"
-
-const createTable = `CREATE TABLE orders (
-  id INTEGER PRIMARY KEY, customer INTEGER NOT NULL, status TEXT NOT NULL,
-  weight REAL, placed_at TEXT NOT NULL, token BLOB NOT NULL, note TEXT)`
-
-const fillTable = `WITH RECURSIVE series(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < ?)
-INSERT INTO orders SELECT n * 3 + n % 2, n * 7919 % 250000,
-  CASE n % 3 WHEN 0 THEN 'new' WHEN 1 THEN 'paid' ELSE 'shipped' END,
-  CASE WHEN n % 11 THEN n % 100003 / 7.0 END,
-  datetime(1577836800 + n * 37, 'unixepoch'), randomblob(16),
-  CASE WHEN n % 3 THEN 'água da levada nº ' || n END
-FROM series`
-
-const compareTables = `SELECT (SELECT count(*) FROM source.orders), (SELECT count(*) FROM main.orders),
-  (SELECT count(*) FROM source.orders s JOIN main.orders t USING (id)
-   WHERE (s.customer, s.status, s.weight, s.placed_at, s.token, s.note)
-      IS (t.customer, t.status, t.weight, t.placed_at, t.token, t.note))`
-
-// Databases are the paths of the two files.
-type Databases struct{ Source, Target string }
-
-// In names the databases of a directory.
-func In(dir string) Databases {
-	return Databases{filepath.Join(dir, "source.db"), filepath.Join(dir, "target.db")}
+var tables = []string{
+	`CREATE TABLE customers (id INTEGER PRIMARY KEY, email TEXT NOT NULL UNIQUE, name TEXT NOT NULL, joined_on TEXT NOT NULL)`,
+	`CREATE TABLE products (sku TEXT NOT NULL PRIMARY KEY, title TEXT NOT NULL, cents INTEGER NOT NULL CHECK (cents > 0), weight REAL)`,
+	`CREATE TABLE orders (
+  id INTEGER PRIMARY KEY, customer INTEGER NOT NULL REFERENCES customers (id), sku TEXT NOT NULL REFERENCES products (sku),
+  status TEXT NOT NULL DEFAULT 'new', weight REAL, placed_at TEXT NOT NULL, token BLOB NOT NULL, note TEXT)`,
+	`CREATE TABLE parcels (
+  order_id INTEGER NOT NULL REFERENCES orders (id) ON DELETE CASCADE, number INTEGER NOT NULL, carrier TEXT NOT NULL,
+  PRIMARY KEY (order_id, number))`,
+	// It has no key, and rows that are alike.
+	`CREATE TABLE searches (words TEXT, hits INTEGER NOT NULL)`,
 }
 
-// URL is the URL of one of the databases.
-func URL(path string) string { return "sqlite:" + path }
-
-// Exist reports that both databases have been made.
-func (d Databases) Exist() bool { return exists(d.Source) && exists(d.Target) }
-
-// Make creates the full source and the empty target. It replaces no file.
-func (d Databases) Make(ctx context.Context, rows int64) error {
-	if err := create(ctx, d.Source, rows); err != nil {
-		return err
-	}
-	return create(ctx, d.Target, 0)
+var indexes = []string{
+	`CREATE INDEX orders_by_customer ON orders (customer, placed_at)`,
+	`CREATE INDEX parcels_by_carrier ON parcels (carrier)`,
 }
 
-// create works under another name, so that a database that exists is whole.
-func create(ctx context.Context, path string, rows int64) error {
-	if exists(path) {
-		return nil
-	}
+// fill inserts one row for each n from 1 to rows.
+func fill(table string, rows int64, columns string) string {
+	return fmt.Sprintf("WITH RECURSIVE series(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < %d) INSERT INTO %s SELECT %s FROM series",
+		rows, table, columns)
+}
+
+func statements(orders int64) []string {
+	customers, products := orders/10+1, min(orders/100+1, 2000)
+	return slices.Concat(tables, []string{
+		fill("customers", customers, `n, 'customer' || n || '@example.com', 'Cliente nº ' || n, date(1420070400 + n * 997, 'unixepoch')`),
+		fill("products", products, `'SKU-' || n, 'Produto ' || n, 99 + n * 37 % 20000, CASE WHEN n % 7 THEN n / 3.0 END`),
+		fill("orders", orders, fmt.Sprintf(`n * 3 + n %% 2, 1 + n * 7919 %% %d, 'SKU-' || (1 + n * 31 %% %d),
+  CASE n %% 3 WHEN 0 THEN 'new' WHEN 1 THEN 'paid' ELSE 'shipped' END, CASE WHEN n %% 11 THEN n %% 100003 / 7.0 END,
+  datetime(1577836800 + n * 37, 'unixepoch'), randomblob(16), CASE WHEN n %% 3 THEN 'água da levada nº ' || n END`, customers, products)),
+		`INSERT INTO parcels SELECT id, 1, CASE WHEN id % 5 THEN 'post' ELSE 'ferry' END FROM orders WHERE status = 'shipped'`,
+		fill("searches", orders/20+1, `CASE WHEN n % 9 THEN 'produto ' || (n % 50) END, n % 4`),
+	}, indexes)
+}
+
+// Make creates the shop. It works under another name, so that a database that exists is whole.
+func Make(ctx context.Context, path string, orders int64) error {
 	partial := path + ".partial"
-	err := withConnection(ctx, partial, func(conn dialect.Conn) error {
-		for _, statement := range []string{"DROP TABLE IF EXISTS " + Table, createTable} {
-			if _, err := conn.Exec(ctx, statement); err != nil {
-				return err
-			}
+	for _, stale := range []string{partial, partial + "-journal"} {
+		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		if rows == 0 {
-			return nil
-		}
-		_, err := conn.Exec(ctx, fillTable, record.Value{Kind: record.Int, Int: rows})
-		return err
-	})
-	if err != nil {
+	}
+	if err := execute(ctx, partial, statements(orders)); err != nil {
 		return err
 	}
 	return os.Rename(partial, path)
 }
 
-// Comparison counts the rows of each table, and those that are equal in every column.
-type Comparison struct{ Source, Target, Equal int64 }
-
-// Same reports that the tables hold the same rows.
-func (c Comparison) Same() bool { return c.Source == c.Equal && c.Target == c.Equal }
-
-// Compare has SQLite itself compare the tables, so no code of the copy takes part.
-func (d Databases) Compare(ctx context.Context) (comparison Comparison, err error) {
-	err = withConnection(ctx, d.Target, func(conn dialect.Conn) error {
-		if _, err := conn.Exec(ctx, "ATTACH ? AS source", record.Value{Kind: record.String, Bytes: []byte(d.Source)}); err != nil {
-			return err
-		}
-		rows, err := conn.Query(ctx, compareTables)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		counts, err := rows.Read()
-		if err == nil {
-			comparison = Comparison{counts[0].Int, counts[1].Int, counts[2].Int}
-		}
-		return err
-	})
-	return comparison, err
-}
-
-func withConnection(ctx context.Context, path string, use func(dialect.Conn) error) (err error) {
-	database, err := open.Database(URL(path), dialect.Options{})
+func execute(ctx context.Context, path string, statements []string) (err error) {
+	database, err := open.Database("sqlite:"+path, dialect.Options{})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, database.Close()) }()
-	conn, err := database.Writer(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
-	return use(conn)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	return dialect.Apply(ctx, database, dialect.Step{What: "the shop", SQL: statements}, false)
 }

@@ -1,0 +1,222 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/dialect/open"
+	"github.com/levada-flow/levada/internal/diskspace"
+	"github.com/levada-flow/levada/internal/migrate"
+	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/processors"
+)
+
+func init() { commands = append(commands, migrateCommand) }
+
+const migrateLesson = `Copy a whole database: make its tables on the target, load them from one snapshot,
+build the indexes and foreign keys, and check the result.
+
+SOURCE and TARGET are postgres://, mysql:// or mariadb:// URLs, or sqlite:PATH.
+env:NAME and @FILE stand for a URL, and keep its password out of ps.
+
+Stop it or kill it at any moment: the same command goes on from there, and every row
+arrives once. What it has done is kept in a repository, whose directory it prints.
+levada status shows it from another terminal.
+
+No value is changed unless you name a --rule. A row that the target cannot hold
+exactly is set aside, and levada queue lists, exports and retries such rows.
+
+Exit status:
+  0  complete and right; the summary lists what was not carried over, such as views
+  1  failed or stopped, and safe to run again
+  2  refused; the message says what to change
+  3  finished, but rows were set aside, a constraint does not hold, or a table differs`
+
+const migrateExamples = `  # Look first: the plan and the DDL, with nothing changed.
+  levada migrate env:SOURCE_URL env:TARGET_URL --dry-run
+
+  # Copy everything, then compare every value.
+  levada migrate env:SOURCE_URL env:TARGET_URL --verify
+
+  # Some tables, gently, with zero dates as NULL.
+  levada migrate env:SOURCE_URL env:TARGET_URL --tables 'order*,customers' --max-rate 20MB --rule zero-date=null
+
+  # Make the tables, edit them as you like, then load them.
+  levada migrate env:SOURCE_URL env:TARGET_URL --schema-only
+  levada migrate env:SOURCE_URL env:TARGET_URL --data-only
+
+  # Every night: upsert the orders that changed, and reload the other tables.
+  levada migrate env:SOURCE_URL env:TARGET_URL --incremental --watermark orders=updated_at`
+
+// migrateJob holds the flags of levada migrate.
+type migrateJob struct {
+	runJob
+	settings          *settingFlags
+	source, target    *databaseFlags
+	name              string
+	dryRun, printFlow bool
+}
+
+func migrateCommand() *cobra.Command {
+	job := migrateJob{runJob: runJob{untilIdle: true}}
+	command := &cobra.Command{
+		Use:     "migrate SOURCE TARGET",
+		Short:   "Copy a whole database, with its schema, and check the result",
+		Long:    migrateLesson,
+		Example: migrateExamples,
+		Args:    cobra.ExactArgs(2),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			ctx, end, err := job.begin(command.Context())
+			if err != nil {
+				return err
+			}
+			defer end()
+			return withStatus(job.migrate(ctx, arguments[0], arguments[1]))
+		},
+	}
+	job.settings = addSettingFlags(command, nil)
+	job.source, job.target = addDatabaseFlags(command, "source"), addDatabaseFlags(command, "target")
+	job.register(command)
+	flags := command.Flags()
+	flags.StringVar(&job.repo, "repo", "", "the repository's `directory` (default: one for this source and target, in ~/.local/state/levada)")
+	flags.StringVar(&job.name, "name", "", "use a default repository of this `name`, apart from other migrations between the same databases")
+	flags.BoolVar(&job.dryRun, "dry-run", false, "print the plan and the DDL, and change nothing")
+	flags.BoolVar(&job.printFlow, "print-flow", false, "print the flow for levada run, and connect to nothing")
+	return command
+}
+
+func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) error {
+	switch {
+	case j.dryRun && j.printFlow:
+		return exitError{exitUsage, errors.New("--dry-run and --print-flow print different things; use one of them")}
+	case j.name != "" && j.repo != "":
+		return exitError{exitUsage, errors.New("--name and --repo both choose the repository; use one of them")}
+	}
+	values, err := j.settings.values()
+	if err != nil {
+		return err
+	}
+	settings, err := plan.ParseSettings(values)
+	if err != nil {
+		return err
+	}
+	request := migrate.Request{Source: j.source.end(sourceURL), Target: j.target.end(targetURL), Values: values}
+	if j.printFlow {
+		return printFlow(request)
+	}
+	if err := j.prepare(ctx, &request, settings); err != nil || j.dryRun {
+		if ctx.Err() != nil && err != nil {
+			err = fmt.Errorf("stopped before anything was changed: %w", context.Cause(ctx))
+		}
+		return err
+	}
+	definition, err := request.Definition(processors.Registry())
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "Repository:", harmless(j.repo))
+	return j.run(ctx, definition)
+}
+
+func (f *databaseFlags) end(url string) migrate.End {
+	return migrate.End{URL: url, CAFile: f.caFile, ServerName: f.serverName}
+}
+
+func printFlow(request migrate.Request) error {
+	if _, err := request.Definition(processors.Registry()); err != nil {
+		return err
+	}
+	file, err := request.Flow()
+	if err != nil {
+		return err
+	}
+	for _, end := range [][2]string{{"SOURCE_URL", request.Source.URL}, {"TARGET_URL", request.Target.URL}} {
+		if redact.HasPassword(end[1]) {
+			fmt.Fprintf(os.Stderr, "The flow holds no password. To run it, set %s to the whole URL.\n", end[0])
+		}
+	}
+	_, err = fmt.Print(file)
+	return err
+}
+
+// prepare reaches both databases, which the engine would go on trying for minutes,
+// and finds the repository. It is also the whole of a dry run.
+func (j *migrateJob) prepare(ctx context.Context, request *migrate.Request, settings plan.Settings) error {
+	source, err := j.source.openOnce(&request.Source.URL)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := j.target.openOnce(&request.Target.URL)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	from, err := migration.Locate(ctx, source)
+	if err != nil {
+		return fmt.Errorf("the source: %w", err)
+	}
+	to, err := migration.LocateTarget(ctx, target)
+	if err != nil {
+		return fmt.Errorf("the target: %w", err)
+	}
+	if j.repo == "" {
+		if j.repo, err = migrate.DefaultRepository(from, to, j.name); err != nil {
+			return exitError{exitUsage, err}
+		}
+	}
+	if !j.dryRun {
+		return nil
+	}
+	return j.rehearse(ctx, migration.New(migration.Setup{
+		Settings: settings, Source: source, Target: target, Read: source.Reader, Log: j.logTo(os.Stderr),
+		Disk: func() (string, int64, error) {
+			room, err := diskspace.Room(j.repo)
+			return j.repo, room, err
+		},
+	}))
+}
+
+// openOnce replaces env:NAME or @FILE with its URL, since the file may be a pipe.
+func (f *databaseFlags) openOnce(url *string) (dialect.Database, error) {
+	resolved, err := open.Resolve(*url)
+	if err != nil {
+		return nil, exitError{exitUsage, fmt.Errorf("the %s: %w", f.role, err)}
+	}
+	*url = resolved
+	return f.open(resolved, dialect.Options{})
+}
+
+func (j *migrateJob) rehearse(ctx context.Context, m *migration.Migration) error {
+	var shared control.Shared
+	state := "it would be made"
+	if client, err := control.Connect(j.repo, false); err == nil {
+		shared, err = client.Shared(ctx)
+		if err := errors.Join(err, client.Close()); err != nil {
+			return err
+		}
+		state = "what it has done is left out"
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Repository: %s (%s)\n", harmless(j.repo), state)
+	var script bytes.Buffer
+	if err := m.Rehearse(ctx, &script, shared.Values, shared.Counters); err != nil {
+		return err
+	}
+	if j.json {
+		return printJSON(map[string]string{"repository": j.repo, "script": script.String()})
+	}
+	_, err := script.WriteTo(os.Stdout)
+	return err
+}

@@ -1,0 +1,95 @@
+package migrate
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/migration"
+)
+
+// home is the directory of the repositories that the user did not place.
+func home() (string, error) {
+	// The XDG specification says to ignore a relative path.
+	state := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(state) {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("there is no default place for the repository (%w); name one with --repo, or set XDG_STATE_HOME", err)
+		}
+		state = filepath.Join(user, ".local", "state")
+	}
+	return filepath.Join(state, "levada", "migrations"), nil
+}
+
+// DefaultRepository returns the directory for a pair of databases and the user's
+// name for their migration, which may be empty. It does not make it.
+//
+// The result is a stored format: with another, an unfinished migration would not be found.
+func DefaultRepository(source, target migration.Place, name string) (string, error) {
+	dir, err := home()
+	if err != nil {
+		return "", err
+	}
+	digest := sha256.New()
+	for _, part := range []string{source.Engine, source.Server, source.Database, target.Engine, target.Server, target.Database, name} {
+		fmt.Fprintf(digest, "%d:%s", len(part), part)
+	}
+	words := []string{
+		cmp.Or(slug(source.Database), source.Engine), "to", cmp.Or(slug(target.Database), target.Engine),
+		slug(name), fmt.Sprintf("%x", digest.Sum(nil)[:6]),
+	}
+	return filepath.Join(dir, strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "-")), nil
+}
+
+var unfitForNames = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// slug keeps of a name what any file system and any shell take as it is.
+func slug(name string) string {
+	return strings.Trim(fmt.Sprintf("%.24s", unfitForNames.ReplaceAllString(name, "-")), "-")
+}
+
+// Repository is one of the default repositories.
+type Repository struct {
+	Dir     string
+	Running bool
+	// Used is when a run last began or ended there, and so made or removed its control socket.
+	Used time.Time
+}
+
+// Repositories lists them without opening any: those that run, and then the latest first.
+func Repositories() ([]Repository, error) {
+	dir, err := home()
+	if err != nil {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("list the migrations: %w", err)
+	}
+	var running, others []Repository
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		// One may be a link to a larger disk.
+		switch info, err := os.Stat(path); {
+		case err != nil || !info.IsDir():
+		case control.Running(path):
+			running = append(running, Repository{path, true, info.ModTime()})
+		default:
+			others = append(others, Repository{path, false, info.ModTime()})
+		}
+	}
+	for _, list := range [][]Repository{running, others} {
+		slices.SortStableFunc(list, func(a, b Repository) int { return b.Used.Compare(a.Used) })
+	}
+	return append(running, others...), nil
+}

@@ -1,6 +1,9 @@
 package dialect
 
-import "github.com/levada-flow/levada/internal/schema"
+import (
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
+)
 
 // Designer spells DDL. Its methods are pure, and give the same for the same.
 type Designer interface {
@@ -91,6 +94,11 @@ type TableDesign struct {
 	Finish []Step
 	// Notes need no Table.
 	Notes []schema.Note
+}
+
+// TypeFlag is the Fix of a note that another type for a wanted column would settle.
+func TypeFlag(source schema.Server, table schema.TableName, column, sql string) string {
+	return spelling.Flag("type", spelling.Table(table.Schema, table.Name, source.DefaultSchema)+"."+spelling.Name(column)+"="+sql)
 }
 
 // KeyDesign adds one foreign key. It is a stored format.

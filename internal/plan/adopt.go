@@ -8,6 +8,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // Adopt changes a table's plan to use its Existing table as it stands: Pairs and
@@ -17,14 +18,14 @@ func (p *Plan) Adopt(table *Table) error {
 	adopted, existing := *table, table.Existing
 	name := spellTable(table.Wanted.Name, p.Target.Server.DefaultSchema)
 	if existing == nil {
-		return &Refusal{[]string{printable("the target has no table " + name + "; make it, or run without --data-only")}}
+		return &Refusal{[]string{spelling.Printable("the target has no table " + name + "; make it, or run without --data-only")}}
 	}
 	var missing []string
 	adopted.Pairs, missing = table.PairWith(existing)
 	if differences := adopted.differences(missing); len(differences) > 0 {
 		refusal := &Refusal{}
 		for _, difference := range differences {
-			refusal.Reasons = append(refusal.Reasons, printable("the target's table "+name+" "+difference))
+			refusal.Reasons = append(refusal.Reasons, spelling.Printable("the target's table "+name+" "+difference))
 		}
 		return refusal
 	}
@@ -88,7 +89,7 @@ func (t *Table) differences(missing []string) (found []string) {
 	add := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
 	existing := t.Existing
 	if existing.Form == schema.View {
-		add("is a view; drop it, or use --rename-table %s=NEW", t.Name)
+		add("is a view; drop it, or use %s", spelling.Flag("rename-table", t.Name+"=NEW"))
 		return found
 	}
 	if !existing.Transactional {
@@ -98,11 +99,11 @@ func (t *Table) differences(missing []string) (found []string) {
 		return !slices.ContainsFunc(t.Pairs, func(pair Pair) bool { return pair.To.Name == name })
 	})
 	for _, name := range missing {
-		column := t.Name + "." + spellName(t.Wanted.Column(name).Was)
+		column := t.Name + "." + spelling.Name(t.Wanted.Column(name).Was)
 		if closest := closestOf(name, unpaired); closest != "" {
-			add("has no column %s; if that is %s, use --rename-column %s=%s", name, closest, column, spellName(closest))
+			add("has no column %s; if that is %s, use %s", name, closest, spelling.Flag("rename-column", column+"="+spelling.Name(closest)))
 		} else {
-			add("has no column %s; add it, or use --exclude-columns %s, %s", name, column, orReplace)
+			add("has no column %s; add it, or use %s, %s", name, spelling.Flag("exclude-columns", column), orReplace)
 		}
 	}
 	for _, name := range unpaired {
@@ -111,13 +112,13 @@ func (t *Table) differences(missing []string) (found []string) {
 		}
 	}
 	for i, wanted := range t.Wanted.Columns {
-		switch pair, column := t.pairOf(wanted.Was), t.Name+"."+spellName(wanted.Was); {
+		switch pair, column := t.pairOf(wanted.Was), t.Name+"."+spelling.Name(wanted.Was); {
 		case pair == nil:
 		case pair.To.Generated && !pair.From.Generated:
-			add("generates column %s, so it cannot take the source's values; use --exclude-columns %s, %s", pair.To.Name, column, orReplace)
+			add("generates column %s, so it cannot take the source's values; use %s, %s", pair.To.Name, spelling.Flag("exclude-columns", column), orReplace)
 		case wanted.Override == "" && !takes(pair.To.Type, pair.From.Type) && !takes(pair.To.Type, wanted.Type) && pair.To.Type.Kind != t.designed[i].Type.Kind:
-			add("has column %s as %s, and the source has %s; change it, or convert value by value with --type '%s=%s', %s",
-				pair.To.Name, pair.To.Type.SQL, pair.From.Type.SQL, column, pair.To.Type.SQL, orReplace)
+			add("has column %s as %s, and the source has %s; change it, or convert value by value with %s, %s",
+				pair.To.Name, pair.To.Type.SQL, pair.From.Type.SQL, spelling.Flag("type", column+"="+pair.To.Type.SQL), orReplace)
 		}
 	}
 	if t.Watermark != "" && len(missing) == 0 && t.upsertKey(existing) == nil {

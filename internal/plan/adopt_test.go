@@ -58,7 +58,7 @@ func TestAdoptRefuses(t *testing.T) {
 
 func TestAGivenTypeIsJudgedByItsValues(t *testing.T) {
 	_, err := adopting(t, table("t", "id!!", "Name/int", "n"))
-	wantRefusal(t, err, "--type 't.Name=int'")
+	wantRefusal(t, err, "--type t.Name=int")
 	if _, err := adopting(t, table("t", "id!!", "Name/int", "n"), "type t.Name=int"); err != nil {
 		t.Error(err)
 	}

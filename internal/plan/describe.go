@@ -3,14 +3,13 @@ package plan
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // Describe writes the plan of these tables for people.
@@ -30,7 +29,7 @@ func (p *Plan) Describe(w io.Writer, tables []*Table) error {
 		if t.Existing != nil {
 			target += " (exists)"
 		}
-		fmt.Fprintf(grid, "%s\t%s\t%s\t%s\t%s\n", printable(t.Name), count, size, printable(target), printable(p.Strategy(t)))
+		fmt.Fprintf(grid, "%s\t%s\t%s\t%s\t%s\n", spelling.Printable(t.Name), count, size, spelling.Printable(target), spelling.Printable(p.Strategy(t)))
 	}
 	if err := grid.Flush(); err != nil {
 		return err
@@ -82,7 +81,7 @@ func WriteNotes(w io.Writer, notes []schema.Note) error {
 		if note.Fix != "" {
 			line += " (" + note.Fix + ")"
 		}
-		fmt.Fprintf(&text, "  %s\n", printable(line))
+		fmt.Fprintf(&text, "  %s\n", spelling.Printable(line))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
@@ -93,20 +92,7 @@ func describeServer(server schema.Server) string {
 	if server.Database != "" {
 		text += " (" + server.Database + ")"
 	}
-	return printable(text)
+	return spelling.Printable(text)
 }
 
 func describeSize(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
-// printable escapes whatever could end a line or steer a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}

@@ -114,7 +114,7 @@ func (p *planner) noTable(r reference) error {
 	var labels, names []string
 	for _, m := range p.members {
 		if len(r) == 1 && strings.EqualFold(m.Name.Schema, r[0].text) {
-			return fmt.Errorf("%s; for the tables of that schema write %s.*", text, spellName(m.Name.Schema))
+			return fmt.Errorf("%s; for the tables of that schema write %s.*", text, spelling.Name(m.Name.Schema))
 		}
 		labels, names = append(labels, m.label), append(names, m.Name.Name)
 	}
@@ -141,7 +141,7 @@ func closestOf(typed string, names []string) string {
 // hint ends a message about a name that is not among these.
 func hint(typed string, names []string) string {
 	if closest := closestOf(typed, names); closest != "" {
-		return "; did you mean " + spellName(closest) + "?"
+		return "; did you mean " + spelling.Name(closest) + "?"
 	}
 	return spelling.Hint("", names)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // planner is the work on one plan. Each phase reports all the faults that it can find.
@@ -89,7 +90,7 @@ func Make(ctx context.Context, settings Settings, source dialect.Database, targe
 }
 
 func (p *planner) refuse(format string, args ...any) {
-	p.reasons = append(p.reasons, printable(fmt.Sprintf(format, args...)))
+	p.reasons = append(p.reasons, spelling.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (p *planner) readCatalogues(ctx context.Context, target Target) (err error) {
@@ -205,7 +206,7 @@ func (p *planner) design() {
 		p.chooseWatermark(m)
 		p.noteFolding(t)
 		t.Shape = shapeOf(t)
-		t.Notes = slices.Concat(t.lasting, t.Notes, t.Design.Notes)
+		t.Notes = slices.DeleteFunc(slices.Concat(t.lasting, t.Notes, t.Design.Notes), m.settledByRules)
 		for i := range t.Notes {
 			t.Notes[i].Table = t.Name
 		}

@@ -79,6 +79,12 @@ func TestNotesOnWhatIsNotCarried(t *testing.T) {
 	wantNotes(t, planOf(t, source, database(t, "postgres"), "tables recent"), "recent: the view: becomes a table", "no procedure")
 }
 
+func TestARiskThatRulesSettleIsNoLongerNoted(t *testing.T) {
+	source := database(t, "postgres", table("t", "a/float", "b/float"))
+	wantNotes(t, planOf(t, source, database(t, "mariadb"), "rule nan=null"), "column a: NaN", "column b: NaN")
+	wantNotes(t, planOf(t, source, database(t, "mariadb"), "rule nan=null", "rule t.a:infinity=clamp"), "no column a", "column b: NaN")
+}
+
 func TestShape(t *testing.T) {
 	source := database(t, "mariadb", table("t", "id!!", "due/date!", "on/tinyint(1)"), table("u"))
 	plain := planOf(t, source, database(t, "postgres")).Tables[0].Shape

@@ -1,12 +1,12 @@
 package plan
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // Every table of the source claims its names, selected or not. So a run that adds
@@ -95,20 +95,20 @@ func (p *planner) checkGiven(c *claim, flag string) {
 	switch {
 	case c.name == c.wish:
 	case c.displaced:
-		p.refuse("%s: %s and %s would both be named %s; rename or leave out one of them", flag, c.rival, c.what, spellName(c.wish))
+		p.refuse("%s: %s and %s would both be named %s; rename or leave out one of them", flag, c.rival, c.what, spelling.Name(c.wish))
 	case c.standing == 0:
-		p.refuse("%s: %s cannot be named %s, since %s; choose another name", flag, c.what, spellName(c.wish), c.why())
+		p.refuse("%s: %s cannot be named %s, since %s; choose another name", flag, c.what, spelling.Name(c.wish), c.why())
 	}
 }
 
 func (p *planner) checkSchema(m *member) {
 	switch into := m.target.schema; {
 	case into == "" && p.naming.Schemas:
-		p.refuse("the target has no default schema for %s; name one with --rename-schema %s=NEW", m.label, spellName(m.Name.Schema))
+		p.refuse("the target has no default schema for %s; name one with --rename-schema %s=NEW", m.label, spelling.Name(m.Name.Schema))
 	case into == p.Target.Server.DefaultSchema:
 	case !p.names.fits(dialect.SchemaName, into):
 		p.refuse("table %s cannot go to the schema %s, which the target cannot have; change --rename-schema or --rename-table",
-			m.label, spellName(into))
+			m.label, spelling.Name(into))
 	}
 }
 
@@ -233,7 +233,7 @@ func (p *planner) nameColumns(m *member) {
 	for i, c := range claims {
 		if m.columns[kept[i]] = c.name; c.name != c.wish {
 			p.checkGiven(c, "--rename-column in "+m.label)
-			m.table.lasting = append(m.table.lasting, renamed(c.what, c, fmt.Sprintf("--rename-column %s.%s=NEW", m.label, spellName(kept[i]))))
+			m.table.lasting = append(m.table.lasting, renamed(c.what, c, spelling.Flag("rename-column", m.label+"."+spelling.Name(kept[i])+"=NEW")))
 		}
 	}
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // note is about the table that Design makes. Adopt drops it.
@@ -22,7 +24,7 @@ func (t *Table) lastingNote(kind schema.NoteKind, subject, text, fix string) {
 func (p *planner) noteTable(m *member) {
 	t := m.table
 	if m.target.name != m.target.wish {
-		t.lasting = append(t.lasting, renamed("the table", m.target, "--rename-table "+m.label+"=NEW"))
+		t.lasting = append(t.lasting, renamed("the table", m.target, spelling.Flag("rename-table", m.label+"=NEW")))
 	}
 	switch {
 	case m.query != "":
@@ -42,6 +44,14 @@ func (p *planner) noteTable(m *member) {
 			t.note(schema.NotCarried, lack.Subject, "the target's table is made without it")
 		}
 	}
+}
+
+// settledByRules reports that a note only suggests rules, and that its column has them all.
+func (m *member) settledByRules(note schema.Note) bool {
+	inForce, suggested := m.rulesFor(strings.TrimPrefix(note.Subject, "column ")), strings.Split(note.Fix, "--rule ")
+	return note.Fix != "" && suggested[0] == "" && !slices.ContainsFunc(suggested[1:], func(rule string) bool {
+		return !slices.ContainsFunc(inForce, func(r ranked[rules.Rule]) bool { return strings.HasPrefix(rule, r.value.Name+"=") })
+	})
 }
 
 // noteFolding reports unique keys under which the target admits rows that the source refuses.
@@ -69,7 +79,7 @@ func (p *planner) noteLeftBehind() {
 	for _, m := range p.members {
 		if m.Form == schema.View && !m.Partition && !m.selected && !m.excluded && covered(m.Name) {
 			p.Notes = append(p.Notes, schema.Note{Subject: "view " + m.label, Kind: schema.NotCarried,
-				Text: "views are not copied; name it in --tables to copy its rows as a table"})
+				Text: "views are not copied, unless --tables names one to copy its rows as a table"})
 		}
 	}
 	for _, other := range p.Source.Others {
@@ -101,7 +111,7 @@ func (p *planner) noteLookalikes() {
 	for _, t := range p.Tables {
 		if other, found := others[lower(t.Wanted.Name)]; found && t.Existing == nil {
 			t.lastingNote(schema.Caution, "the table", "is not the target's "+other+", whose name has another letter case",
-				"--rename-table "+t.Name+"="+spellName(other))
+				spelling.Flag("rename-table", t.Name+"="+spelling.Name(other)))
 		}
 	}
 }
@@ -125,12 +135,12 @@ func shapeOf(t *Table) map[string]string {
 	var columns, types, parents []string
 	for _, column := range t.Wanted.Columns {
 		if column.Name == column.Was {
-			columns = append(columns, spellName(column.Name))
+			columns = append(columns, spelling.Name(column.Name))
 		} else {
-			columns = append(columns, spellName(column.Was)+"="+spellName(column.Name))
+			columns = append(columns, spelling.Name(column.Was)+"="+spelling.Name(column.Name))
 		}
 		if column.Override != "" || column.Family != t.Source.Column(column.Was).Family {
-			types = append(types, spellName(column.Was)+"="+cmp.Or(column.Override, column.Type.SQL))
+			types = append(types, spelling.Name(column.Was)+"="+cmp.Or(column.Override, column.Type.SQL))
 		}
 	}
 	for _, parent := range t.Wanted.Parents {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // reference is a name as a user writes it: words parted by dots.
@@ -77,26 +77,15 @@ func (r reference) String() string {
 	spelled := make([]string, len(r))
 	for i, w := range r {
 		if spelled[i] = w.text; w.quoted || strings.ContainsAny(w.text, separators) {
-			spelled[i] = spellName(w.text)
+			spelled[i] = spelling.Name(w.text)
 		}
 	}
 	return strings.Join(spelled, ".")
 }
 
-// spellName quotes a name unless it reads back without that.
-func spellName(name string) string {
-	if name == "" || closingQuotes[name[0]] != 0 || strings.ContainsAny(name, separators+wildcards) || name != strings.TrimSpace(name) {
-		return dialect.QuoteWith(`"`, name)
-	}
-	return name
-}
-
 // spellTable leaves out the default schema.
 func spellTable(name schema.TableName, defaultSchema string) string {
-	if name.Schema == defaultSchema {
-		return spellName(name.Name)
-	}
-	return spellName(name.Schema) + "." + spellName(name.Name)
+	return spelling.Table(name.Schema, name.Name, defaultSchema)
 }
 
 // asWord reads the dots as parts of one name, which they cannot be beside quotes.

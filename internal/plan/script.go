@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // The comments that part a script. Each part can be run by itself.
@@ -63,7 +64,7 @@ type script struct{ strings.Builder }
 
 // comment cannot be ended by anything in its text.
 func (s *script) comment(text string) {
-	s.WriteString(strings.TrimRight("-- "+printable(text), " ") + "\n")
+	s.WriteString(strings.TrimRight("-- "+spelling.Printable(text), " ") + "\n")
 }
 
 func (s *script) section(mark string, preamble []string) {

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 func TestDefaults(t *testing.T) {
@@ -49,7 +51,7 @@ func TestAnyNameCanBeWritten(t *testing.T) {
 	}
 	for range 2000 {
 		table, column, renamed := name(), name(), name()
-		text := spellName(table) + "." + spellName(column) + "=" + spellName(renamed)
+		text := spelling.Name(table) + "." + spelling.Name(column) + "=" + spelling.Name(renamed)
 		s, err := ParseSettings(valuesOf("rename-column " + text + "," + text))
 		if err != nil || len(s.renameColumns) != 2 {
 			t.Fatalf("%q: %v", text, err)

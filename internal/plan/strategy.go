@@ -7,6 +7,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/paging"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/levada-flow/levada/internal/value"
 )
 
@@ -179,7 +180,7 @@ func (p *planner) chooseWatermark(m *member) {
 		return
 	}
 	if m.watermark.rank == ofNamedTable {
-		p.refuse("--watermark %s=%s: %s; without a watermark it is reloaded in every run", t.Name, spellName(name), why)
+		p.refuse("--watermark %s=%s: %s; without a watermark it is reloaded in every run", t.Name, spelling.Name(name), why)
 	}
 	t.lastingNote(schema.Caution, "watermark "+name, "is not used, since "+why+"; the table is reloaded in every run", "")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // want makes the plan's tables, as the source has them but under the mapping.
@@ -152,7 +153,7 @@ func (p *planner) checkInherited(m, parent *member) {
 		kept := parent.columns[name] != "" || m.Partition
 		if kept && (m.columns[name] != parent.columns[name] || m.overrides[name].value != parent.overrides[name].value) {
 			p.refuse("column %s of %s comes from %s, and must be mapped alike; name %s.%s in the setting",
-				name, m.label, parent.label, parent.label, spellName(name))
+				name, m.label, parent.label, parent.label, spelling.Name(name))
 		}
 	}
 }

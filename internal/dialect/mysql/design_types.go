@@ -241,22 +241,6 @@ func (t *tableDraft) overrideType(c *columnDraft) {
 	c.reshape(sql, shape, t.nearestCollation(collation))
 }
 
-var plainWord = regexp.MustCompile(`^\w+$`)
-
-// typeFlag spells the flag that gives a column another type, for a shell.
 func (t *tableDraft) typeFlag(c *columnDraft, sql string) string {
-	path := []string{t.wanted.Was.Schema, t.wanted.Was.Name, c.Was}
-	if path[0] == t.from.DefaultSchema {
-		path = path[1:]
-	}
-	setting := joinWith(path, ".", func(name string) string {
-		if plainWord.MatchString(name) {
-			return name
-		}
-		return dialect.QuoteWith(`"`, name)
-	}) + "=" + sql
-	if !plainWord.MatchString(strings.Join(path, "") + sql) {
-		setting = "'" + strings.ReplaceAll(setting, "'", `'\''`) + "'"
-	}
-	return "--type " + setting
+	return dialect.TypeFlag(t.from, t.wanted.Was, c.Was, sql)
 }

@@ -43,6 +43,7 @@ type designer struct {
 // draft is a table on its way to DDL. Its Definition is the designer's own copy.
 type draft struct {
 	schema.Definition
+	source  schema.Server
 	native  *nativeTable
 	out     *dialect.TableDesign
 	columns []*columnDraft
@@ -78,7 +79,7 @@ func (syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.De
 }
 
 func (d *designer) addDraft(table *schema.Definition, out *dialect.TableDesign) {
-	t := &draft{Definition: *table, native: nativeOf[nativeTable](table.Native), out: out, checks: map[string]bool{}}
+	t := &draft{source: d.from, Definition: *table, native: nativeOf[nativeTable](table.Native), out: out, checks: map[string]bool{}}
 	t.Columns = slices.Clone(t.Columns)
 	for i := range t.Columns {
 		t.columns = append(t.columns, &columnDraft{ColumnDefinition: &t.Columns[i], native: nativeOf[nativeColumn](t.Columns[i].Native)})
@@ -125,7 +126,7 @@ func (t *draft) note(kind schema.NoteKind, subject, text string) {
 // noteType is a note that a type of the user's choice for a column may settle.
 func (t *draft) noteType(kind schema.NoteKind, subject, text string, column *columnDraft) {
 	t.note(kind, subject, text)
-	t.out.Notes[len(t.out.Notes)-1].Fix = "--type " + quoteIfNeeded(t.Was.Name) + "." + quoteIfNeeded(column.Was) + "=TYPE"
+	t.out.Notes[len(t.out.Notes)-1].Fix = dialect.TypeFlag(t.source, t.Was, column.Was, "TYPE")
 }
 
 func (t *draft) column(name string) *columnDraft {

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
-	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 )
 
@@ -74,8 +73,6 @@ func integerType(from *schema.Type) string {
 	return "BIGINT"
 }
 
-var needsNoQuotes = regexp.MustCompile(`^[\w.=]+$`)
-
 func (t *tableDraft) decimalFor(c *schema.ColumnDefinition) string {
 	sizes := ""
 	if c.Type.Precision > 0 {
@@ -84,16 +81,8 @@ func (t *tableDraft) decimalFor(c *schema.ColumnDefinition) string {
 			return "NUMERIC" + sizes
 		}
 	}
-	table := cmp.Or(t.Was, t.Name)
-	if table.Schema == t.from.DefaultSchema {
-		table.Schema = ""
-	}
-	setting := table.String() + "." + c.Was + "=NUMERIC" + sizes
-	if !needsNoQuotes.MatchString(setting) {
-		setting = "'" + strings.ReplaceAll(setting, "'", `'\''`) + "'"
-	}
 	t.design.Notes = append(t.design.Notes, schema.Note{
-		Kind: schema.Changed, Subject: "column " + c.Name, Fix: "--type " + setting,
+		Kind: schema.Changed, Subject: "column " + c.Name, Fix: dialect.TypeFlag(t.from, cmp.Or(t.Was, t.Name), c.Was, "NUMERIC"+sizes),
 		Text: "it is kept as text, since SQLite's only fractions are floating point; it sorts and compares as text too",
 	})
 	return decimalType + sizes

@@ -125,7 +125,7 @@ func (d *designer) numericType(precision, scale int) columnType {
 	if precision == 0 || max(precision, scale, -scale) > maxPrecision {
 		return d.builtInType(pgtype.NumericOID, -1, "numeric")
 	}
-	return d.builtInType(pgtype.NumericOID, (precision<<16|scale&0x7ff)+modifierBias, fmt.Sprintf("numeric(%d,%d)", precision, scale))
+	return d.builtInType(pgtype.NumericOID, numericModifier(precision, scale), fmt.Sprintf("numeric(%d,%d)", precision, scale))
 }
 
 func (d *designer) sizedTextType(from schema.Type) columnType {

@@ -200,6 +200,8 @@ func (t typeInfo) field(name string) record.Field {
 	return field
 }
 
+func numericModifier(precision, scale int) int { return (precision<<16 | scale&0x7ff) + modifierBias }
+
 func numericBounds(modifier int32) (precision, scale int) {
 	if modifier < modifierBias {
 		return 0, 0

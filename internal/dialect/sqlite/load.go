@@ -112,12 +112,8 @@ func (l *loader) planStorers(load dialect.Load, utf16 bool) error {
 		if at < 0 {
 			return dialect.Errorf(dialect.BadStatement, "table %s has no column %s", load.Table, column.Name)
 		}
-		s := storer{name: column.Name, declared: l.table.Columns[at].Type.SQL, utf16: utf16, numeric: l.numeric}
-		s.spillsToText = spillsToText(s.declared)
-		s.rowid = column.Name == l.table.rowid && !matches
-		if !l.table.strict || !strings.EqualFold(s.declared, "ANY") {
-			s.affinity, _ = declare(s.declared)
-		}
+		s := newStorer(column.Name, l.table.Columns[at].Type.SQL, l.table.strict)
+		s.utf16, s.numeric, s.rowid = utf16, l.numeric, column.Name == l.table.rowid && !matches
 		l.storers = append(l.storers, s)
 	}
 	return nil

@@ -34,6 +34,14 @@ type storer struct {
 	scratch []byte
 }
 
+func newStorer(name, declared string, strict bool) storer {
+	s := storer{name: name, declared: declared, spillsToText: spillsToText(declared)}
+	if !strict || !strings.EqualFold(declared, "ANY") {
+		s.affinity, _ = declare(declared)
+	}
+	return s
+}
+
 func (s *storer) store(v *record.Value) (err error) {
 	switch v.Kind {
 	case record.Null:

@@ -1,0 +1,32 @@
+package dialect
+
+import (
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// Screener is a Designer whose loads refuse some values that schema.Fitter passes.
+type Screener interface {
+	// Screen tells those values without a server. It returns nil if none can be refused.
+	Screen(passage Passage) Screen
+}
+
+// Passage is the way of one column's values.
+type Passage struct {
+	Source, Target schema.Server
+	// From is zero if the values may be anything.
+	From schema.Type
+	To   schema.Column
+	// Family is that of To, or Other if it is not known.
+	Family schema.Family
+}
+
+// Screen says why a load would refuse a value that has been fitted and is not
+// NULL. It serves one goroutine.
+type Screen func(v record.Value) error
+
+// TypeReader is a Designer whose Design does not say what an Override holds.
+type TypeReader interface {
+	// ReadType does, without a server. It reports false for a type that it does not know.
+	ReadType(sql string, target schema.Server) (schema.Type, bool)
+}

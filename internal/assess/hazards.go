@@ -1,0 +1,68 @@
+package assess
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/rules"
+	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/value"
+)
+
+// hazard is a value that some engines hold and others refuse.
+type hazard struct {
+	what, rule string
+	// in gives such a value if the column can hold one.
+	in func(c *schema.ColumnDefinition) (record.Value, bool)
+}
+
+var hazards = []hazard{
+	{"a date such as 0000-00-00", "zero-date=null", special("0000-00-00", 0)},
+	{"an infinity", "infinity=clamp", special("infinity", math.Inf(1))},
+	{"NaN", "nan=null", special("NaN", math.NaN())},
+	{"the character U+0000", "nul=strip", func(c *schema.ColumnDefinition) (record.Value, bool) {
+		return value.Text("\x00"), c.Family == schema.Text && !c.Type.NoNUL
+	}},
+}
+
+// special is a value with this spelling or, unless float is 0, that float.
+func special(text string, float float64) func(*schema.ColumnDefinition) (record.Value, bool) {
+	return func(c *schema.ColumnDefinition) (record.Value, bool) {
+		if c.Family == schema.Float32 || c.Family == schema.Float64 {
+			return value.Float64(float), float != 0 && !c.Type.Finite
+		}
+		return value.Text(text), c.Type.Special != nil && c.Type.Special([]byte(text))
+	}
+}
+
+// hazardsOf has a note for each hazard that a table's columns may hold and the target
+// would refuse. It leaves out the columns of which the plan has said so itself.
+func hazardsOf(t *plan.Table) (notes []schema.Note) {
+	noted := map[string]bool{}
+	for _, note := range t.Notes {
+		noted[note.Subject] = noted[note.Subject] || note.Kind == schema.AtRisk
+	}
+	pairs := slices.DeleteFunc(slices.Clone(t.Pairs), func(pair plan.Pair) bool {
+		return t.Hollow || pair.To.Generated || noted["column "+pair.From.Name]
+	})
+	for _, h := range hazards {
+		var columns []string
+		for _, pair := range pairs {
+			v, held := h.in(pair.From)
+			if held && schema.NewFitter(pair.To).Fit(&v) != nil && rules.NewMender(t.Rules, pair.To).Mend(&v) == nil {
+				columns = append(columns, pair.From.Name)
+			}
+		}
+		if len(columns) > 0 {
+			notes = append(notes, schema.Note{
+				Table: t.Name, Subject: "column" + when(len(columns) > 1, "s") + " " + strings.Join(columns, ", "), Kind: schema.AtRisk,
+				Text: "the source can hold " + h.what + ", and the target cannot", Fix: spelling.Flag("rule", h.rule),
+			})
+		}
+	}
+	return notes
+}

@@ -248,8 +248,6 @@ func TestChecksOfExtraction(t *testing.T) {
 		want       string
 	}{
 		{0, settings{"table_name": "a.b.c"}, "is not a table name"},
-		{0, settings{"table_name": "t", "partition_size": "-1"}, "must be a whole number"},
-		{0, settings{"table_name": "t", "only_own_rows": "maybe"}, "true or false"},
 		{0, settings{"table_name": "t", "look_back": "5m"}, "no mark to look back from"},
 		{0, settings{"table_name": "t", "initial.maxvalue.id": "1"}, "needs maximum_value_columns"},
 		{0, settings{"table_name": "t", "maximum_value_columns": "id", "look_back": "-5"}, "is no look-back"},

@@ -38,8 +38,8 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 			Description: "A SELECT to read in place of the table. table_name is then its alias, and names its mark.",
 		},
 		{
-			Name: "only_own_rows", Default: "false", Expression: true,
-			Description: "Whether to leave out the rows of tables that inherit from this one: true or false.",
+			Name: "only_own_rows", Type: flow.Boolean, Default: "false", Expression: true,
+			Description: "Whether to leave out the rows of tables that inherit from this one.",
 		},
 		{
 			Name: "columns_to_return", Aliases: []string{"Columns to Return"}, Type: flow.List, Expression: true,
@@ -51,7 +51,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		},
 		{
 			Name: "partition_size", Aliases: []string{"Partition Size", "gen-table-fetch-partition-size"},
-			Default: defaultPartitionSize, Expression: true,
+			Type: flow.Integer, Default: "10000", Expression: true,
 			Description: "The number of rows in a page. Rows with equal keys share one. 0 makes a single page.",
 		},
 		{
@@ -120,11 +120,7 @@ func checkGenerateTableFetch(config flow.Config) (findings []flow.Finding) {
 		_, err := parseTableName(config.Text("table_name"))
 		report("table_name", err)
 	}
-	_, err := partitionSize(config)
-	report("partition_size", err)
-	_, err = onlyOwnRows(config)
-	report("only_own_rows", err)
-	_, err = paging.ParseLookBack(config.Text("look_back"))
+	_, err := paging.ParseLookBack(config.Text("look_back"))
 	report("look_back", err)
 	tracks := config.IsSet("maximum_value_columns")
 	if !tracks && config.IsSet("look_back") {

@@ -1,7 +1,6 @@
 package database
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,44 +13,16 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/paging"
 	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/spelling"
-	"github.com/levada-flow/levada/internal/units"
 )
-
-const defaultPartitionSize = "10000"
-
-// partitionSize and onlyOwnRows read text, so that an expression which gives none leaves the default.
-func partitionSize(config flow.Config) (int64, error) {
-	text := cmp.Or(config.Text("partition_size"), defaultPartitionSize)
-	size, err := units.Count(text)
-	if err != nil {
-		return 0, fmt.Errorf("%s %w", spelling.Quote(text), err)
-	}
-	return size, nil
-}
-
-func onlyOwnRows(config flow.Config) (bool, error) {
-	word := strings.ToLower(strings.TrimSpace(config.Text("only_own_rows")))
-	if word != "" && word != "true" && word != "false" {
-		return false, fmt.Errorf("%s must be true or false", spelling.Quote(word))
-	}
-	return word == "true", nil
-}
 
 // readSource fills in the part of the plan that the settings alone decide.
 func (f *firing) readSource(syntax dialect.Syntax) (err error) {
-	f.plan = paging.Plan{Syntax: syntax, Query: f.Query, Filter: f.Filter}
+	f.plan = paging.Plan{Syntax: syntax, Query: f.Query, Filter: f.Filter, Size: f.config.Int("partition_size"), Only: f.config.Bool("only_own_rows")}
 	if f.plan.Table, err = tableInSchema(f.TableName, f.Schema); err != nil {
 		return err
 	}
 	if f.Query != "" {
 		f.plan.Table.Schema = ""
-	}
-	if f.plan.Size, err = partitionSize(f.config); err != nil {
-		return fmt.Errorf("property partition_size: %w", err)
-	}
-	if f.plan.Only, err = onlyOwnRows(f.config); err != nil {
-		return fmt.Errorf("property only_own_rows: %w", err)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 
 var fetchByAttributes = settings{
 	"table_name": "${table}", "schema_name": "${schema}", "columns_to_return": "${columns}", "column_for_value_partitioning": "${key}",
-	"additional_where_clause": "${where}", "partition_size": "${size}", "only_own_rows": "${only}", "custom_query": "${query}",
+	"additional_where_clause": "${where}", "partition_size": "${size:replaceEmpty(100)}", "only_own_rows": "${only:replaceEmpty(false)}", "custom_query": "${query}",
 	"maximum_value_columns": "${mark}", "look_back": "${back}", "initial.maxvalue.id": "${initial}",
 }
 

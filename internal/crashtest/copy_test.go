@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"text/template"
 	"time"
@@ -118,26 +117,7 @@ func (c *tableCopy) writeFlow(defaultRetry bool) {
 func (c *tableCopy) start(life time.Duration) <-chan int {
 	command := exec.CommandContext(c.t.Context(), binary, "run", c.flow, "--repo", c.repository, "--until-idle")
 	command.Env = append(os.Environ(), "SOURCE_URL="+c.sourceURL, "TARGET_URL="+c.targetURL, "STALL_TIMEOUT="+c.stallTimeout.String())
-	fmt.Fprintf(&c.log, "--- a life of up to %s\n", life)
-	command.Stdout, command.Stderr = &c.log, &c.log
-	must(c.t, command.Start())
-	kill := time.AfterFunc(life, func() { _ = command.Process.Kill() })
-	status, ended := make(chan int, 1), make(chan struct{})
-	go func() {
-		defer close(ended)
-		_ = command.Wait()
-		sent := !kill.Stop()
-		switch how := command.ProcessState.Sys().(syscall.WaitStatus); {
-		case !how.Signaled():
-			status <- how.ExitStatus()
-		case sent && how.Signal() == syscall.SIGKILL:
-			status <- killed
-		default:
-			status <- crashed
-		}
-	}()
-	c.t.Cleanup(func() { <-ended })
-	return status
+	return live(c.t, command, life, &c.log)
 }
 
 // verify checks a copy that has ended with this status.

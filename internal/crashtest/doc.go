@@ -1,4 +1,4 @@
-// Package crashtest holds the tests that break a copy made by the real binary:
+// Package crashtest holds the tests that break a copy or a migration made by the real binary:
 // they kill it, kill its servers, and stall and cut its connections. Every row
 // must then be in the target or held as a reject, exactly once.
 //

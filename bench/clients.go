@@ -33,6 +33,11 @@ func (j copyJob) pipe() error {
 		enclosed := map[string]string{"mysql": ` FIELDS ENCLOSED BY '"'`}[j.source.Engine]
 		writer = j.target.Client("--local-infile=1", "-e", "LOAD DATA LOCAL INFILE '/dev/stdin' INTO TABLE "+j.table+" CHARACTER SET utf8mb4"+enclosed)
 	}
+	return connect(reader, writer)
+}
+
+// connect runs two commands, with the output of one as the input of the other.
+func connect(reader, writer *exec.Cmd) error {
 	out, in, err := os.Pipe()
 	if err != nil {
 		return err

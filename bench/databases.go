@@ -58,6 +58,8 @@ func (d *databases) stop() {
 type copyJob struct {
 	table          string
 	source, target *dbtest.Database
+	// whole says that the copy makes the table and its key itself.
+	whole bool
 }
 
 func (j copyJob) String() string {
@@ -72,7 +74,7 @@ func (d *databases) pair(table, route string) (copyJob, error) {
 			return copyJob{}, err
 		}
 	}
-	return copyJob{table, d.sources[from], d.targets[to]}, nil
+	return copyJob{table: table, source: d.sources[from], target: d.targets[to]}, nil
 }
 
 // job also fills the source table.
@@ -135,9 +137,16 @@ func (j copyJob) emptyTarget() error {
 	if j.target.Engine == "postgres" {
 		create = strings.Replace(create, " PRIMARY KEY", " NOT NULL", 1)
 	}
+	if j.whole {
+		create = "DROP TABLE IF EXISTS " + j.table + "; DROP TABLE IF EXISTS levada_ledger"
+	}
 	if err := j.target.Run(create); err != nil {
 		return err
 	}
+	return j.checkpoint()
+}
+
+func (j copyJob) checkpoint() error {
 	for _, database := range []*dbtest.Database{j.source, j.target} {
 		if database.Engine == "postgres" {
 			if err := database.Admin().Run("CHECKPOINT"); err != nil {
@@ -149,7 +158,7 @@ func (j copyJob) emptyTarget() error {
 }
 
 func (j copyJob) addKey() error {
-	if j.target.Engine != "postgres" {
+	if j.target.Engine != "postgres" || j.whole {
 		return nil
 	}
 	return j.target.Run("ALTER TABLE " + j.table + " ADD PRIMARY KEY (id)")

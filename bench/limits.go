@@ -142,5 +142,26 @@ func (b *bench) largeValue() error {
 			b.checkMemory(fmt.Sprint(job, ", ", flowName(flow)), peak, 3*size)
 		}
 	}
-	return nil
+	return b.wideRows()
+}
+
+// wideRows has narrow rows first, to mislead whatever sizes chunks by a sample.
+func (b *bench) wideRows() error {
+	heading("100 rows of 8 MiB after 5,000 narrow ones", "Copy", "Flow", "Anonymous", "Resident")
+	job, err := b.databases.pair("scan", "postgres-postgres")
+	if err != nil {
+		return err
+	}
+	const fill = `CREATE TABLE scan (id int PRIMARY KEY, body text);
+INSERT INTO scan SELECT g, CASE WHEN g <= 5000 THEN 'x' ELSE repeat(md5(g::text), 262144) END FROM generate_series(1, 5100) g`
+	if err := errors.Join(job.source.Run(fill), os.RemoveAll(b.repo())); err != nil {
+		return err
+	}
+	peak, err := b.levada(context.Background(), job, migrateFlow, "--verify")
+	if err != nil {
+		return err
+	}
+	row(job, migrateFlow, peak.anonymous, peak.resident)
+	b.checkMemory(job.String(), peak, 0)
+	return job.dropTarget()
 }

@@ -32,10 +32,10 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.binary, "binary", "bin/levada", "the binary to measure")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each timed copy")
-	parts := flag.String("parts", "speed,small,disk,large,scale", "the parts to run")
+	parts := flag.String("parts", "speed,peers,many,small,disk,large,scale", "the parts to run")
 	tables := flag.String("tables", "orders,wide", "the tables to copy")
 	routes := flag.String("routes", "postgres-postgres,mysql-postgres,postgres-mysql,mysql-mysql", "the directions to copy in")
-	flows := flag.String("flows", chunkFlow+","+splitFlow, "the flows to time")
+	flows := flag.String("flows", migrateFlow+","+chunkFlow+","+splitFlow, "the flows to time")
 	flag.Parse()
 	b.tables, b.routes, b.flows = strings.Split(*tables, ","), strings.Split(*routes, ","), strings.Split(*flows, ",")
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
@@ -60,7 +60,9 @@ func (b *bench) run(parts []string) (err error) {
 		cleanUp()
 		os.Exit(1)
 	}()
-	known := map[string]func() error{"speed": b.speed, "small": b.small, "disk": b.disk, "large": b.largeValue, "scale": b.scale}
+	known := map[string]func() error{
+		"speed": b.speed, "peers": b.peers, "many": b.many, "small": b.small, "disk": b.disk, "large": b.largeValue, "scale": b.scale,
+	}
 	for _, name := range parts {
 		if known[name] == nil {
 			return fmt.Errorf("there is no part %q", name)

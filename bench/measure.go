@@ -19,6 +19,8 @@ import (
 const (
 	chunkFlow = "flows/chunk-at-extract.yaml"
 	splitFlow = "flows/split-after-extract.yaml"
+	// migrateFlow stands for levada migrate, which makes the target's table and its key itself.
+	migrateFlow = "migrate"
 
 	sampleEvery = 25 * time.Millisecond
 	// The disk is looked at in every fourth sample.
@@ -40,13 +42,24 @@ func (b *bench) repo() string { return filepath.Join(b.scratch, "repo") }
 
 // levada runs a flow until it is idle, or kills it when the context ends.
 func (b *bench) levada(ctx context.Context, job copyJob, flow string, parameters ...string) (usage, error) {
-	command := exec.CommandContext(ctx, b.binary, "run", flow, "--repo", b.repo(), "--until-idle")
+	if flow == migrateFlow {
+		return b.measure(ctx, job, append([]string{"migrate", "env:SOURCE_URL", "env:TARGET_URL", "--repo", b.repo(), "--tables", job.table}, parameters...)...)
+	}
+	arguments := []string{"run", flow, "--repo", b.repo(), "--until-idle"}
 	if job.source != nil {
-		command.Env = append(os.Environ(), "SOURCE_URL="+job.source.URL, "TARGET_URL="+job.target.URL)
 		parameters = append(parameters, "table="+job.table)
 	}
 	for _, parameter := range parameters {
-		command.Args = append(command.Args, "--param", parameter)
+		arguments = append(arguments, "--param", parameter)
+	}
+	return b.measure(ctx, job, arguments...)
+}
+
+// measure runs the binary, and samples what it uses.
+func (b *bench) measure(ctx context.Context, job copyJob, arguments ...string) (usage, error) {
+	command := exec.CommandContext(ctx, b.binary, arguments...)
+	if job.source != nil {
+		command.Env = append(os.Environ(), "SOURCE_URL="+job.source.URL, "TARGET_URL="+job.target.URL)
 	}
 	var output bytes.Buffer
 	command.Stdout, command.Stderr = &output, &output

@@ -80,6 +80,7 @@ func (b *bench) timedFlow(job copyJob, flow string, compare bool, parameters ...
 	if err := os.RemoveAll(b.repo()); err != nil {
 		return 0, peak, err
 	}
+	job.whole = flow == migrateFlow
 	took, err = timed(job, func() (err error) {
 		peak, err = b.levada(context.Background(), job, flow, parameters...)
 		return err

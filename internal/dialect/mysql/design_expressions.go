@@ -102,9 +102,10 @@ func unbracketed(sql string) string {
 	depth := 0
 	bare := quotations.ReplaceAllString(sql, "_")
 	for i, r := range bare {
-		if r == '(' {
+		switch r {
+		case '(':
 			depth++
-		} else if r == ')' {
+		case ')':
 			depth--
 		}
 		if depth == 0 && (i == 0 || i < len(bare)-1) {

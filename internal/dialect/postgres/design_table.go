@@ -151,7 +151,7 @@ func (d *designer) storageParameters(t *draft) (options []string) {
 // changes that undo what its parents force on it.
 func (d *designer) placeColumn(t *draft, c *columnDraft, merges bool) (line string, changes []string) {
 	above, alter, subject := t.inherited(c.Name), "ALTER COLUMN "+quote(c.Name), "column "+c.Was
-	forced := slices.ContainsFunc(above, func(a *columnDraft) bool { return a.notNull() && !(a.native.notNullAlone && d.to.Major >= 18) })
+	forced := slices.ContainsFunc(above, func(a *columnDraft) bool { return a.notNull() && (!a.native.notNullAlone || d.to.Major < 18) })
 	switch {
 	case !forced || c.notNull():
 	case d.to.Major < 18 && t.partitionOf() == nil:

@@ -93,7 +93,7 @@ func (j *verifyJob) run(ctx context.Context, sourceURL, targetURL string) error 
 		fmt.Fprintln(os.Stderr, "levada: warning:", weakness)
 	}
 
-	progress := followVerifying(p.Tables)
+	progress := followVerifying(p.Tables, j.repair)
 	checker := &verify.Checker{
 		Source: source, Target: target, Read: throttle.New(rate).Leaser(view.Reader),
 		Workers: settings.Workers, Examples: j.examples, Progress: progress.read,

@@ -17,11 +17,12 @@ type verifyProgress struct {
 	*progress
 	tables, expectedRows int64
 	finished, rows       atomic.Int64
+	repairs              bool
 	stop                 func()
 }
 
-func followVerifying(tables []*plan.Table) *verifyProgress {
-	p := &verifyProgress{progress: newProgress(os.Stderr), tables: int64(len(tables))}
+func followVerifying(tables []*plan.Table, repairs bool) *verifyProgress {
+	p := &verifyProgress{progress: newProgress(os.Stderr), tables: int64(len(tables)), repairs: repairs}
 	for _, table := range tables {
 		if !table.Hollow {
 			p.expectedRows += table.Source.Rows
@@ -49,13 +50,13 @@ func (p *verifyProgress) compared(o verify.Outcome) {
 func (p *verifyProgress) line(elapsed time.Duration) string {
 	rows, finished := p.rows.Load(), p.finished.Load()
 	line := fmt.Sprintf("%s, %s of %s compared, %s", elapsed.Round(time.Second), count(finished), plural(p.tables, "table"), plural(rows, "row"))
-	if finished == p.tables {
+	if finished == p.tables && p.repairs {
 		return line + ", repairing"
 	}
 	rate := float64(rows) / elapsed.Seconds()
 	line += fmt.Sprintf(" (%s/s)", count(int64(rate)))
-	if rows > 0 && rows < p.expectedRows {
-		line += fmt.Sprintf(", about %s left", time.Duration(float64(p.expectedRows-rows)/rate)*time.Second)
+	if left := float64(p.expectedRows-rows) / rate; rows > 0 && left >= 1 {
+		line += fmt.Sprintf(", about %s left", time.Duration(left)*time.Second)
 	}
 	return line
 }

@@ -13,7 +13,7 @@ import (
 func TestMain(m *testing.M) { dbtest.Main(m) }
 
 // tinyLimits make a few rows take every path that a large table does.
-var tinyLimits = limits{runEntries: 16, fanIn: 3, keptBytes: 1, pageRows: 40}
+var tinyLimits = limits{runEntries: 16, fanIn: 3, keptBytes: 1, pageRows: 40, pageBytes: 1 << 20}
 
 // rig is a source and a target whose rows the test has written itself.
 type rig struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/paging"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 const countTag = "/* levada count */ "
@@ -24,7 +25,7 @@ var errNoPages = errors.New("the table cannot be read in pages")
 // pages, since only its own server knows how its keys sort.
 func (m *comparison) planPages(ctx context.Context) error {
 	c, t := m.checker, m.table
-	size := max(t.ChunkRows, c.limits.pageRows)
+	size := c.limits.pageSize(t.Source)
 	if c.Workers < 2 || t.Hollow || m.expectedRows() < 2*size {
 		return nil
 	}
@@ -47,6 +48,12 @@ func (m *comparison) planPages(ctx context.Context) error {
 		key = append(key, part.Column)
 	}
 	return m.target.pageBy(ctx, paging.Plan{Syntax: c.Target, Table: m.copy.Name, Size: size, Unique: true}, key)
+}
+
+// pageSize is in rows.
+func (l limits) pageSize(table *schema.Definition) int64 {
+	rowBytes := table.Bytes/max(table.Rows, 1) + 1
+	return min(l.pageBytes/rowBytes+1, l.pageRows)
 }
 
 func (m *comparison) expectedRows() int64 { return max(m.table.Source.Rows, m.copy.Rows) }

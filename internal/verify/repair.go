@@ -40,9 +40,9 @@ type repairer struct {
 	obstacle    string
 }
 
-func (m *comparison) repair(ctx context.Context, progress func(rows int64)) (Result, error) {
+func (m *comparison) repair(ctx context.Context) (Result, error) {
 	if m.copy.Form == schema.View || !m.copy.Transactional {
-		result, err := m.result(ctx, progress)
+		result, err := m.result(ctx, ignoreProgress)
 		if !result.Clean() {
 			result.Obstacle = "a repair needs a table with transactions; copy it again with migrate --reload"
 		}
@@ -52,7 +52,7 @@ func (m *comparison) repair(ctx context.Context, progress func(rows int64)) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	found, err := m.search(ctx, progress, true)
+	found, err := m.search(ctx, ignoreProgress, true)
 	defer found.close()
 	if err != nil || found.Clean() || found.Fault != "" {
 		return found.Result, err

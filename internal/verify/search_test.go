@@ -18,7 +18,7 @@ import (
 // inPages does not wait for the servers' estimates.
 func inPages(_ *Checker, p *plan.Plan) {
 	for _, table := range p.Tables {
-		table.Source.Rows, table.ChunkRows, table.Key, table.Split = 1000, 0, table.Identity, len(table.Identity) == 0
+		table.Source.Rows, table.Key, table.Split = 1000, table.Identity, len(table.Identity) == 0
 	}
 }
 

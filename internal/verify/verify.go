@@ -1,7 +1,8 @@
 // Package verify compares every value of a table with its copy.
 //
 //  1. Each value is written in a canonical form, which is equal for two values if
-//     they mean the same. No code of the load has a part in that.
+//     they mean the same. The load's conversions have no part in that; only the
+//     dialects' readers and the rules that the user named are shared with it.
 //  2. Rows are hashed, and the hashes are added up in buckets chosen by the key. A
 //     sum knows no order and counts repeats, so neither server sorts or compares.
 //  3. Only if buckets differ are the tables read again. The hashes in those buckets
@@ -31,7 +32,8 @@ type Checker struct {
 	// Scratch is a directory for files that go when the process does.
 	Scratch string
 	// Progress is told of rows of the source as they are first read, by any goroutine.
-	// A negative number takes back rows that will be read again. It may be nil.
+	// A negative number takes back rows that will be read again. It may be nil,
+	// and hears nothing of a repair.
 	Progress func(table *plan.Table, rows int64)
 	// Examples is the most that a Result has. Zero means DefaultExamples.
 	Examples int
@@ -151,12 +153,12 @@ func (c *Checker) Compare(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if job.Repair {
+		return comparison.repair(ctx)
+	}
 	progress := ignoreProgress
 	if c.Progress != nil {
 		progress = func(rows int64) { c.Progress(job.Table, rows) }
-	}
-	if job.Repair {
-		return comparison.repair(ctx, progress)
 	}
 	return comparison.result(ctx, progress)
 }
@@ -175,8 +177,8 @@ type limits struct {
 	runEntries, fanIn int
 	// keptBytes is how much of rows that only may differ is worth writing to disk.
 	keptBytes int64
-	// pageRows is the least size of a page.
-	pageRows int64
+	// A page ends at about so many rows or bytes.
+	pageRows, pageBytes int64
 }
 
-var usualLimits = limits{runEntries: 1 << 16, fanIn: 128, keptBytes: 256 << 20, pageRows: 250_000}
+var usualLimits = limits{runEntries: 1 << 16, fanIn: 128, keptBytes: 256 << 20, pageRows: 250_000, pageBytes: 64 << 20}

@@ -34,6 +34,16 @@ func TestAdopt(t *testing.T) {
 	wantEqual(t, "notes", len(got.Notes), 4)
 }
 
+func TestKeysThatOnlyTheTargetHasAreNoted(t *testing.T) {
+	existing := indexed(table("t", "k/varchar(9)!!", "n", "own"), unique("a", "n"), unique("b", "own"))
+	existing.Columns[0].Folds = true
+	p := planOf(t, database(t, "postgres", table("t", "k/varchar(9)!!", "n")), database(t, "mariadb", existing))
+	if err := p.Adopt(p.Tables[0]); err != nil {
+		t.Fatal(err)
+	}
+	wantNotes(t, p, "primary key on k on the target: takes some different texts", "unique key on n on the target: is not unique", "no key on own")
+}
+
 func TestAdoptRefuses(t *testing.T) {
 	odd := table("t", "id!!", "Nmae/text", "n/date", "code!")
 	odd.Transactional = false

@@ -99,8 +99,7 @@ func (s *scanner) newJudge(t *plan.Table, index int) *judge {
 	to := s.madeOrFound(t, index)
 	j.screenBy(s, from.Type, pair.To, to.Family)
 	switch {
-	case !j.isText:
-	case to.Family == schema.JSON && (from.Type.Kind == record.Null || pair.From.Family != schema.JSON):
+	case j.isText && to.Family == schema.JSON && (from.Type.Kind == record.Null || pair.From.Family != schema.JSON):
 		j.require(errNotJSON, json.Valid)
 	case to.Family == schema.Enum && (s.adopted[t] || !twins):
 		j.require(errNotMember, func(text []byte) bool { return slices.Contains(to.Members, string(text)) })

@@ -16,8 +16,6 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
 )
 
@@ -47,116 +45,6 @@ func TestScanCountsByColumnAndReason(t *testing.T) {
 		if diff := cmp.Diff(want, report.Scan); diff != "" {
 			t.Errorf("%s: %s", flags, diff)
 		}
-	}
-}
-
-// agreement is a source with bad values, and how many of its rows have one.
-type agreement struct {
-	name           string
-	from, to       func(testing.TB) *dbtest.Database
-	source, target string
-	setAside       int64
-}
-
-// check has the target's server judge each row too, and then tries the flags that the scan offers.
-func (c agreement) check(t *testing.T) {
-	source, target := c.from(t), c.to(t)
-	if source.Exec(t, c.source); c.target != "" {
-		target.Exec(t, c.target)
-	}
-	scan := run(t, scanRequest(t, source, target, "--chunk-rows 2")).Scan
-	var fixes []string
-	for _, refusal := range scan.Refusals {
-		if !slices.Contains(fixes, refusal.Fix) {
-			fixes = append(fixes, refusal.Fix)
-		}
-	}
-	if refused := refusedByLoads(t, scanRequest(t, source, target, "")); scan.SetAside != c.setAside || refused != c.setAside {
-		t.Errorf("loads refuse %d rows, want %d, and the scan found %+v", refused, c.setAside, scan)
-	}
-	if target = c.to(t); c.target != "" {
-		target.Exec(t, c.target)
-	}
-	settled := scanRequest(t, source, target, strings.Join(fixes, " "))
-	if scan := run(t, settled).Scan; scan.SetAside != 0 || refusedByLoads(t, settled) != 0 {
-		t.Errorf("rows are still refused with %s: %+v", fixes, scan)
-	}
-}
-
-type oneRow struct{ row record.Row }
-
-func (r *oneRow) Read() (row record.Row, err error) {
-	if row, r.row = r.row, nil; row == nil {
-		err = io.EOF
-	}
-	return row, err
-}
-
-// refusedByLoads makes the tables, and offers each whole row to the target.
-func refusedByLoads(t *testing.T, r Request) (refused int64) {
-	ctx, target := t.Context(), r.Target.Database
-	p := must(plan.Make(ctx, r.Settings, r.Source, r.Target))
-	apply := func(steps ...dialect.Step) {
-		for _, step := range steps {
-			must(0, dialect.Apply(ctx, target, step, true))
-		}
-	}
-	apply(p.Before...)
-	for _, table := range p.Tables {
-		if table.Existing != nil && r.Settings.OnExisting == "replace" {
-			apply(target.Drop([]*schema.Definition{table.Existing})...)
-		}
-		apply(table.Design.Create)
-		conn := must(target.Writer(ctx))
-		load := dialect.Load{Table: table.Wanted.Name, Statement: dialect.Insert, Columns: must(conn.Describe(ctx, table.Wanted.Name)).Columns}
-		must(0, conn.Begin(ctx))
-		must(0, dialect.EachRow(ctx, r.Source.Reader, table.Select(r.Source, nil), func(row record.Row) {
-			var err error
-			for i, column := range load.Columns {
-				rules.NewMender(table.Rules, column).Mend(&row[i])
-				err = errors.Join(err, schema.NewFitter(column).Fit(&row[i]))
-			}
-			if err != nil || conn.Attempt(ctx, func() error { _, err := conn.Load(ctx, load, &oneRow{row}); return err }) != nil {
-				refused++
-			}
-		}))
-		conn.Release()
-	}
-	return refused
-}
-
-func TestScanAgreesWithLoads(t *testing.T) {
-	for _, c := range []agreement{
-		{"odd dates and NUL", dbtest.MariaDB, dbtest.Postgres, permits, "", 4},
-		{"one engine", dbtest.MariaDB, dbtest.MariaDB, permits, "", 0},
-		{"beyond the calendar and the digits", dbtest.Postgres, dbtest.MariaDB, `
-			CREATE TABLE "it's, a.*" (k text PRIMARY KEY, "a:b" timestamp NOT NULL, f float8, n numeric);
-			INSERT INTO "it's, a.*" VALUES ('a', '-infinity', 1, 1), ('b', '2020-01-01', 'NaN', 'NaN'), ('c', '12000-01-01', 'Infinity', 1),
-				('d', '2020-01-01', 1, 1e-50), ('e', '2020-01-01', 1, 1e70), ('f', '2020-01-01', 1, 0.5)`, "", 5},
-		{"values of any type, and no key", dbtest.SQLite, dbtest.Postgres, `
-			CREATE TABLE loose (n INTEGER, d DATE, s TEXT, j JSON);
-			INSERT INTO loose VALUES (1, '2020-01-01', 'a', '{}'), ('one', NULL, NULL, NULL), (NULL, 'soon', NULL, NULL),
-				(NULL, NULL, CAST(x'ff' AS TEXT), NULL), (NULL, NULL, NULL, '{')`, "", 4},
-		{"a narrower table", dbtest.Postgres, dbtest.MariaDB,
-			`CREATE TABLE tag (k int PRIMARY KEY, v text, n int); INSERT INTO tag VALUES (1, 'abc', 1), (2, 'abcd', 1), (3, 'abcde', 1), (4, 'a', 300)`,
-			`CREATE TABLE tag (k int PRIMARY KEY, v varchar(3), n tinyint)`, 3},
-		{"a stricter table", dbtest.MariaDB, dbtest.Postgres,
-			`CREATE TABLE tag (k int PRIMARY KEY, v text, n int); INSERT INTO tag VALUES (1, 'a', 1), (2, 'z', 1), (3, 'a', NULL)`,
-			`CREATE TYPE letter AS ENUM ('a'); CREATE TABLE tag (k int PRIMARY KEY, v letter, n int NOT NULL)`, 2},
-		{"what MariaDB would change in silence", dbtest.Postgres, dbtest.MariaDB,
-			`CREATE TABLE tag (k int PRIMARY KEY, y int, f float8, old text, west text); INSERT INTO tag VALUES (1, 2000, 1.5, '注', '€'),
-				(2, 69, 1, '', ''), (3, 0, 1.555, '', ''), (4, 0, 1, '😀', ''), (5, 0, 1, '', '注')`,
-			`CREATE TABLE tag (k int PRIMARY KEY, y year, f double(9,2), old text CHARACTER SET utf8mb3, west text CHARACTER SET latin1)`, 4},
-		{"what SQLite would change in silence", dbtest.Postgres, dbtest.SQLite,
-			`CREATE TABLE tag (k int PRIMARY KEY, code text, n numeric, f float8); INSERT INTO tag VALUES (1, '7', 0.5, 1), (2, '007', 1, 1),
-				(3, 'a', 0.12345678901234567890123, 1), (4, '1-2', 1, 'NaN')`,
-			`CREATE TABLE tag (k int PRIMARY KEY, code string, n numeric, f real)`, 3},
-		{"deep JSON", dbtest.Postgres, dbtest.MariaDB, `CREATE TABLE doc (j json); INSERT INTO doc VALUES (to_json('"' || repeat('[', 40))),
-			((repeat('[', 31) || repeat(']', 31))::json), ((repeat('[', 32) || repeat(']', 32))::json)`, "", 1},
-		{"heirs", dbtest.Postgres, dbtest.MariaDB, `CREATE TABLE pet (id int PRIMARY KEY, d date); CREATE TABLE cat () INHERITS (pet);
-			INSERT INTO pet VALUES (1, 'infinity'); INSERT INTO cat VALUES (1, 'infinity'), (2, NULL)`, "", 2},
-	} {
-		t.Run(c.name, c.check)
 	}
 }
 

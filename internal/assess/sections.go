@@ -27,6 +27,7 @@ type column struct{ Title, Style string }
 // The styles of column. They are classes in the page.
 const (
 	styleNumber = "number"
+	styleValue  = "value"
 	styleFlags  = "flags"
 )
 
@@ -136,7 +137,7 @@ func (r *Report) scanSections() []section {
 		Remark: fmt.Sprintf("%s of %s would be set aside, in %s of %s with columns at risk.", count(r.Scan.SetAside),
 			plural(r.Scan.Rows, "row"), count(r.Scan.tablesHit()), plural(len(r.Scan.Tables), "table")),
 		Columns: []column{
-			{Title: "Table"}, {Title: "Column"}, {"Rows", styleNumber}, {Title: "Reason"}, {Title: "Example"}, {"Settled by", styleFlags},
+			{Title: "Table"}, {Title: "Column"}, {"Rows", styleNumber}, {Title: "Reason"}, {"Example", styleValue}, {"Settled by", styleFlags},
 		},
 		Entry: func(row []string) string {
 			return fmt.Sprintf("%s.%s: %s row%s: %s (%s)", row[0], row[1], row[2], when(row[2] != "1", "s"), row[3], row[4])

@@ -42,7 +42,7 @@ the copy, run the same command again, and every row still arrives once.`,
 			return runDemo(command.Context(), dir, rows)
 		},
 	}
-	command.Flags().Int64Var(&rows, "rows", 500_000, "rows in the largest table")
+	command.Flags().Int64Var(&rows, "rows", 200_000, "rows in the largest table")
 	command.Flags().StringVar(&dir, "dir", "", "keep the databases and the repository in this `directory`")
 	return command
 }

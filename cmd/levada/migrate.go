@@ -124,6 +124,9 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 	if err != nil {
 		return err
 	}
+	if control.Running(j.repo) {
+		return fmt.Errorf("this migration is running in another process; to watch it: levada status --repo %s", shellWord(j.repo))
+	}
 	fmt.Fprintln(os.Stderr, "Repository:", harmless(j.repo))
 	return j.run(ctx, definition)
 }

@@ -104,10 +104,10 @@ func (s *migrationSummary) sampleHeld(ctx context.Context, client *control.Clien
 	return nil
 }
 
-// String leaves out where in its chunk a row was, if its key tells which it is.
+// String leaves out the chunk that a row came in.
 func (h heldSample) String() string {
-	if _, rest, found := strings.Cut(h.Reason, ": row "+h.row+" ("); found && h.Key != "" {
-		return h.Table + " (" + rest
+	if _, rest, found := strings.Cut(h.Reason, ": row "+h.row); found && h.row != "" {
+		return h.Table + rest
 	}
 	return strings.TrimPrefix(h.Table+": "+strings.TrimPrefix(h.Reason, "load "+h.Table+": "), ": ")
 }

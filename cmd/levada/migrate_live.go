@@ -100,13 +100,14 @@ func (s sight) busy(types ...string) bool {
 // waits says why rows do not move faster, the gravest reason first.
 func (s sight) waits() []string {
 	var faults, others []string
+	spooling := slices.ContainsFunc(s.report.Tables, isSpooling)
 	for _, p := range s.status.Processors {
 		full := strings.HasPrefix(p.Waiting, "for room")
 		switch {
 		case p.Waiting != "" && !full:
 			faults = append(faults, strings.TrimSuffix(fmt.Sprintf("%s waits %s: %s", p.Name, p.Waiting, p.Error), ": "))
 		case p.Type != "ExecuteSQL":
-		case p.Writing >= longResult:
+		case p.Writing >= longResult || spooling && p.Writing > 0:
 			others = append(others, size(p.Writing)+" read, to be written when the query ends")
 		case full:
 			others = append(others, "reading waits for the target")

@@ -10,8 +10,10 @@ import (
 const (
 	// mostNames bounds a list of names in one line.
 	mostNames = 12
+	// mostSubjects bounds the things that one note names.
+	mostSubjects = 200
 	// mostTexts bounds the different notes on one sort of thing, such as indexes.
-	mostTexts = 10
+	mostTexts = 50
 )
 
 var noteSections = []struct {
@@ -74,7 +76,12 @@ func sayOnce(alike []schema.Note) []string {
 	if len(alike) == 1 {
 		return []string{subjects[0] + ": " + first.Text + fix}
 	}
-	return []string{listSome(subjects, mostNames) + ":", "  " + first.Text + fix}
+	if more := len(subjects) - mostSubjects; more > 0 {
+		subjects = append(subjects[:mostSubjects], fmt.Sprintf("and %s more, which --json lists", count(int64(more))))
+	}
+	lines := wrapList(subjects)
+	lines[len(lines)-1] += ":"
+	return append(lines, "  "+first.Text+fix)
 }
 
 func subjectOf(note schema.Note) string {

@@ -34,6 +34,19 @@ func fraction(rows, expected int64) float64 {
 	return min(float64(rows)/float64(expected), 0.99)
 }
 
+func loadedPart(t *migration.TableReport) float64 {
+	if t.Strategy == "upsert" {
+		// The estimate is of the whole table, and not of what changed.
+		return -1
+	}
+	return fraction(t.Read, t.EstimatedRows)
+}
+
+// isSpooling reports that one query is to read all of the table before any of it is written.
+func isSpooling(t migration.TableReport) bool {
+	return t.Strategy == "split" && t.Status == migration.Loading && t.Read == 0
+}
+
 // pace keeps the recent readings of a gauge.
 type pace struct {
 	doing    string
@@ -175,7 +188,10 @@ func (s sight) gauges(stage string) (overall gauge, active []gauge) {
 		case t.Status == migration.Indexed:
 			g.doing = verifying
 		case t.Status == migration.Loaded || stage != copying:
-			active = append(active, gauge{name: t.Name, doing: "indexing", rows: t.Read, done: 1})
+			active = append(active, gauge{name: t.Name, doing: "indexing", rows: t.Read, done: -1})
+			continue
+		case isSpooling(*t):
+			active = append(active, gauge{name: t.Name, doing: "reading", done: -1})
 			continue
 		}
 		g.rows, g.done = s.share(t, g.doing)
@@ -188,11 +204,7 @@ func (s sight) gauges(stage string) (overall gauge, active []gauge) {
 func (s sight) share(t *migration.TableReport, stage string) (rows int64, done float64) {
 	switch {
 	case stage == copying && t.Status < migration.Loaded:
-		if t.Strategy == "upsert" {
-			// The estimate is of the whole table, and not of what changed.
-			return t.Read, -1
-		}
-		return t.Read, fraction(t.Read, t.EstimatedRows)
+		return t.Read, loadedPart(t)
 	case stage == indexing && t.Status < migration.Indexed:
 		return t.Read, 0
 	case stage == verifying && t.Status < migration.Verified:

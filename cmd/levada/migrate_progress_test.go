@@ -74,9 +74,9 @@ func TestManyNotesDoNotHideARareOne(t *testing.T) {
 	page := &page{}
 	writeNotes(page, notes)
 	text := page.text.String()
-	for _, want := range []string{"t0 trigger audit", "and 488 more", "and 490 more", "view report: views are not copied"} {
-		if !strings.Contains(text, want) || strings.Count(text, "\n") > 20 {
-			t.Errorf("want a few lines with %q:\n%s", want, text)
+	for _, want := range []string{"t0 trigger audit", "t199 trigger audit", "and 300 more", "and 450 more", "view report: views are not copied"} {
+		if !strings.Contains(text, want) || strings.Count(text, "\n") > 110 {
+			t.Errorf("want a page or two with %q:\n%s", want, text)
 		}
 	}
 }

@@ -69,33 +69,9 @@ func (r runSummary) closeMigration(ctx context.Context, s *migrationSummary, sta
 	if finished {
 		page.line("%s", s.verdict(r.Held))
 	} else {
-		page.line("Unfinished: %s.", s.tally())
+		page.line("Unfinished: %s.", tally(s.Report))
 	}
 	return errors.Join(ending, page.print())
-}
-
-// page gathers lines that may hold anyone's text.
-type page struct{ text strings.Builder }
-
-func (p *page) line(format string, arguments ...any) {
-	p.text.WriteString(harmless(fmt.Sprintf(format, arguments...)) + "\n")
-}
-
-// section writes nothing if there are no lines.
-func (p *page) section(title string, lines []string) {
-	if len(lines) == 0 {
-		return
-	}
-	p.line("%s:", title)
-	for _, line := range lines {
-		p.line("  %s", line)
-	}
-	p.line("")
-}
-
-func (p *page) print() error {
-	_, err := os.Stdout.WriteString(p.text.String())
-	return err
 }
 
 // write gives all but the last word. What needs a person comes last, where it is seen.
@@ -154,6 +130,8 @@ func checkOf(t migration.TableReport) string {
 
 func remarkOn(t migration.TableReport) string {
 	switch {
+	case t.Status == migration.Loading && t.Read > 0:
+		return strings.TrimSpace(t.Status.String() + " " + gauge{done: loadedPart(&t)}.percent())
 	case t.Status < migration.Verified:
 		return t.Status.String()
 	case t.Strategy == "partitions":
@@ -225,74 +203,4 @@ func (s *migrationSummary) problemLines() (lines []string) {
 		}
 	}
 	return lines
-}
-
-// faults names what makes the exit status 3, or is empty.
-func (s *migrationSummary) faults(held int64) string {
-	var faults []string
-	if rows := setAsideIn(s.Report); rows > 0 {
-		faults = append(faults, plural(rows, "row")+" set aside")
-	}
-	if len(s.Problems) > 0 {
-		faults = append(faults, plural(int64(len(s.Problems)), "problem"))
-	}
-	if len(faults) == 0 && held > 0 {
-		return plural(held, "flowfile") + " held"
-	}
-	return strings.Join(faults, " and ")
-}
-
-func setAsideIn(report *migration.Report) (rows int64) {
-	for _, t := range report.Tables {
-		rows += t.SetAside
-	}
-	return rows
-}
-
-// verdict is the last word on a run that has ended.
-func (s *migrationSummary) verdict(held int64) string {
-	var rows, counted, compared int64
-	tables := s.selected()
-	for _, t := range tables {
-		if rows += t.Written; t.Compared != nil {
-			compared++
-		} else if t.TargetRows != nil {
-			counted++
-		}
-	}
-	copied := fmt.Sprintf("%s, %s written", plural(int64(len(tables)), "table"), plural(rows, "row"))
-	switch faults := s.faults(held); {
-	case faults != "":
-		return fmt.Sprintf("Finished with %s: %s.", faults, copied)
-	case counted+compared == 0:
-		return fmt.Sprintf("Complete: %s.", copied)
-	case counted == 0:
-		return fmt.Sprintf("Complete: %s, and every value verified.", copied)
-	}
-	return fmt.Sprintf("Complete: %s, and the row counts agree. --verify compares every value.", copied)
-}
-
-func (s *migrationSummary) tally() string { return tally(s.Report) }
-
-// tally counts the tables that have come through the step which some still have before them.
-func tally(report *migration.Report) string {
-	var all int64
-	var reached [migration.Verified + 1]int64
-	for _, t := range report.Tables {
-		if !t.Left {
-			all++
-			for status := range t.Status + 1 {
-				reached[status]++
-			}
-		}
-	}
-	step := migration.Loaded
-	for step < migration.Verified && reached[step] == all {
-		step++
-	}
-	text := fmt.Sprintf("%s of %s %s", count(reached[step]), plural(all, "table"), step)
-	if rows := setAsideIn(report); rows > 0 {
-		text += ", " + plural(rows, "row") + " set aside"
-	}
-	return text
 }

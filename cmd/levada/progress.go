@@ -78,6 +78,7 @@ func (p *progress) follow(frame func(screen) []string) (stop func()) {
 	done := make(chan struct{})
 	var reporting sync.WaitGroup
 	reporting.Go(func() {
+		var before time.Duration
 		for pause := refresh; ; {
 			select {
 			case <-time.After(pause):
@@ -86,7 +87,9 @@ func (p *progress) follow(frame func(screen) []string) (stop func()) {
 			}
 			began := time.Now()
 			lines := frame(p.screen())
-			pause = max(refresh, min(restPerEffort*time.Since(began), pipeRefresh))
+			// One slow frame may only have waited for a core.
+			effort := time.Since(began)
+			pause, before = max(refresh, min(restPerEffort*min(effort, before), pipeRefresh)), effort
 			p.show(lines...)
 		}
 	})

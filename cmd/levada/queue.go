@@ -189,7 +189,7 @@ func (j *queueJob) retry(ctx context.Context, client *control.Client, queue stri
 		return err
 	}
 	if moved > 0 {
-		fmt.Fprintln(os.Stderr, "They load when the flow or the migration next runs.\n"+
+		fmt.Fprintln(os.Stderr, "Unless it is running, repeat the run or migrate command to load them.\n"+
 			"Caution: under upsert or update, a retried row overwrites newer data with the same key.")
 	}
 	return j.report("requeued", queue, moved)

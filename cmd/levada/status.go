@@ -111,12 +111,12 @@ func (s repoStatus) print(asJSON bool) error {
 	s.write(page)
 	switch sight := (sight{report: s.Report, status: s.Status}); {
 	case s.Running && !s.ended():
-		page.line("Running since %s: %s, %s.", moment(s.Started), sight.stage(), s.tally())
+		page.line("Running since %s: %s, %s.", moment(s.Started), sight.stage(), tally(s.Report))
 		for _, wait := range sight.waits() {
 			page.line("  %s", wait)
 		}
 	case !s.ended() || s.Unfinished && !s.Running:
-		page.line("Not running, and unfinished: %s. The same command goes on from here.", s.tally())
+		page.line("Not running, and unfinished: %s. The same command goes on from here.", tally(s.Report))
 	default:
 		page.line("Finished at %s.", moment(s.Finished))
 		page.line("%s", s.verdict(s.Held))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
 )
@@ -60,5 +61,8 @@ func (c *inputChunk) advise(reject delivery.Reject, row record.Row) string {
 	if !helps || len(needed) == 0 {
 		return ""
 	}
-	return "; use --rule " + strings.Join(needed, " --rule ") + " (in a flow, the property rules)"
+	if _, migrating := c.file.Attribute(migration.TableAttribute); migrating {
+		return "; use --rule " + strings.Join(needed, " --rule ")
+	}
+	return "; add " + strings.Join(needed, ", ") + " to the property rules"
 }

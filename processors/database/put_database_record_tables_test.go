@@ -58,13 +58,13 @@ func TestPutNamesTheRulesThatLetARowIn(t *testing.T) {
 	}
 	advice := func(files []flowtest.File) (texts []string) {
 		for _, file := range files {
-			_, text, _ := strings.Cut(file.Attributes[putErrorAttribute], "; use ")
-			texts = append(texts, strings.TrimSuffix(text, " (in a flow, the property rules)"))
+			_, text, _ := strings.Cut(file.Attributes[putErrorAttribute], "; add ")
+			texts = append(texts, strings.TrimSuffix(text, " to the property rules"))
 		}
 		return texts
 	}
 	expect(t, "advice", advice(rejected("", lines...)), []string{
-		"--rule zero-date=null", "--rule zero-date=epoch --rule nul=strip --rule long-text=truncate", "--rule bad-utf8=replace", "",
+		"zero-date=null", "zero-date=epoch, nul=strip, long-text=truncate", "bad-utf8=replace", "",
 	})
 	left := rejected("zero-date=null, SINCE:zero-date=epoch, nul=strip, long-text=truncate, bad-utf8=replace", append(lines, lines[0])...)
 	expect(t, "rows left, as they came", rowsIn(t, left...), []string{lines[3], lines[0]})

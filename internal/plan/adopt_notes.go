@@ -82,6 +82,11 @@ func (t *Table) noteLacking() {
 			t.note(schema.NotCarried, "foreign key "+key.Name, text)
 		}
 	}
+	for _, lack := range t.Wanted.Lacks {
+		if !slices.ContainsFunc(t.Existing.Lacks, func(has schema.Lack) bool { return has.Subject == lack.Subject }) {
+			t.note(schema.NotCarried, lack.Subject, text)
+		}
+	}
 	// Conditions cannot be compared across engines, so as many checks are taken for the same.
 	for _, check := range t.Wanted.Checks {
 		if len(t.Existing.Checks) < len(t.Wanted.Checks) &&

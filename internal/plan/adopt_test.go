@@ -12,6 +12,7 @@ func adopting(t *testing.T, existing *schema.Definition, flags ...string) (*Plan
 	t.Helper()
 	source := indexed(table("t", "id!!", "Name/text", "n"), index("by_n", "n"))
 	source.Columns[0].Counter = &schema.Counter{Next: 91, Step: 1}
+	source.Lacks = []schema.Lack{{Subject: "column n: ON UPDATE", Native: true}}
 	p := planOf(t, database(t, "mariadb", source), database(t, "mariadb", existing), flags...)
 	return p, p.Adopt(p.Tables[0])
 }
@@ -30,8 +31,8 @@ func TestAdopt(t *testing.T) {
 	if got.Design.Create.SQL != nil || got.Design.Index != nil || !strings.Contains(fmt.Sprint(got.Design.Finish), "91") {
 		t.Errorf("the design is %+v", got.Design)
 	}
-	wantNotes(t, p, "trigger live on the target", "no idle", "column Name: is varchar(9)", "column n: is smallint", "index by_n", "no primary key")
-	wantEqual(t, "notes", len(got.Notes), 4)
+	wantNotes(t, p, "trigger live on the target", "no idle", "column Name: is varchar(9)", "column n: is smallint", "index by_n", "ON UPDATE", "no primary key")
+	wantEqual(t, "notes", len(got.Notes), 5)
 }
 
 func TestKeysThatOnlyTheTargetHasAreNoted(t *testing.T) {

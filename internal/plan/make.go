@@ -189,6 +189,9 @@ func (p *planner) member(name schema.TableName) *member {
 // design asks the target's dialect for the DDL, and settles what depends on that.
 func (p *planner) design() {
 	wanted := &schema.Catalogue{Server: p.Source.Server, Supports: p.Source.Supports, Others: p.Source.Others}
+	if !p.sameEngine { // which makes none of them, and only says so
+		wanted.Supports = those(wanted.Supports, func(s schema.Support) bool { return p.covers(s.Name) })
+	}
 	for _, t := range p.Tables {
 		wanted.Tables = append(wanted.Tables, t.Wanted)
 	}

@@ -79,6 +79,13 @@ func TestNotesOnWhatIsNotCarried(t *testing.T) {
 	wantNotes(t, planOf(t, source, database(t, "postgres"), "tables recent"), "recent: the view: becomes a table", "no procedure")
 }
 
+func TestOnlyTheSelectionsTypesAreNoted(t *testing.T) {
+	source := database(t, "postgres", table("hr/staff"), table("orders"))
+	source.catalogue.Supports = []schema.Support{
+		{Object: schema.Object{Kind: "type", Name: tableName("hr/grade")}}, {Object: schema.Object{Kind: "type", Name: tableName("public/mood")}}}
+	wantNotes(t, planOf(t, source, database(t, "mariadb"), "tables hr.*"), "grade", "no mood")
+}
+
 func TestARiskThatRulesSettleIsNoLongerNoted(t *testing.T) {
 	source := database(t, "postgres", table("t", "a/float", "b/float"))
 	wantNotes(t, planOf(t, source, database(t, "mariadb"), "rule nan=null"), "column a: NaN", "column b: NaN")

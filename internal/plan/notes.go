@@ -68,22 +68,24 @@ func (p *planner) noteFolding(t *Table) {
 	}
 }
 
+// covers reports that the selection takes in a thing which is no table.
+func (p *planner) covers(name schema.TableName) bool {
+	return len(p.Settings.tables) == 0 || slices.ContainsFunc(p.Settings.tables, func(s setting) bool {
+		return slices.ContainsFunc(s.subject, word.isPattern) && s.subject.matches(name, true)
+	})
+}
+
 // noteLeftBehind lists the views and routines that the selection covers, and the
 // tables of the target that the user may have meant to fill.
 func (p *planner) noteLeftBehind() {
-	covers := func(settings []setting, name schema.TableName) bool {
-		return slices.ContainsFunc(settings, func(s setting) bool { return s.subject.matches(name, true) })
-	}
-	patterns := those(p.Settings.tables, func(s setting) bool { return slices.ContainsFunc(s.subject, word.isPattern) })
-	covered := func(name schema.TableName) bool { return len(p.Settings.tables) == 0 || covers(patterns, name) }
 	for _, m := range p.members {
-		if m.Form == schema.View && !m.Partition && !m.selected && !m.excluded && covered(m.Name) {
+		if m.Form == schema.View && !m.Partition && !m.selected && !m.excluded && p.covers(m.Name) {
 			p.Notes = append(p.Notes, schema.Note{Subject: "view " + m.label, Kind: schema.NotCarried,
 				Text: "views are not copied, unless --tables names one to copy its rows as a table"})
 		}
 	}
 	for _, other := range p.Source.Others {
-		if covered(other.Name) {
+		if p.covers(other.Name) {
 			subject := other.Name.String()
 			if other.Name.Schema == p.Source.Server.DefaultSchema {
 				subject = other.Name.Name

@@ -79,12 +79,17 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	notes, err := unreadable(ctx, p, request.Source)
+	if err != nil {
+		return nil, err
+	}
+	notes = slices.Concat(notes, closedSchemas(p, met.adopted), met.notes)
 	if isLoose(request.Source) && p.Source.Server.Engine != p.Target.Server.Engine && !request.Scan {
-		met.notes = append(met.notes, schema.Note{
+		notes = append(notes, schema.Note{
 			Kind: schema.Caution, Subject: "the source", Text: "lets a column hold values of any type, and the target does not", Fix: "--scan",
 		})
 	}
-	report := describe(estimator{p, request.Cores, rate}, met.notes, request.Buckets)
+	report := describe(estimator{p, request.Cores, rate}, notes, request.Buckets)
 	report.Target.Assumed = request.Target.Database == nil
 	if report.Capture, err = readiness(ctx, request.Source, p.Tables); err != nil {
 		return nil, fmt.Errorf("ask the source about change capture: %w", err)

@@ -36,6 +36,20 @@ func TestTablesThatMigrateWouldRefuseAreFindings(t *testing.T) {
 	})
 }
 
+func TestMissingPrivilegesAreFindings(t *testing.T) {
+	source, target := dbtest.Postgres(t), dbtest.Postgres(t)
+	source.Exec(t, `CREATE TABLE open (id int); CREATE TABLE shut (id int); REVOKE SELECT ON shut FROM CURRENT_USER;
+		CREATE SCHEMA old; CREATE TABLE old.a (id int); CREATE TABLE old.b (id int); CREATE SCHEMA new; CREATE TABLE new.c (id int)`)
+	target.Exec(t, `CREATE SCHEMA old; REVOKE CREATE ON SCHEMA old FROM CURRENT_USER`)
+	var got []string
+	for _, note := range run(t, scanRequest(t, source, target, "")).findingsOf(Refused) {
+		got = append(got, joined(": ", note.Subject, note.Fix))
+	}
+	if want := []string{"the source's table: --exclude shut", "the target's schema old"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTheFlagsOfABucketSelectJustItsTables(t *testing.T) {
 	const query = "--query 'totals=SELECT 1 AS n' "
 	source := dbtest.Postgres(t)

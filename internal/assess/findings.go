@@ -8,7 +8,7 @@ import (
 	"github.com/levada-flow/levada/internal/schema"
 )
 
-// Refused is the kind of finding for which migrate would not start.
+// Refused is the kind of finding for which migrate would not start, or would fail.
 const Refused schema.NoteKind = "refused"
 
 type findingKind struct {
@@ -20,7 +20,7 @@ type findingKind struct {
 
 // kinds are in the order in which findings are listed.
 var kinds = []findingKind{
-	{Refused, "Refused", "migrate would not start until these are settled.", 0},
+	{Refused, "Refused", "migrate cannot finish until these are settled.", 0},
 	{schema.AtRisk, "Values at risk", "A row with such a value would be set aside. --scan counts them.", 1},
 	{schema.NotCarried, "Not carried over", "The target would lack these. Where there is no flag, make them by hand.", 2},
 	{schema.Changed, "Changed", "The target would have these under another name or in another form.", 0},

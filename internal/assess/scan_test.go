@@ -123,6 +123,9 @@ func (s *flakySource) Reader(ctx context.Context) (dialect.Conn, error) {
 
 func (c flakyConn) Query(ctx context.Context, sql string, args ...record.Value) (dialect.Rows, error) {
 	rows, err := c.Conn.Query(ctx, sql, args...)
+	if strings.Contains(sql, "1 = 0") {
+		return rows, err
+	}
 	return flakyRows{rows, c.source}, err
 }
 

@@ -31,6 +31,8 @@ type Server struct {
 	Collation     string `json:"collation"`
 	// Settings are the server's own that bear on a migration, by their own names.
 	Settings map[string]string `json:"settings,omitempty"`
+	// MayCreate reports that the user may make tables in a schema, or else that schema. It is nil if that is not known.
+	MayCreate func(schema string) bool `json:"-"`
 	// Native is for the dialect that read it.
 	Native any `json:"-"`
 }

@@ -46,7 +46,9 @@ const surveySQL = `SELECT pg_catalog.current_setting('server_version') AS versio
 	(SELECT pg_catalog.json_object_agg(name, coalesce(nspname, '')) FROM pg_catalog.pg_available_extensions()
 		LEFT JOIN pg_catalog.pg_extension ON extname = name LEFT JOIN pg_catalog.pg_namespace n ON n.oid = extnamespace) AS extensions,
 	(SELECT pg_catalog.json_object_agg(collname, true) FROM pg_catalog.pg_collation
-		WHERE collnamespace = 'pg_catalog'::pg_catalog.regnamespace AND collencoding IN (-1, encoding)) AS collations
+		WHERE collnamespace = 'pg_catalog'::pg_catalog.regnamespace AND collencoding IN (-1, encoding)) AS collations,
+	(SELECT pg_catalog.json_object_agg(nspname, pg_catalog.has_schema_privilege(oid, 'CREATE')) FROM pg_catalog.pg_namespace) AS open_schemas,
+	pg_catalog.to_json(pg_catalog.has_database_privilege(d.oid, 'CREATE')) AS open_database
 FROM pg_catalog.pg_database d WHERE datname = pg_catalog.current_database()`
 
 const enumsSQL = `SELECT nspname, typname,
@@ -71,6 +73,11 @@ func (c *conn) Survey(ctx context.Context) (schema.Server, error) {
 		Major: int(e.number("release") / 10000), Minor: int(e.number("release") % 10000),
 		Database: e.text("datname"), DefaultSchema: cmp.Or(e.text("schema"), "public"),
 		Charset: e.text("charset"), Collation: e.text("collation"), Settings: decoded[map[string]string](e, "settings"), Native: native,
+	}
+	schemas, database := decoded[map[string]bool](e, "open_schemas"), decoded[bool](e, "open_database")
+	server.MayCreate = func(name string) bool {
+		open, exists := schemas[name]
+		return open || !exists && database
 	}
 	if _, server.ID, err = c.link.identify(ctx); err != nil {
 		return schema.Server{}, err

@@ -21,10 +21,34 @@ type decision struct {
 	// remade has the partitions and heirs of tables that are made again.
 	remade  map[*plan.Table]bool
 	reasons []string
+	// alike counts the refusals by their format.
+	alike map[string]int
 }
 
+// mostAlike keeps the refusal of a whole database short.
+const mostAlike = 5
+
 func (d *decision) refuse(t *table, format string, arguments ...any) {
-	d.reasons = append(d.reasons, "table "+t.Name+": "+fmt.Sprintf(format, arguments...))
+	if d.alike[format]++; d.alike[format] <= mostAlike {
+		d.reasons = append(d.reasons, "table "+t.Name+": "+fmt.Sprintf(format, arguments...))
+	}
+}
+
+// refusal is nil if every table can go on.
+func (d *decision) refusal() error {
+	more, hint := 0, ""
+	for format, count := range d.alike {
+		if more += max(count-mostAlike, 0); count > mostAlike && strings.Contains(format, "--reload") {
+			hint = "; --reload '*' loads every table again"
+		}
+	}
+	if more > 0 {
+		d.reasons = append(d.reasons, fmt.Sprintf("and %d more like these%s", more, hint))
+	}
+	if len(d.reasons) == 0 {
+		return nil
+	}
+	return &plan.Refusal{Reasons: d.reasons}
 }
 
 // decide sets t.next. Parents come before their parts.

@@ -90,7 +90,7 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 	if err := m.checkPlaces(s.run, source, target); err != nil {
 		return nil, err
 	}
-	d := &decision{Migration: m, run: s.run.Number, remade: map[*plan.Table]bool{}}
+	d := &decision{Migration: m, run: s.run.Number, remade: map[*plan.Table]bool{}, alike: map[string]int{}}
 	if s.run.Number == 0 || !s.run.Finished.IsZero() {
 		d.run++
 	}
@@ -108,8 +108,8 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 			a.run = runRecord{Format: recordFormat, Number: d.run, Started: time.Now()}
 		}
 	}
-	if len(d.reasons) > 0 {
-		return nil, &plan.Refusal{Reasons: d.reasons}
+	if err := d.refusal(); err != nil {
+		return nil, err
 	}
 	for name, record := range s.tables {
 		if m.tables[name] == nil && (!record.Left || queued[name].live()) {

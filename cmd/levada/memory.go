@@ -6,7 +6,7 @@ import (
 )
 
 // ballast counts as live heap, but is never touched and so takes no memory.
-var ballast []byte
+var ballast []byte //nolint:unused // Only the collector reads it.
 
 // boundGarbage allows garbage of about 20 MiB and a quarter of the live heap.
 // The default, as much again as is live, would double the cost of a large row;

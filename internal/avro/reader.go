@@ -110,7 +110,8 @@ func (r *Reader) decode() {
 				}
 			case opDecimal:
 				if size := int(word & 0xff >> 1); !n.fixed && word&1 == 0 && 0 < size && size < 8 {
-					from, ok := len(d.scratch), false
+					var ok bool
+					from := len(d.scratch)
 					unscaled := int64(bits.ReverseBytes64(word)<<8) >> (64 - 8*size)
 					if d.scratch, ok = appendScaled(d.scratch, unscaled, n.precision, n.scale); ok {
 						v.Kind, v.Int, v.Bytes, at = record.Decimal, 0, slices.Clip(d.scratch[from:]), at+1+size

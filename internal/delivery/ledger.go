@@ -249,6 +249,18 @@ func (l *Ledger) checkGeneration(ctx context.Context, conn dialect.Conn, lock bo
 	return l.compare(generation)
 }
 
+// Lost reports that the target has no row for the run, or no ledger.
+func (l *Ledger) Lost(ctx context.Context) (lost bool, err error) {
+	err = l.lease(ctx, func(conn dialect.Conn) error {
+		_, err := l.generation(ctx, conn, false)
+		if lost = isGone(err); lost {
+			return nil
+		}
+		return err
+	})
+	return lost, err
+}
+
 func (l *Ledger) gone() error {
 	return fmt.Errorf("%w: the row of run %s is gone, so there is no telling what has been loaded; "+
 		"the target is another database than before, or was dropped or restored", ErrOutOfStep, l.Run)

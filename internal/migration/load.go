@@ -3,6 +3,7 @@ package migration
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/schema"
 )
 
@@ -139,6 +141,21 @@ func (m *Migration) countTime(store Store, t *table, first time.Duration) {
 	m.activeAt[t.Name] = now
 	m.mutex.Unlock()
 	m.state.Load().count(store, millisKey+t.Name, elapsed.Milliseconds())
+}
+
+// CheckWithoutLedger refuses to resume a load, since nothing tells which of its chunks have arrived.
+func (m *Migration) CheckWithoutLedger() error {
+	refusal := &plan.Refusal{}
+	for _, name := range slices.Sorted(maps.Keys(m.tables)) {
+		if t := m.tables[name]; t.was.Status == Loading && t.next.Generation == t.was.Generation && !t.next.Upsert {
+			refusal.Reasons = append(refusal.Reasons, fmt.Sprintf("table %s: its load is unfinished and the target has lost the ledger, "+
+				"so there is no telling which rows have arrived; load it again with --on-restart truncate", name))
+		}
+	}
+	if len(refusal.Reasons) > 0 {
+		return refusal
+	}
+	return nil
 }
 
 // CheckRejects fails if an unfinished run has set aside more rows than it may.

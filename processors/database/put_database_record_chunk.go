@@ -238,6 +238,7 @@ func (c *inputChunk) blame(file *flow.FlowFile, reject delivery.Reject, row reco
 	if reject.Column != "" {
 		file.Set(putColumnAttribute, reject.Column)
 		place += ": column " + reject.Column
+		reject.Reason = strings.TrimPrefix(reject.Reason, "column "+reject.Column+": ")
 	}
 	file.Set(putErrorAttribute, c.wrap(fmt.Errorf("%s: %s%s", place, reject.Reason, c.advise(reject, row))).Error())
 }

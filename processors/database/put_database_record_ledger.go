@@ -48,6 +48,7 @@ type generations struct {
 // The keys of the state. The dot keeps them out of an export, for a run belongs
 // to one repository.
 const (
+	ledgerPrefix  = ".ledger."
 	nonceKey      = ".ledger.nonce"
 	generationKey = ".ledger.generation"
 	// phaseKey is phaseOpen, phasePruning, phaseLeaving or absent.
@@ -182,6 +183,27 @@ func (g *generations) settle(ctx context.Context, session *flow.Session, held in
 	session.SetState(phaseKey, phasePruning)
 	session.Again()
 	return nil
+}
+
+// lost reports that the state has a run which the target does not know.
+func (g *generations) lost(ctx context.Context, state map[string]string) (bool, error) {
+	if state[nonceKey] == "" || state[phaseKey] == phaseLeaving {
+		return false, nil
+	}
+	ledger, err := g.ledger(state)
+	if err != nil {
+		return false, err
+	}
+	return ledger.Lost(ctx)
+}
+
+// forget gives up the run. It is for a caller who knows that nothing can be replayed.
+func (*generations) forget(session *flow.Session) {
+	for key := range session.State() {
+		if strings.HasPrefix(key, ledgerPrefix) {
+			session.SetState(key, "")
+		}
+	}
 }
 
 // end notes that the run is over, and asks to be settled again.

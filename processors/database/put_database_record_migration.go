@@ -1,9 +1,27 @@
 package database
 
 import (
+	"context"
+
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/migration"
 )
+
+// Start begins a new run if a migration's target has lost the ledger, unless a load
+// is to be resumed. The migration has itself looked at what else the target holds.
+func (p *putDatabaseRecord) Start(ctx context.Context, session *flow.Session) error {
+	if p.migration == nil || !p.migration.planned || p.generations == nil {
+		return nil
+	}
+	if lost, err := p.generations.lost(ctx, session.State()); !lost {
+		return stopUnlessTransient(err)
+	}
+	if err := p.migration.CheckWithoutLedger(); err != nil {
+		return flow.Fatal(err)
+	}
+	p.generations.forget(session)
+	return nil
+}
 
 // admit lets the migration, if there is one, stop the load or change its rules.
 func (p *putDatabaseRecord) admit(file *flow.FlowFile) error {

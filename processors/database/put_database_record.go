@@ -90,16 +90,21 @@ func (p *putDatabaseRecord) Trigger(ctx context.Context, session *flow.Session) 
 
 // load gives the chunk its fate, and reports whether it was loaded to its end.
 func (p *putDatabaseRecord) load(ctx context.Context, chunk *inputChunk) (finished bool, err error) {
-	if limit := p.config.Duration("max_wait_time"); limit > 0 {
+	flowCtx, limit := ctx, p.config.Duration("max_wait_time")
+	if limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("not done within max_wait_time (%s)", limit))
+		ctx, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
 	}
 	defer chunk.close()
 	outcome, kept, err := p.deliver(ctx, chunk)
 	if err != nil {
+		// Whatever stops the flow is no fault of this flowfile.
+		if flowCtx.Err() != nil {
+			return false, chunk.wrap(err)
+		}
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-			err = context.Cause(ctx)
+			err = fmt.Errorf("not done within max_wait_time (%s)", limit)
 		}
 		return false, p.fail(chunk, err)
 	}

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/rules"
 )
@@ -171,6 +173,22 @@ func TestPutTakesNoNewGenerationForAReplay(t *testing.T) {
 	r.Enqueue(avroOf(t, "id", "1"), nil)
 	r.Run()
 	expect(t, "rows after each try", counts, []string{"0", "1", "1", "2", "2"})
+}
+
+func TestPutBlamesNoFlowFileForWhatStopsTheFlow(t *testing.T) {
+	db := dbtest.Postgres(t)
+	db.Exec(t, "CREATE TABLE t (id int)")
+	stopped, stop := context.WithCancelCause(t.Context())
+	stop(dialect.Errorf(dialect.BadData, "another processor's division by zero"))
+	spec := putDatabaseRecordSpec
+	spec.New = func(config flow.Config) (flow.Processor, error) {
+		processor, err := newPutDatabaseRecord(config)
+		return triggerFunc(func(session *flow.Session) error { return flow.Fatal(processor.Trigger(stopped, session)) }), err
+	}
+	r := flowtest.New(t, spec, withDatabase(settings{"table_name": "t"}), serviceAt(db.URL))
+	r.Enqueue(avroOf(t, "id", "1"), nil)
+	expectWords(t, fmt.Sprint(r.TryRun()), "load t", "canceled")
+	expectRouted(t, r, "failure", 0)
 }
 
 func TestOutcomesAddUpThroughRetries(t *testing.T) {

@@ -23,12 +23,15 @@ type columnCheck struct{ column string }
 const (
 	methodFulltext = "fulltext"
 	methodSpatial  = "spatial"
+	methodHash     = "hash"
 )
 
 func (r *schemaReader) readIndexes(ctx context.Context) error {
 	columns := "TABLE_NAME, INDEX_NAME, NON_UNIQUE, INDEX_TYPE, INDEX_COMMENT, COLUMN_NAME, SUB_PART, COLLATION, " +
 		r.link.server.pick("IGNORED = 'YES', NULL", "IS_VISIBLE = 'NO', EXPRESSION")
-	sql := r.query(columns, "STATISTICS WHERE TABLE_SCHEMA", "INDEX_NAME <> 'PRIMARY', CAST(INDEX_NAME AS BINARY), SEQ_IN_INDEX")
+	// MariaDB lists indexes in the table's own order, by which its optimizer breaks ties. MySQL does not show that.
+	order := r.link.server.pick("NULL", "INDEX_NAME <> 'PRIMARY', CAST(INDEX_NAME AS BINARY), SEQ_IN_INDEX")
+	sql := r.query(columns, "STATISTICS WHERE TABLE_SCHEMA", order)
 	err := r.each(ctx, sql, func(t *tableReading, row []string) error {
 		name, primary := row[0], row[0] == "PRIMARY"
 		if primary {
@@ -36,15 +39,15 @@ func (r *schemaReader) readIndexes(ctx context.Context) error {
 		}
 		if len(t.Indexes) == 0 || t.Indexes[len(t.Indexes)-1].Name != name {
 			index := schema.Index{Name: name, Primary: primary, Unique: row[1] == "0", Comment: row[3], Native: &nativeIndex{hidden: row[7] == "1"}}
-			// A hash serves an ordinary index of a MEMORY table, or a long unique key.
-			if row[2] != "BTREE" && row[2] != "HASH" {
+			// A hash is the ordinary index of a MEMORY table, and elsewhere a unique key of long values.
+			if row[2] != "BTREE" && (row[2] != "HASH" || t.native.engine != "MEMORY" && index.Unique && !primary) {
 				index.Method = strings.ToLower(row[2])
 			}
 			t.Indexes = append(t.Indexes, index)
 		}
 		index := &t.Indexes[len(t.Indexes)-1]
 		part := schema.IndexPart{Column: row[4], Descending: row[6] == "D"}
-		if index.Method == "" {
+		if index.Method == "" || index.Method == methodHash {
 			part.Prefix = int(toInt(row[5]))
 		}
 		switch {

@@ -42,6 +42,7 @@ func TestCatalogueIsNeutral(t *testing.T) {
 		ForeignKeys: []schema.ForeignKey{{Name: "fk", Columns: []string{"up"}, Parent: name, ParentColumns: []string{"id"}, OnDelete: cascade}},
 		Lacks:       []schema.Lack{{Subject: "column seen: ON UPDATE", Column: "seen", Native: true}},
 	}
+	slices.SortFunc(table.Indexes, func(a, b schema.Index) int { return strings.Compare(a.Name, b.Name) })
 	if diff := cmp.Diff(want, table, cmpopts.IgnoreFields(schema.Definition{}, "Columns", "Native", "Rows", "Bytes"),
 		cmpopts.IgnoreFields(schema.Index{}, "Native", "Bytes")); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)

@@ -189,3 +189,11 @@ func TestScriptRunsOnAServerWithOldSettings(t *testing.T) {
 		wantLines(t, server.Rows(t, fmt.Sprintf(facts, name)), source.Rows(t, fmt.Sprintf(facts, source.Name))...)
 	}
 }
+
+func TestIndexesKeepTheirOrder(t *testing.T) {
+	source, catalogue := catalogueOf(t, "CREATE TABLE t (a INT, b INT, KEY z (b, a), KEY m (a, b), KEY x (b))")
+	if !source.Server.IsMariaDB() {
+		t.Skip("MySQL's catalogue does not show the order")
+	}
+	wantLines(t, creation(t, create(t, catalogue).complete(t).Database, "t"), creation(t, source, "t")...)
+}

@@ -123,3 +123,11 @@ func TestTypesOfTheUser(t *testing.T) {
 	wantLines(t, target.Rows(t, "SELECT * FROM parent"), "1|1.5|7.00|NULL|NULL")
 	wantRefusal(t, target.Database, "INSERT INTO follows VALUES (2)", "foreign key")
 }
+
+func TestAFilterOfNullsLeavesAKeyUnique(t *testing.T) {
+	target := fromPostgres(t, `CREATE TABLE t (a int, b int, c int, d int);
+		CREATE UNIQUE INDEX known ON t (a, b) WHERE a IS NOT NULL AND b IS NOT NULL;
+		CREATE UNIQUE INDEX other ON t (c) WHERE c IS NOT NULL AND d IS NOT NULL`).complete(t)
+	target.Exec(t, "INSERT INTO t (a, b, c) VALUES (1, NULL, 1), (1, NULL, 1), (1, 2, 1)")
+	wantRefusal(t, target.Database, "INSERT INTO t (a, b) VALUES (1, 2)", "known")
+}

@@ -32,6 +32,7 @@ type catalogueReader struct {
 	collations map[string]collationReading
 	sequences  map[string]*object
 
+	sequencesByName map[schema.TableName]*object
 	// shown and spelled are the names of types on the user's search path, and in full.
 	shown, spelled map[typeKey]string
 	dependencies
@@ -59,7 +60,7 @@ func (c *conn) Catalogue(ctx context.Context, _ func(string) bool) (*schema.Cata
 	r := &catalogueReader{
 		link: c.link, catalogue: &schema.Catalogue{Server: server},
 		schemas: map[string]string{}, tables: map[string]*tableReading{}, types: map[string]*typeReading{},
-		collations: map[string]collationReading{}, sequences: map[string]*object{},
+		collations: map[string]collationReading{}, sequences: map[string]*object{}, sequencesByName: map[schema.TableName]*object{},
 	}
 	begin, end := beginReading, "ROLLBACK"
 	if c.link.status != idle {
@@ -114,7 +115,12 @@ func (r *catalogueReader) since(major int, field, otherwise string) string {
 }
 
 func (r *catalogueReader) readSchemas(ctx context.Context) error {
-	return r.link.each(ctx, "SELECT oid, nspname FROM pg_namespace", func(e entry) { r.schemas[e.text("oid")] = e.text("nspname") })
+	const sql = "SELECT oid, nspname, CASE WHEN oid >= " + firstUserOID + " THEN obj_description(oid, 'pg_namespace') END AS comment FROM pg_namespace"
+	comments := map[string]string{}
+	nativeServerOf(r.catalogue.Server).schemaComments = comments
+	return r.link.each(ctx, sql, func(e entry) {
+		r.schemas[e.text("oid")], comments[e.text("nspname")] = e.text("nspname"), e.text("comment")
+	})
 }
 
 // name joins two fields, and reports whether that is in a schema of the user's.

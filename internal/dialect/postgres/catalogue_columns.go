@@ -50,6 +50,9 @@ func (r *catalogueReader) readColumns(ctx context.Context) error {
 		if native.hasDefault {
 			native.uses = r.uses(address{inDefaults, e.text("fill_oid"), "0"})
 			column.Default = unparsed(e.text("fill"))
+			if o := r.sequenceNamedIn(e.text("fill"), t.Name.Schema); o != nil {
+				native.uses, column.Default = []*object{o}, unparsed("nextval("+quoteText(quoteTable(o.was))+"::regclass)")
+			}
 		}
 		if generated := e.text("attgenerated"); generated != "" {
 			column.Generated, column.Virtual, column.Computed, column.Default = true, generated == "v", column.Default, nil

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,7 @@ func (r *catalogueReader) readSequences(ctx context.Context) error {
 			s.owner = owner.Name
 		}
 		r.sequences[oid] = r.add(inRelations, oid, "sequence", name, s)
+		r.sequencesByName[name] = r.sequences[oid]
 		switch {
 		case e.is("readable"):
 			// Only the sequence itself tells where a RESTART has left it.
@@ -102,4 +104,32 @@ func (r *catalogueReader) linkSequences(t *tableReading, column *schema.ColumnDe
 func isNextValue(sql string) bool {
 	tokens, _ := sqlexpr.Lexicon{}.Tokens(sql)
 	return len(tokens) == 6 && tokens[0].Is("nextval") && tokens[2].Kind == sqlexpr.TextToken && tokens[4].Is("regclass")
+}
+
+var nextValueByName = regexp.MustCompile(`^nextval\(\('([^']+)'::text\)::regclass\)$`)
+
+// sequenceNamedIn finds the sequence of a default that looks it up by name at each insert, as
+// old schemas do. The server records no dependency for that. It returns nil for any other default.
+func (r *catalogueReader) sequenceNamedIn(sql, home string) *object {
+	match := nextValueByName.FindStringSubmatch(sql)
+	if match == nil {
+		return nil
+	}
+	tokens, _ := sqlexpr.Lexicon{}.Tokens(match[1])
+	for i, token := range tokens {
+		if token.Kind == sqlexpr.WordToken {
+			tokens[i].Text = sqlexpr.Fold(token.Text)
+		}
+	}
+	if len(tokens) != 1 {
+		name, _ := qualifiedName(tokens)
+		return r.sequencesByName[name]
+	}
+	// The search path of the application is not known, but will have the table's schema.
+	for _, in := range append([]string{home}, nativeServerOf(r.catalogue.Server).path...) {
+		if o := r.sequencesByName[schema.TableName{Schema: in, Name: tokens[0].Text}]; o != nil {
+			return o
+		}
+	}
+	return nil
 }

@@ -137,3 +137,18 @@ func TestMoneyIsADecimal(t *testing.T) {
 	same(t, "amounts", []string{"decimal -92233720368547758.08", "decimal -0.05", "decimal 0.00", "decimal 1234.50"}, amounts)
 	db.gives("SELECT count(*) FROM t WHERE m IN ("+strings.Join(literals, ", ")+")", "4")
 }
+
+func TestASequenceThatIsLookedUpByNameIsACounter(t *testing.T) {
+	source := fresh(t, `CREATE SCHEMA app; CREATE SEQUENCE app.near START 5; CREATE SEQUENCE "Far" START 7; CREATE SEQUENCE near START 9;
+		CREATE TABLE app.t (a int DEFAULT nextval('NEAR'::text), b int DEFAULT nextval('"Far"'::text), c int DEFAULT nextval('public.near'::text),
+			d int DEFAULT nextval('none'::text))`)
+	wanted, target := source.catalogue(), fresh(t, "")
+	var counters []*schema.Counter
+	for _, column := range wanted.Tables[0].Columns {
+		counters = append(counters, column.Counter)
+	}
+	same(t, "counters", []*schema.Counter{{Next: 5, Step: 1}, {Next: 7, Step: 1}, {Next: 9, Step: 1}, nil}, counters)
+	wanted.Tables[0].Name.Schema = "moved"
+	target.build(wanted, source.pool)
+	target.gives("INSERT INTO moved.t (d) VALUES (0) RETURNING *", "5|7|9|0")
+}

@@ -93,15 +93,17 @@ func (d *designer) addDraft(table *schema.Definition, out *dialect.TableDesign) 
 	} else if home != t.Name.Schema {
 		d.homes[t.Was.Schema] = ""
 	}
-	d.needSchema(t.Name.Schema)
+	d.needSchema(t.Name.Schema, t.Was.Schema)
 }
 
-func (d *designer) needSchema(name string) {
+func (d *designer) needSchema(name, was string) {
 	if name == "" || name == "pg_catalog" || d.schemas[name] || slices.Contains(d.target.path, name) {
 		return
 	}
 	d.schemas[name] = true
-	d.Before = append(d.Before, newStep("schema "+name, schemaExists(name), "CREATE SCHEMA IF NOT EXISTS "+quote(name)))
+	comment := nativeServerOf(d.from).schemaComments[was]
+	create := append([]string{"CREATE SCHEMA IF NOT EXISTS " + quote(name)}, commentOn("SCHEMA "+quote(name), comment)...)
+	d.Before = append(d.Before, newStep("schema "+name, schemaExists(name), create...))
 }
 
 func newStep(what, done string, sql ...string) dialect.Step {

@@ -212,6 +212,19 @@ func TestFromMariaDB(t *testing.T) {
 	target.refuses("INSERT INTO t (a) VALUES (100)", "check")
 }
 
+func TestALongUniqueKeyOfMariaDB(t *testing.T) {
+	server := dbtest.MariaDB(t)
+	if !server.Server.IsMariaDB() {
+		t.Skip("MySQL has no such key")
+	}
+	source := opened(t, server, `CREATE TABLE t (body TEXT UNIQUE);
+		INSERT INTO t SELECT group_concat(sha2(seq, 512)) FROM seq_1_to_100`)
+	target := fresh(t, "")
+	target.build(intoPublic(source.catalogue()), source.pool)
+	target.Exec(t, "INSERT INTO t SELECT body || '.' FROM t")
+	target.refuses("INSERT INTO t TABLE t", "duplicate key")
+}
+
 func TestFromSQLite(t *testing.T) {
 	source := opened(t, dbtest.SQLite(t), `
 		CREATE TABLE artist (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL DEFAULT 'anon' CHECK (name <> ''), any);

@@ -191,7 +191,7 @@ func (d *designer) need(o *object) {
 	default:
 		return
 	}
-	d.needSchema(name.Schema)
+	d.needSchema(name.Schema, o.was.Schema)
 	create := append([]string{words("CREATE", keyword, quoted, sql)}, commentOn(keyword+" "+quoted, o.comment)...)
 	d.Before = append(d.Before, newStep(o.kind+" "+name.Name, done, create...))
 	if name.Name != o.was.Name && keyword != "SEQUENCE" {

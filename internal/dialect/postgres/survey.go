@@ -22,6 +22,8 @@ type nativeServer struct {
 	moneyScale int
 	// types are the user's, by the name that a result gives them. Only a catalogue has them.
 	types map[string]reference
+	// schemaComments go by name. Only a catalogue has them.
+	schemaComments map[string]string
 }
 
 func nativeServerOf(server schema.Server) *nativeServer {

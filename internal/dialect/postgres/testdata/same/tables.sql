@@ -33,6 +33,7 @@ COMMENT ON INDEX by_hash IS 'an index';
 ALTER TABLE "Order ""A""" CLUSTER ON by_ticket;
 
 CREATE SCHEMA sales;
+COMMENT ON SCHEMA sales IS 'what''s sold';
 CREATE TABLE sales.line (
   id serial, "order" int REFERENCES "Order ""A""" ON DELETE CASCADE ON UPDATE SET NULL DEFERRABLE INITIALLY DEFERRED,
   n bigserial, ticket int DEFAULT nextval('tickets'), up_id int, up_n bigint, code text, during int4range, odd int NOT NULL,

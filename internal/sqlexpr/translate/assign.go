@@ -27,6 +27,9 @@ func (t *translator) fallback(n *sqlexpr.Node) term {
 		if core.Op == sqlexpr.Bits || t.Column.Family == schema.Bits {
 			return t.bits(core)
 		}
+		if n.Op == sqlexpr.String && t.Column.Family == schema.Binary && t.Column.Override == "" {
+			n = sqlexpr.Leaf(sqlexpr.Bytes, n.Text) // which need not be text that the target can hold
+		}
 	}
 	return t.assign(t.term(n))
 }

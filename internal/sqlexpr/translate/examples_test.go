@@ -189,6 +189,7 @@ var defaults = map[string][]example{
 		varchar(20) DEFAULT 'a\\b\n'
 		bigint unsigned DEFAULT 18446744073709551615
 		varbinary(9) DEFAULT 'abc'
+		binary(4) DEFAULT 'a'
 		enum('a', 'b') DEFAULT 'b'
 		text DEFAULT (concat('it''s', ' é\\'))
 		datetime(3) DEFAULT CURRENT_TIMESTAMP(3)

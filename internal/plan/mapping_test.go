@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/sqlexpr"
 )
 
 func TestWhatNeedsALeftOutColumnIsDropped(t *testing.T) {
@@ -90,6 +91,26 @@ func TestARiskThatRulesSettleIsNoLongerNoted(t *testing.T) {
 	source := database(t, "postgres", table("t", "a/float", "b/float"))
 	wantNotes(t, planOf(t, source, database(t, "mariadb"), "rule nan=null"), "column a: NaN", "column b: NaN")
 	wantNotes(t, planOf(t, source, database(t, "mariadb"), "rule nan=null", "rule t.a:infinity=clamp"), "no column a", "column b: NaN")
+}
+
+func TestAZeroDefaultFollowsItsRule(t *testing.T) {
+	permit := table("permit", "due/date!", "issued/date!")
+	for i, day := range []string{"0000-00-00", "2020-02-29"} {
+		permit.Columns[i].Default = &schema.Expression{SQL: "'" + day + "'", Tree: sqlexpr.Leaf(sqlexpr.String, day)}
+	}
+	for _, c := range []struct{ target, flag, want string }{
+		{"postgres", "rule zero-date=epoch", "1970-01-01;2020-02-29;"},
+		{"postgres", "rule zero-date=null", "2020-02-29;"},
+		{"mariadb", "rule zero-date=epoch", "0000-00-00;2020-02-29;"},
+	} {
+		got := ""
+		for _, column := range planOf(t, database(t, "mariadb", permit), database(t, c.target), c.flag).Tables[0].Wanted.Columns {
+			if column.Default != nil {
+				got += column.Default.Tree.Text + ";"
+			}
+		}
+		wantEqual(t, c.target+", "+c.flag, got, c.want)
+	}
 }
 
 func TestShape(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/value"
 )
 
 // want makes the plan's tables, as the source has them but under the mapping.
@@ -80,6 +82,9 @@ func (p *planner) wantColumn(m *member, from *schema.ColumnDefinition) schema.Co
 			// A pattern for columns says no more about this one than a rule for all.
 			rule.value.Column = ""
 		}
+		if rule.value.Name == "zero-date" && !p.sameEngine && column.Override == "" {
+			t.mendDefault(&column, rule.value)
+		}
 		switch {
 		case rule.value.Name == "tinyint1" && isTinyint1(from) && !p.sameEngine && column.Override == "":
 			column.Family, column.Type = schema.Boolean, schema.Type{Kind: record.Bool, SQL: "boolean"}
@@ -89,6 +94,27 @@ func (p *planner) wantColumn(m *member, from *schema.ColumnDefinition) schema.Co
 		}
 	}
 	return column
+}
+
+// mendDefault does to a constant default what a rule does to values, since the target would refuse it too.
+func (t *Table) mendDefault(column *schema.ColumnDefinition, rule rules.Rule) {
+	if column.Default == nil || column.Default.Tree == nil || column.Default.Tree.Op != sqlexpr.String {
+		return
+	}
+	strict, fill := schema.Column{Name: column.Name, Type: column.Type}, value.Text(column.Default.Tree.Text)
+	strict.Type.Special, rule.Column = nil, ""
+	strict.Type.Min = min(strict.Type.Min, 0) // MySQL's TIMESTAMP starts just after the epoch
+	if len(rules.NewMender([]rules.Rule{rule}, strict).Mend(&fill)) == 0 {
+		return
+	}
+	if fill.Kind == record.Null {
+		column.HasDefault, column.Default = false, nil
+	} else {
+		mended := *column.Default.Tree
+		mended.Text = string(value.AppendText(nil, fill))
+		column.Default, column.Type.Min = &schema.Expression{SQL: column.Default.SQL, Tree: &mended}, strict.Type.Min
+	}
+	t.note(schema.Changed, "default of column "+column.Was, "follows the rule "+rule.String())
 }
 
 func isTinyint1(column *schema.ColumnDefinition) bool {

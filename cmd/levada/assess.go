@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -170,7 +171,7 @@ func (j *assessJob) publish(report *assess.Report) (err error) {
 func writePage(path string, report *assess.Report) error {
 	file, err := os.Create(path)
 	if err == nil {
-		err = errors.Join(report.WriteHTML(file), file.Close())
+		err = cmp.Or(report.WriteHTML(file), file.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("--html: %w", err)

@@ -154,6 +154,18 @@ func TestBucketsOfManyTablesAreBalancedAndKeepFamilies(t *testing.T) {
 	}
 }
 
+func TestTablesThatWantOneNameShareABucket(t *testing.T) {
+	a, b := madeTable("orders", 1, 1), madeTable("sales.orders", 1, 1)
+	b.Source.Name = schema.TableName{Schema: "sales", Name: "Orders"}
+	if buckets := madePlan(a, b).buckets(2); len(buckets) != 2 {
+		t.Errorf("in two schemas of the target: %+v", buckets)
+	}
+	b.Wanted = &schema.Definition{Name: schema.TableName{Schema: a.Wanted.Name.Schema, Name: "sales_Orders"}}
+	if buckets := madePlan(a, b).buckets(2); len(buckets) != 1 {
+		t.Errorf("in one: %+v", buckets)
+	}
+}
+
 func TestNoBucketIsEmpty(t *testing.T) {
 	a, b := madeTable("a", 0, 0), madeTable("b", 0, 0)
 	refer(a, b)

@@ -86,6 +86,7 @@ func (e estimator) bucket(number int, tables []*plan.Table, queries []string) Bu
 }
 
 // familiesOf joins the tables that foreign keys or inheritance connect, however indirectly.
+// So it does those of several schemas that want one name, which each would get in a run of its own.
 func familiesOf(tables []*plan.Table) []*group {
 	places := make(map[schema.TableName]int, len(tables))
 	leaders := make([]int, len(tables))
@@ -100,7 +101,13 @@ func familiesOf(tables []*plan.Table) []*group {
 		}
 		return i
 	}
+	namesakes := map[schema.TableName]int{}
 	for i, table := range tables {
+		wish := schema.TableName{Schema: table.Wanted.Name.Schema, Name: spelling.Fold(table.Source.Name.Name)}
+		if j, seen := namesakes[wish]; seen {
+			leaders[leaderOf(i)] = leaderOf(j)
+		}
+		namesakes[wish] = i
 		related := slices.Clone(table.Source.Parents)
 		for _, key := range table.Source.ForeignKeys {
 			related = append(related, key.Parent)

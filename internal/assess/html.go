@@ -2,7 +2,7 @@ package assess
 
 import (
 	"bufio"
-	"errors"
+	"cmp"
 	_ "embed"
 	"html/template"
 	"io"
@@ -24,5 +24,5 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Summary  section
 		Sections []section
 	}{r.title(), sections[0], sections[1:]})
-	return errors.Join(err, out.Flush())
+	return cmp.Or(err, out.Flush())
 }

@@ -32,6 +32,8 @@ type planner struct {
 	schemas  map[string]string
 	existing map[schema.TableName]*schema.Definition
 	names    *registry
+	// idle has the source's schemas whose tables claim no names.
+	idle map[string]bool
 
 	reasons []string
 }

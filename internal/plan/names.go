@@ -1,16 +1,16 @@
 package plan
 
 import (
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/spelling"
 )
 
-// Every table of the source claims its names, selected or not. So a run that adds
-// tables gives the others the names that they had.
+// A table claims its names even if it is not selected, so a run that adds tables
+// gives the others the names that they had. Only a schema of which nothing is selected
+// claims none, so that one tenant's schema of many keeps its names.
 
 func (m *member) targetName() schema.TableName {
 	return schema.TableName{Schema: m.target.schema, Name: m.target.name}
@@ -35,6 +35,36 @@ func (p *planner) targetSchema(name string) string {
 }
 
 func (p *planner) nameTables() {
+	p.settleTables()
+	selected := those(p.members, isSelected)
+	amongAll := make(map[*member]schema.TableName, len(selected))
+	p.idle = map[string]bool{}
+	for _, m := range p.members {
+		p.idle[m.Name.Schema] = true
+	}
+	for _, m := range selected {
+		amongAll[m] = m.targetName()
+		delete(p.idle, m.Name.Schema)
+	}
+	if len(p.idle) > 0 {
+		p.settleTables()
+		// A wider run has made these tables, and their plain names may be other tables'.
+		if slices.ContainsFunc(selected, func(m *member) bool { return amongAll[m] != m.targetName() && p.existing[p.keyOf(amongAll[m])] != nil }) {
+			p.idle = nil
+			p.settleTables()
+		}
+	}
+	checked := map[string]bool{}
+	for _, m := range selected {
+		p.checkGiven(m.target, "--rename-table")
+		if into := m.target.schema; !checked[into] {
+			checked[into] = true
+			p.checkSchema(m)
+		}
+	}
+}
+
+func (p *planner) settleTables() {
 	p.names = newRegistry(p.naming, p.Settings.Names)
 	p.names.reserve(&claim{kind: dialect.TableName, schema: p.Target.Server.DefaultSchema, wish: ledger, what: "Levada's own ledger"})
 	var claims []*claim
@@ -47,20 +77,12 @@ func (p *planner) nameTables() {
 		}
 	}
 	p.names.settle(claims)
-	checked := map[string]bool{}
-	for _, m := range those(p.members, isSelected) {
-		p.checkGiven(m.target, "--rename-table")
-		if into := m.target.schema; !checked[into] {
-			checked[into] = true
-			p.checkSchema(m)
-		}
-	}
 }
 
-// isBystander reports that a table can never be copied under these settings, and so claims no name.
+// isBystander reports that a table claims no name.
 func (p *planner) isBystander(m *member) bool {
 	onItself := p.sameDatabase() && p.keyOf(m.Name) == p.keyOf(schema.TableName{Schema: m.target.schema, Name: m.target.wish})
-	return !m.selected && (isLedger(m) || onItself)
+	return !m.selected && (isLedger(m) || onItself || p.idle[m.Name.Schema])
 }
 
 func (p *planner) claimTable(m *member) *claim {
@@ -110,108 +132,6 @@ func (p *planner) checkSchema(m *member) {
 		p.refuse("table %s cannot go to the schema %s, which the target cannot have; change --rename-schema or --rename-table",
 			m.label, spelling.Name(into))
 	}
-}
-
-// nameConstraints names indexes, foreign keys and checks, also those that the source leaves unnamed.
-func (p *planner) nameConstraints() {
-	for _, table := range p.Target.Tables {
-		name := spellTable(table.Name, p.Target.Server.DefaultSchema)
-		p.names.reserve(&claim{kind: dialect.TableName, schema: table.Name.Schema, wish: table.Name.Name, what: "the target's table " + name})
-		for _, c := range constraintsOf(table) {
-			if c.name != "" && !p.perTable(c.kind) {
-				p.names.reserve(&claim{kind: c.kind, schema: table.Name.Schema, table: table.Name.Name, wish: c.name,
-					what: c.noun + " " + c.name + " of the target's table " + name})
-			}
-		}
-	}
-	var claims []*claim
-	for _, m := range p.members {
-		if !p.isBystander(m) {
-			m.constraints = p.claimConstraints(m)
-			claims = append(claims, m.constraints...)
-		}
-	}
-	p.names.settle(claims)
-}
-
-func (p *planner) claimConstraints(m *member) (claims []*claim) {
-	invented := map[string]int{}
-	for _, c := range constraintsOf(m.Definition) {
-		wanted := &claim{kind: c.kind, schema: m.target.schema, table: m.target.name, wish: p.names.style(c.name)}
-		wanted.standing, wanted.fallback = standingOf(c.name, wanted.wish), m.target.name+"_"+wanted.wish
-		if c.name == "" {
-			// Two checks, or two keys on the same columns, are told apart by a number.
-			if invented[c.stem]++; invented[c.stem] > 1 {
-				c.stem += strconv.Itoa(invented[c.stem])
-			}
-			c.name, wanted.fallback = c.stem, ""
-			wanted.wish, wanted.standing = m.target.name+"_"+p.names.style(c.stem), notGiven|seldomCopied
-		}
-		wanted.standing |= p.placeOf(m)
-		// Within a table the name is enough, and keeps an inherited check's the same as its parent's.
-		if wanted.what = c.noun + " " + c.name; !p.perTable(c.kind) {
-			wanted.what += " of " + m.label
-		} else {
-			wanted.fallback = ""
-		}
-		claims = append(claims, wanted)
-	}
-	return claims
-}
-
-func (p *planner) perTable(kind dialect.NameKind) bool {
-	_, perTable := p.naming.Space(kind)
-	return perTable
-}
-
-// constraint is an index, a foreign key or a check.
-type constraint struct {
-	kind       dialect.NameKind
-	noun, name string
-	// stem ends the name of one that has none.
-	stem string
-}
-
-// constraintsOf gives the indexes, then the foreign keys, then the checks.
-func constraintsOf(table *schema.Definition) (all []constraint) {
-	for _, index := range table.Indexes {
-		columns := strings.Join(those(partColumns(index), func(name string) bool { return name != "" }), "_")
-		c := constraint{dialect.IndexName, indexNoun(index), index.Name, strings.TrimPrefix(columns+"_idx", "_")}
-		if index.Primary {
-			c.stem = "pkey"
-		} else if index.Unique {
-			c.stem = strings.TrimSuffix(c.stem, "idx") + "key"
-		}
-		all = append(all, c)
-	}
-	for _, key := range table.ForeignKeys {
-		all = append(all, constraint{dialect.ForeignKeyName, "foreign key", key.Name, strings.Join(key.Columns, "_") + "_fkey"})
-	}
-	for _, check := range table.Checks {
-		all = append(all, constraint{dialect.CheckName, "check", check.Name, "check"})
-	}
-	return all
-}
-
-func indexNoun(index schema.Index) string {
-	switch {
-	case index.Primary:
-		return "primary key"
-	case index.Unique:
-		return "unique key"
-	}
-	return "index"
-}
-
-// partColumns has an empty name for each expression.
-func partColumns(index schema.Index) []string {
-	names := make([]string, len(index.Parts))
-	for i, part := range index.Parts {
-		if part.Expression == nil {
-			names[i] = part.Column
-		}
-	}
-	return names
 }
 
 // nameColumns fills m.columns.

@@ -38,6 +38,15 @@ func TestNamesOfTheTargetAreAvoided(t *testing.T) {
 	wantEqual(t, "indexes", indexNames(planOf(t, source, target).Tables[0].Wanted), []string{"a_pkey", "a_ix", "own", "a_other"})
 }
 
+func TestOneSchemaOfManyKeepsItsNames(t *testing.T) {
+	source := database(t, "postgres", indexed(table("ann/orders"), index("ix", "id")), indexed(table("bob/orders"), index("ix", "id")))
+	p := planOf(t, source, database(t, "sqlite"), "tables bob.*")
+	wantEqual(t, "alone", append(targets(p), indexNames(p.Tables[0].Wanted)...), []string{"main.orders", "orders_pkey", "ix"})
+	wantEqual(t, "again", targets(planOf(t, source, database(t, "sqlite", table("orders")), "tables bob.*")), []string{"main.orders"})
+	wantEqual(t, "both", targets(planOf(t, source, database(t, "sqlite"))), []string{"main.ann_orders", "main.bob_orders"})
+	wantEqual(t, "after both", targets(planOf(t, source, database(t, "sqlite", table("bob_orders")), "tables bob.*")), []string{"main.bob_orders"})
+}
+
 func TestGivenNamesAreNeverChanged(t *testing.T) {
 	source := database(t, "postgres", table("a", "id!!", "v"), table("b"))
 	for flag, want := range map[string]string{
@@ -97,7 +106,9 @@ func TestNamesAreValidAndStable(t *testing.T) {
 		}
 		slices.Reverse(tables)
 		for _, table := range whole.Tables {
-			alone := planOf(t, database(t, "postgres", tables...), target, style, "tables "+table.Name).Tables[0]
+			// One table of each schema is selected with it.
+			some := "tables " + strings.Join([]string{table.Name, whole.Tables[0].Name, whole.Tables[len(tables)-1].Name}, ",")
+			alone := planned(t, planOf(t, database(t, "postgres", tables...), target, style, some), table.Name)
 			wantEqual(t, fmt.Sprint("seed ", seed), fmt.Sprint(namesOf(alone), alone.Shape), fmt.Sprint(namesOf(table), table.Shape))
 		}
 	}

@@ -116,7 +116,8 @@ func (t *Table) differences(missing []string) (found []string) {
 		case pair == nil:
 		case pair.To.Generated && !pair.From.Generated:
 			add("generates column %s, so it cannot take the source's values; use %s, %s", pair.To.Name, spelling.Flag("exclude-columns", column), orReplace)
-		case wanted.Override == "" && !takes(pair.To.Type, pair.From.Type) && !takes(pair.To.Type, wanted.Type) && pair.To.Type.Kind != t.designed[i].Type.Kind:
+		case wanted.Override == "" && pair.To.Type.Kind != t.designed[i].Type.Kind &&
+			!takes(existing.Column(pair.To.Name), pair.From.Type) && !takes(existing.Column(pair.To.Name), wanted.Type):
 			add("has column %s as %s, and the source has %s; change it, or convert value by value with %s, %s",
 				pair.To.Name, pair.To.Type.SQL, pair.From.Type.SQL, spelling.Flag("type", column+"="+pair.To.Type.SQL), orReplace)
 		}
@@ -127,8 +128,9 @@ func (t *Table) differences(missing []string) (found []string) {
 	return found
 }
 
-// takes reports that one type is for the same sort of values as another, though it may hold fewer.
-func takes(to, from schema.Type) bool {
+// takes reports that a column is for the same sort of values as a type, though it may hold fewer.
+func takes(column *schema.ColumnDefinition, from schema.Type) bool {
+	to := column.Type
 	both := func(kinds ...record.Kind) bool {
 		return slices.Contains(kinds, to.Kind) && slices.Contains(kinds, from.Kind)
 	}
@@ -136,7 +138,8 @@ func takes(to, from schema.Type) bool {
 	case to.Kind == from.Kind || to.Kind == record.Null || from.Kind == record.Null || to.Bits != 0 && from.Bits != 0:
 		return true
 	case to.Kind == record.String:
-		return from.Kind != record.Bytes
+		ownSyntax := slices.Contains([]schema.Family{schema.Other, schema.Array, schema.Spatial, schema.XML}, column.Family)
+		return from.Kind != record.Bytes && !ownSyntax
 	}
 	return both(record.Bool, record.Int, record.Decimal, record.Float32, record.Float64) ||
 		both(record.Date, record.Timestamp, record.Instant) || both(record.String, record.Bytes, record.UUID)

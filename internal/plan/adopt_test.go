@@ -58,6 +58,9 @@ func TestAdoptRefuses(t *testing.T) {
 	_, err = adopting(t, formed(schema.View, table("t", "id", "Name/text", "n")))
 	wantRefusal(t, err, "is a view")
 
+	_, err = adopting(t, table("t", "id!!", "Name/inet", "n/inet"))
+	wantRefusal(t, err, "has column n as inet")
+
 	generating := table("t", "id!!", "Name/text", "n")
 	generating.Columns[2].Generated = true
 	_, err = adopting(t, generating)

@@ -126,13 +126,13 @@ func (p *planner) noTable(r reference) error {
 
 // closestOf is spelling.Closest for any number of names.
 func closestOf(typed string, names []string) string {
-	best, least := "", max(1, len(typed)/3)+1
+	best, least := "", min(max(1, len(typed)/3)+1, len(typed))
 	for _, name := range names {
 		if distance := spelling.Distance(typed, name); distance < least {
 			best, least = name, distance
 		}
 	}
-	if best == "" {
+	if best == "" && len(typed) > 1 {
 		return spelling.Closest(typed, names)
 	}
 	return best

@@ -91,6 +91,7 @@ var columnTypes = map[string]schema.ColumnDefinition{
 	"varchar(9)": {Family: schema.Text, Column: schema.Column{Type: schema.Type{Kind: record.String, Length: 9}}},
 	"json":       {Family: schema.JSON, Column: schema.Column{Type: schema.Type{Kind: record.String}}},
 	"float":      {Family: schema.Float64, Column: schema.Column{Type: schema.Type{Kind: record.Float64}}},
+	"inet":       {Family: schema.Other, Column: schema.Column{Type: schema.Type{Kind: record.String}}},
 	"date":       {Family: schema.Date, Column: schema.Column{Type: schema.Type{Kind: record.Date}}},
 }
 

@@ -22,7 +22,7 @@ func (p *Plan) Adopt(table *Table) error {
 	}
 	var missing []string
 	adopted.Pairs, missing = table.PairWith(existing)
-	if differences := adopted.differences(missing); len(differences) > 0 {
+	if differences := adopted.differences(missing, p.looseSource); len(differences) > 0 {
 		refusal := &Refusal{}
 		for _, difference := range differences {
 			refusal.Reasons = append(refusal.Reasons, spelling.Printable("the target's table "+name+" "+difference))
@@ -84,7 +84,7 @@ func (t *Table) nameInExisting(wanted string) string {
 }
 
 // differences are phrases about the existing table, to which the Pairs lead.
-func (t *Table) differences(missing []string) (found []string) {
+func (t *Table) differences(missing []string, looseSource bool) (found []string) {
 	const orReplace = "or use --on-existing replace"
 	add := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
 	existing := t.Existing
@@ -116,6 +116,7 @@ func (t *Table) differences(missing []string) (found []string) {
 		case pair == nil:
 		case pair.To.Generated && !pair.From.Generated:
 			add("generates column %s, so it cannot take the source's values; use %s, %s", pair.To.Name, spelling.Flag("exclude-columns", column), orReplace)
+		case looseSource && pair.From.Type.Kind == record.String && slices.Contains(calendarKinds, pair.To.Type.Kind):
 		case wanted.Override == "" && pair.To.Type.Kind != t.designed[i].Type.Kind &&
 			!takes(existing.Column(pair.To.Name), pair.From.Type) && !takes(existing.Column(pair.To.Name), wanted.Type):
 			add("has column %s as %s, and the source has %s; change it, or convert value by value with %s, %s",
@@ -127,6 +128,8 @@ func (t *Table) differences(missing []string) (found []string) {
 	}
 	return found
 }
+
+var calendarKinds = []record.Kind{record.Date, record.Time, record.Timestamp, record.Instant}
 
 // takes reports that a column is for the same sort of values as a type, though it may hold fewer.
 func takes(column *schema.ColumnDefinition, from schema.Type) bool {

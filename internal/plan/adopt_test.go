@@ -78,6 +78,15 @@ func TestAGivenTypeIsJudgedByItsValues(t *testing.T) {
 	}
 }
 
+func TestOnlySQLiteKeepsDatesAsText(t *testing.T) {
+	for product, taken := range map[string]bool{"sqlite": true, "mariadb": false} {
+		p := planOf(t, database(t, product, table("t", "day/text")), database(t, "postgres", table("t", "day/date")))
+		if err := p.Adopt(p.Tables[0]); (err == nil) != taken {
+			t.Errorf("%s: %v", product, err)
+		}
+	}
+}
+
 func TestPairWithNeverGuesses(t *testing.T) {
 	p := planOf(t, database(t, "postgres", table("t", "a", "A", "Bb", "cc")), database(t, "postgres"))
 	pairs, missing := p.Tables[0].PairWith(table("t", "a", "bB", "BB", "CC"))

@@ -115,6 +115,7 @@ func (p *planner) readCatalogues(ctx context.Context, target Target) (err error)
 	}
 	p.naming = p.designer.Naming(p.Target.Server)
 	p.sourceHasSchemas = p.source.Naming(p.Source.Server).Schemas
+	p.looseSource = p.source.Keeping(schema.Type{}) == dialect.Loose
 	p.sameEngine = p.Source.Server.Engine == p.Target.Server.Engine
 	p.existing = make(map[schema.TableName]*schema.Definition, len(p.Target.Tables))
 	for _, table := range p.Target.Tables {

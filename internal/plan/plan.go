@@ -40,6 +40,8 @@ type Plan struct {
 	Notes []schema.Note
 
 	designer dialect.Designer
+	// looseSource has no types of its own for dates and times, and keeps them as text.
+	looseSource bool
 }
 
 // Table is one table of the target, and where its rows come from.

@@ -12,6 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
 	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/settingsfile"
 )
 
 // settingFlags are the flags of one command for the settings of a migration.
@@ -65,7 +66,7 @@ func addSettingFlag(cmd *cobra.Command, option plan.Option) (given func() []stri
 func (f *settingFlags) values() (plan.Values, error) {
 	values := plan.Values{}
 	if f.command.Flags().Changed("config") {
-		written, err := plan.ReadValues(f.file)
+		written, err := settingsfile.Read(f.file)
 		if err != nil {
 			return nil, exitError{exitUsage, err}
 		}

@@ -8,42 +8,42 @@ const maxWorkers = 256
 func Options() []Option {
 	return []Option{
 		{
-			Name: "tables", Form: Repeated, Maps: true, aliases: []string{"table", "include"}, fromKeys: membersOf,
+			Name: "tables", Form: Repeated, Maps: true, Aliases: []string{"table", "include"}, fromKeys: membersOf,
 			Help: "take only these `tables` and views, parted by commas; % or * stands for any text",
 			read: collect(readTables, func(s *Settings) *[]setting { return &s.tables }),
 		},
 		{
-			Name: "exclude", Form: Repeated, Maps: true, aliases: []string{"exclude-tables"}, fromKeys: membersOf,
+			Name: "exclude", Form: Repeated, Maps: true, Aliases: []string{"exclude-tables"}, fromKeys: membersOf,
 			Help: "leave out these `tables`, parted by commas; % or * stands for any text",
 			read: collect(readTables, func(s *Settings) *[]setting { return &s.exclude }),
 		},
 		{
-			Name: "rename-schema", Form: Repeated, Maps: true, aliases: []string{"rename-schemas"}, fromKeys: valueOfTable,
+			Name: "rename-schema", Form: Repeated, Maps: true, Aliases: []string{"rename-schemas"}, fromKeys: valueOfTable,
 			Help: "put the tables of a schema or a MySQL database in another, as `OLD=NEW`",
 			read: collect(readSchemaRenames, func(s *Settings) *[]setting { return &s.renameSchemas }),
 		},
 		{
-			Name: "rename-table", Form: Repeated, Maps: true, aliases: []string{"rename-tables"}, fromKeys: valueOfTable,
+			Name: "rename-table", Form: Repeated, Maps: true, Aliases: []string{"rename-tables"}, fromKeys: valueOfTable,
 			Help: "give a table another name, as `OLD=NEW`",
 			read: collect(readTableRenames, func(s *Settings) *[]setting { return &s.renameTables }),
 		},
 		{
-			Name: "rename-column", Form: Repeated, Maps: true, aliases: []string{"rename-columns"}, fromKeys: valueOfColumn,
+			Name: "rename-column", Form: Repeated, Maps: true, Aliases: []string{"rename-columns"}, fromKeys: valueOfColumn,
 			Help: "give a column another name, as `TABLE.OLD=NEW`",
 			read: collect(readColumnRenames, func(s *Settings) *[]setting { return &s.renameColumns }),
 		},
 		{
-			Name: "exclude-columns", Form: Repeated, Maps: true, aliases: []string{"exclude-column"}, fromKeys: membersOf,
+			Name: "exclude-columns", Form: Repeated, Maps: true, Aliases: []string{"exclude-column"}, fromKeys: membersOf,
 			Help: "leave out these columns, each as `TABLE.COLUMN`, parted by commas",
 			read: collect(readColumns, func(s *Settings) *[]setting { return &s.excludeColumns }),
 		},
 		{
-			Name: "where", Form: Repeated, Maps: true, aliases: []string{"filter", "filters"}, fromKeys: valueOfTable,
+			Name: "where", Form: Repeated, Maps: true, Aliases: []string{"filter", "filters"}, fromKeys: valueOfTable,
 			Help: "take only the rows that meet a condition in the source's SQL, as `TABLE=CONDITION`",
 			read: collect(readFilter, func(s *Settings) *[]setting { return &s.filters }),
 		},
 		{
-			Name: "query", Form: Repeated, Maps: true, aliases: []string{"queries"}, fromKeys: valueOfTable,
+			Name: "query", Form: Repeated, Maps: true, Aliases: []string{"queries"}, fromKeys: valueOfTable,
 			Help: "fill a table with the result of a query on the source, as `TABLE=SQL`",
 			read: collect(readQuery, func(s *Settings) *[]setting { return &s.queries }),
 		},
@@ -53,12 +53,12 @@ func Options() []Option {
 			read: readText(func(s *Settings) *string { return &s.Names }, nil),
 		},
 		{
-			Name: "type", Form: Repeated, Maps: true, aliases: []string{"types"}, fromKeys: valueOfColumn,
+			Name: "type", Form: Repeated, Maps: true, Aliases: []string{"types"}, fromKeys: valueOfColumn,
 			Help: "give a column a type in the target's SQL, as `TABLE.COLUMN=TYPE`",
 			read: collect(readType, func(s *Settings) *[]setting { return &s.types }),
 		},
 		{
-			Name: "rule", Form: Repeated, Maps: true, aliases: []string{"rules"}, fromKeys: ruleOfScope,
+			Name: "rule", Form: Repeated, Maps: true, Aliases: []string{"rules"}, fromKeys: ruleOfScope,
 			Help: "change values that the target cannot hold, as `[TABLE[.COLUMN]:]NAME=ACTION`, such as zero-date=null",
 			read: collect(readRules, func(s *Settings) *[]setting { return &s.rules }),
 		},
@@ -117,7 +117,7 @@ func Options() []Option {
 		switchOption("incremental", "upsert the rows past each table's watermark, and reload the tables that have none",
 			func(s *Settings) *bool { return &s.Incremental }),
 		{
-			Name: "watermark", Form: Repeated, aliases: []string{"watermarks"}, fromKeys: valueOfTable,
+			Name: "watermark", Form: Repeated, Aliases: []string{"watermarks"}, fromKeys: valueOfTable,
 			Help: "the column that grows when a row changes, as `[TABLE=]COLUMN`",
 			read: collect(readWatermarks, func(s *Settings) *[]setting { return &s.watermarks }),
 		},

@@ -63,10 +63,10 @@ type Option struct {
 	Choices []string
 	// Maps says that it selects or maps, so that verify and assess take it too.
 	Maps bool
+	// Aliases are other keys for it in a file.
+	Aliases []string
 
 	read func(s *Settings, text string) error
-	// aliases are other keys for it in a file.
-	aliases []string
 	// fromKeys makes a value of the keys that lead to a text in a file, and of that
 	// text. It is nil for an option that takes no mapping.
 	fromKeys func(keys []string, text string) (string, error)

@@ -1,4 +1,5 @@
-package plan
+// Package settingsfile reads the settings of a migration from a file.
+package settingsfile
 
 import (
 	"errors"
@@ -6,23 +7,23 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/definition"
-	"github.com/levada-flow/levada/internal/rules"
+	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/spelling"
 )
 
-// ReadValues reads a settings file, in YAML or JSON. The error is a *Refusal
+// Read reads a settings file, in YAML or JSON. The error is a *plan.Refusal
 // with every fault and its line.
-func ReadValues(path string) (Values, error) {
-	values := Values{}
+func Read(path string) (plan.Values, error) {
+	values := plan.Values{}
 	err := definition.ReadDocument(path, "give it a setting, such as `workers: 4`", func(root definition.Value) {
 		if !root.IsMapping() {
 			root.Fail(`expected "setting: value" pairs, such as "workers: 4"`)
 			return
 		}
-		options, seen := Options(), map[string]bool{}
+		options, seen := plan.Options(), map[string]bool{}
 		root.Each(func(key, value definition.Value) {
 			name, _ := key.Text()
-			at := slices.IndexFunc(options, func(o Option) bool { return spelling.Matches(name, o.Name, o.aliases) })
+			at := slices.IndexFunc(options, func(o plan.Option) bool { return spelling.Matches(name, o.Name, o.Aliases) })
 			switch {
 			case strings.HasPrefix(name, "x-"): // a place for anchors, as in a flow file
 			case at < 0:
@@ -36,7 +37,7 @@ func ReadValues(path string) (Values, error) {
 		})
 	})
 	if diagnostics, ok := errors.AsType[definition.Diagnostics](err); ok {
-		refusal := &Refusal{}
+		refusal := &plan.Refusal{}
 		for _, diagnostic := range diagnostics {
 			refusal.Reasons = append(refusal.Reasons, diagnostic.String())
 		}
@@ -45,7 +46,7 @@ func ReadValues(path string) (Values, error) {
 	return values, err
 }
 
-func settingHint(name string, options []Option) string {
+func settingHint(name string, options []plan.Option) string {
 	if slices.Contains([]string{"source", "target", "repo", "name", "dryrun", "json"}, spelling.Fold(name)) {
 		return "; give that on the command line"
 	}
@@ -61,8 +62,8 @@ func settingHint(name string, options []Option) string {
 
 // optionReader turns what a file has under one option into the values of its flag.
 type optionReader struct {
-	Option
-	values Values
+	plan.Option
+	values plan.Values
 }
 
 func (r optionReader) readAll(key, value definition.Value) {
@@ -71,12 +72,14 @@ func (r optionReader) readAll(key, value definition.Value) {
 	members := 0
 	value.Each(func(_, _ definition.Value) { members++ })
 	switch {
-	case nested && r.Form != Repeated:
+	case nested && r.Form != plan.Repeated:
 		value.Fail(r.Name + " takes a single value")
 	case single || members > 0:
 		r.read(nil, value)
-	case r.Name == "tables":
-		key.Fail(r.Name + ": " + errNoTables.Error())
+	default:
+		if _, err := r.Value(nil, ""); err != nil {
+			key.Fail(r.Name + ": " + err.Error())
+		}
 	}
 }
 
@@ -107,75 +110,7 @@ func (r optionReader) readLeaf(keys []string, value definition.Value) (err error
 	default:
 		text = "null"
 	}
-	if len(keys) > 0 {
-		if text, err = r.fromKeys(keys, text); err != nil {
-			return err
-		}
-	}
+	text, err = r.Value(keys, text)
 	r.values[r.Name] = append(r.values[r.Name], text)
-	return r.apply(&Settings{}, text)
-}
-
-var errTooDeep = errors.New("this is nested too deeply; each setting is a key of its own at the top of the file")
-
-// joinKeys makes one name of a key, which may have dots, and of the single word that may follow it.
-func joinKeys(keys []string, most int) (string, error) {
-	if len(keys) > most {
-		return "", errTooDeep
-	}
-	name, _, err := cutReference(keys[0], "")
-	for _, key := range keys[1:] {
-		inner, _, innerErr := cutReference(key, "")
-		w, ok := inner.asWord()
-		if innerErr != nil || !ok {
-			w = word{key, true}
-		}
-		name = append(name, w)
-	}
-	return name.String(), err
-}
-
-func valueOfKeys(keys []string, most int, text string) (string, error) {
-	subject, err := joinKeys(keys, most)
-	return subject + "=" + text, err
-}
-
-func valueOfTable(keys []string, text string) (string, error)  { return valueOfKeys(keys, 1, text) }
-func valueOfColumn(keys []string, text string) (string, error) { return valueOfKeys(keys, 2, text) }
-
-// membersOf puts the key before each name in a list.
-func membersOf(keys []string, text string) (string, error) {
-	owner, err := joinKeys(keys, 1)
-	if err != nil {
-		return "", err
-	}
-	members, err := readList(text, "a list of names", cutTable)
-	if err == nil && len(members) == 0 {
-		err = errNoName
-	}
-	spelled := make([]string, len(members))
-	for i, member := range members {
-		spelled[i] = owner + "." + member.subject.String()
-	}
-	return strings.Join(spelled, ","), err
-}
-
-// ruleOfScope takes NAME: ACTION or NAME=ACTION, under a table and a column if there are such keys.
-func ruleOfScope(keys []string, text string) (string, error) {
-	if !strings.Contains(text, "=") {
-		last := len(keys) - 1
-		keys, text = keys[:last], keys[last]+"="+text
-	}
-	if len(keys) == 0 {
-		return text, nil
-	}
-	scope, err := joinKeys(keys, 2)
-	var scoped []string
-	for rule := range strings.SplitSeq(text, ",") {
-		if _, err := rules.Parse(strings.TrimSpace(rule)); err != nil {
-			return "", err
-		}
-		scoped = append(scoped, scope+":"+strings.TrimSpace(rule))
-	}
-	return strings.Join(scoped, ","), err
+	return err
 }

@@ -1,19 +1,17 @@
 package settingsfile
 
 import (
-	"math/rand/v2"
+	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
-"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp"
 
-"github.com/levada-flow/levada/internal/plan"
-
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/plan"
 )
 
 func readFile(t *testing.T, text string) (plan.Values, error) {

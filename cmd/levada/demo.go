@@ -12,6 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/demo"
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/levada-flow/levada/processors"
 )
 
@@ -66,7 +67,7 @@ func runDemo(ctx context.Context, dir string, rows int64) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Running: levada migrate %s %s --verify\n", shellWord(request.Source.URL), shellWord(request.Target.URL))
+	fmt.Fprintf(os.Stderr, "Running: levada migrate %s %s --verify\n", spelling.ShellWord(request.Source.URL), spelling.ShellWord(request.Target.URL))
 	if err := (runJob{repo: filepath.Join(dir, "repository"), untilIdle: true}).run(ctx, definition); err != nil {
 		return err
 	}

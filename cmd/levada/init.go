@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/spf13/cobra"
 )
 
@@ -30,7 +31,7 @@ func initCommand() *cobra.Command {
 			if err := writeStarter(path); err != nil {
 				return err
 			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), "Wrote %s. Edit it, then check it with: levada validate %s\n", path, shellWord(path))
+			_, err := fmt.Fprintf(command.OutOrStdout(), "Wrote %s. Edit it, then check it with: levada validate %s\n", path, spelling.ShellWord(path))
 			return err
 		},
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/levada-flow/levada/processors"
 )
 
@@ -125,7 +126,7 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 		return err
 	}
 	if control.Running(j.repo) {
-		return fmt.Errorf("this migration is running in another process; to watch it: levada status --repo %s", shellWord(j.repo))
+		return fmt.Errorf("this migration is running in another process; to watch it: levada status --repo %s", spelling.ShellWord(j.repo))
 	}
 	fmt.Fprintln(os.Stderr, "Repository:", harmless(j.repo))
 	return j.run(ctx, definition)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 const (
@@ -131,7 +132,7 @@ func (s *migrationSummary) heldLines() (lines []string) {
 		}
 	}
 	for _, samples := range groupBy(s.HeldSamples, func(h heldSample) string { return h.Queue }) {
-		where := fmt.Sprintf(" %s --repo %s", shellWord(samples[0].Queue), shellWord(s.Repository))
+		where := fmt.Sprintf(" %s --repo %s", spelling.ShellWord(samples[0].Queue), spelling.ShellWord(s.Repository))
 		lines = append(lines, "To see every reason:", "  levada queue list"+where)
 		if slices.ContainsFunc(samples, func(h heldSample) bool { return h.row != "" }) {
 			lines = append(lines, "To get the rows, as JSON lines:", "  levada queue export"+where)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/migrate"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 const defaultRepo = ".levada"
@@ -68,7 +69,7 @@ func listRepositories(known []migrate.Repository) (list string) {
 		if repo.Running {
 			state = "running"
 		}
-		list += fmt.Sprintf("\n  --repo %s  (%s)", harmless(shellWord(repo.Dir)), state)
+		list += fmt.Sprintf("\n  --repo %s  (%s)", spelling.ShellWord(repo.Dir), state)
 	}
 	if len(known) > most {
 		list += fmt.Sprintf("\n  and %d older ones beside them", len(known)-most)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 // stopGrace is how long a stop may take before the process just ends, which is safe.
@@ -170,7 +171,7 @@ func heldNotice(repo string, status flow.Status) error {
 	notice := fmt.Sprintf("finished, with %s held. To see why:", plural(status.Held, "flowfile"))
 	for _, q := range status.Queues {
 		if q.Held && q.Count > 0 {
-			notice += fmt.Sprintf("\n  levada queue list %s --repo %s", shellWord(q.Name), shellWord(repo))
+			notice += fmt.Sprintf("\n  levada queue list %s --repo %s", spelling.ShellWord(q.Name), spelling.ShellWord(repo))
 		}
 	}
 	return errors.New(notice)

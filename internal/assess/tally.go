@@ -96,7 +96,9 @@ func gistOf(cause string) string {
 var ownLength = regexp.MustCompile(`^it has \d+ (\w+), and the limit is (\d+)$`)
 
 // reasonOf makes a cause true of all the values that share its gist.
-func reasonOf(cause string) string { return ownLength.ReplaceAllString(cause, "it has more than $2 $1") }
+func reasonOf(cause string) string {
+	return ownLength.ReplaceAllString(cause, "it has more than $2 $1")
+}
 
 // brief spells the beginning of a value.
 func brief(v record.Value) string {

@@ -46,10 +46,10 @@ func TestKeysThatOnlyTheTargetHasAreNoted(t *testing.T) {
 }
 
 func TestAdoptRefuses(t *testing.T) {
-	odd := table("t", "id!!", "Nmae/text", "n/date", "code!")
+	odd := table("t", "id!!", "Names/text", "n/date", "code!")
 	odd.Transactional = false
 	p, err := adopting(t, odd)
-	wantRefusal(t, err, "is not transactional", "has no column Name; if that is Nmae, use --rename-column t.Name=Nmae",
+	wantRefusal(t, err, "is not transactional", "has no column Name; if that is Names, use --rename-column t.Name=Names",
 		"column code that is NOT NULL", "has column n as date, and the source has int")
 	if p.Tables[0].Design.Create.SQL == nil {
 		t.Error("a refusal changed the plan")

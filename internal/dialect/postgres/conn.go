@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -88,7 +89,7 @@ func (l *link) watchStatement(kind byte, body []byte) error {
 		return dialect.Errorf(dialect.BadStatement, "COPY to or from the client cannot be run as a statement; use SELECT or INSERT")
 	case msgComplete:
 		verb, _, _ := strings.Cut(strings.TrimSuffix(string(body), "\x00"), " ")
-		l.altered = l.altered || verb == "SET" || verb == "RESET" || verb == "DISCARD" || verb == "DO" || verb == "CALL"
+		l.altered = l.altered || slices.Contains([]string{"SET", "RESET", "DISCARD", "DEALLOCATE", "DO", "CALL"}, verb)
 	}
 	return nil
 }

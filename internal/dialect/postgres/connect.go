@@ -71,7 +71,7 @@ type endpoint struct{ network, address string }
 // dial logs in to the given server, or else to the first of the URL's hosts
 // that will do.
 func (d *database) dial(ctx context.Context, only *endpoint) (*link, error) {
-	l := &link{status: idle}
+	l := &link{status: idle, prepared: map[string]*prepared{}}
 	config := d.config.Copy()
 	if only != nil {
 		config.ValidateConnect = nil

@@ -11,10 +11,9 @@ import (
 	"github.com/levada-flow/levada/internal/schema"
 )
 
-// familySQL defines family as the table with the given oid and all its
-// partitions and heirs.
+// familySQL defines family as the table $1 and all its partitions and heirs.
 const familySQL = `WITH RECURSIVE family (member) AS (
-	SELECT %s::pg_catalog.oid UNION SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = member) `
+	SELECT $1::pg_catalog.regclass::pg_catalog.oid UNION SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = member) `
 
 // requiredSQL is true of a row of pg_attribute that holds no NULL. From release 18,
 // NOT NULL may be NOT VALID.
@@ -27,18 +26,18 @@ UNION SELECT 'unique', '', '' FROM pg_catalog.pg_index WHERE indisunique AND ind
 UNION SELECT 'unlogged', nspname::text, relname::text FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
 	WHERE relkind = 'r' AND relpersistence = 'u' AND c.oid IN (SELECT member FROM family)
 UNION SELECT 'nullable', attname::text, '' FROM pg_catalog.pg_attribute
-	WHERE attnum > 0 AND NOT (` + requiredSQL + `) AND attrelid IN (SELECT member FROM family WHERE member <> %s)`
+	WHERE attnum > 0 AND NOT (` + requiredSQL + `) AND attrelid IN (SELECT member FROM family WHERE member <> $1)`
 
 // columnsSQL follows each domain down to its base type, collecting NOT NULL
 // and defaults on the way.
 const columnsSQL = `WITH RECURSIVE columns (place, name, type, modifier, required, defaulted, computed) AS (
 	SELECT attnum, attname, atttypid, atttypmod, ` + requiredSQL + `, atthasdef OR attidentity <> '', attgenerated <> ''
-	FROM pg_catalog.pg_attribute WHERE attrelid = %[1]s AND attnum > 0 AND NOT attisdropped
+	FROM pg_catalog.pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
 	UNION ALL
 	SELECT place, name, typbasetype, typtypmod, required OR typnotnull, defaulted OR typdefault IS NOT NULL, computed
 	FROM columns JOIN pg_catalog.pg_type ON oid = type AND typtype = 'd')
 SELECT name, type, modifier, pg_catalog.format_type(type, modifier), required, defaulted, computed,
-	(SELECT pg_catalog.array_position(conkey, place) FROM pg_catalog.pg_constraint WHERE conrelid = %[1]s AND contype = 'p')
+	(SELECT pg_catalog.array_position(conkey, place) FROM pg_catalog.pg_constraint WHERE conrelid = $1 AND contype = 'p')
 FROM columns JOIN pg_catalog.pg_type ON oid = type AND typtype <> 'd' ORDER BY place`
 
 func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
@@ -49,11 +48,11 @@ func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Tab
 	if err != nil {
 		return nil, err
 	}
-	traits, err := c.link.script(ctx, fmt.Sprintf(familySQL+traitsSQL, oid, oid))
+	traits, err := c.link.ask(ctx, familySQL+traitsSQL, oid)
 	if err != nil {
 		return nil, err
 	}
-	columns, err := c.link.script(ctx, fmt.Sprintf(columnsSQL, oid))
+	columns, err := c.link.ask(ctx, columnsSQL, oid)
 	if err != nil {
 		return nil, err
 	}
@@ -120,13 +119,13 @@ func (l *link) identify(ctx context.Context) (database, system string, err error
 // looked for along the search path.
 func (c *conn) findTable(ctx context.Context, name schema.TableName) (schema.TableName, string, error) {
 	for _, matches := range []string{`%s = %s`, `lower(%s::text COLLATE "default") = lower(%s)`} {
-		inSchema := "pg_catalog.pg_table_is_visible(c.oid)"
+		inSchema, args := "pg_catalog.pg_table_is_visible(c.oid)", []string{name.Name}
 		if name.Schema != "" {
-			inSchema = fmt.Sprintf(matches, "nspname", quoteText(name.Schema))
+			inSchema, args = fmt.Sprintf(matches, "nspname", "$2"), append(args, name.Schema)
 		}
-		found, err := c.link.script(ctx, `SELECT nspname, relname, c.oid
+		found, err := c.link.ask(ctx, `SELECT nspname, relname, c.oid
 			FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-			WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND `+fmt.Sprintf(matches, "relname", quoteText(name.Name))+` AND `+inSchema)
+			WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND `+fmt.Sprintf(matches, "relname", "$1")+` AND `+inSchema, args...)
 		if err != nil {
 			return name, "", err
 		}

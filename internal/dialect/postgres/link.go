@@ -44,6 +44,8 @@ type link struct {
 	read, filled int
 	// copyBuffer is kept from one load to the next.
 	copyBuffer []byte
+	// prepared has the session's named statements, by their SQL.
+	prepared map[string]*prepared
 
 	ctx     context.Context
 	unwatch func() bool

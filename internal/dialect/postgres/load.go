@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,14 +31,14 @@ const targetSQL = `SELECT relkind = 'v' OR EXISTS (SELECT FROM pg_catalog.pg_rew
 	(SELECT bit_or(tgtype) FROM pg_catalog.pg_trigger WHERE tgrelid = ANY (ARRAY(SELECT member FROM family))
 		AND (tgtype & 3 = 3 OR tgtype & 65 = 65) AND tgfoid <> 'pg_catalog.suppress_redundant_updates_trigger'::pg_catalog.regproc),
 	(SELECT coalesce(json_agg(attname), '[]') FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attidentity = 'a'),
-	` + insertedSQL + ` FROM pg_catalog.pg_class c WHERE c.oid = `
+	` + insertedSQL + ` FROM pg_catalog.pg_class c WHERE c.oid = $1`
 
 // target is a load's table as it is now, locked against change.
 type target struct {
 	dialect.Load
-	// table is quoted, and oid is an expression.
-	table, oid string
-	types      []typeInfo
+	// table is quoted.
+	table string
+	types []typeInfo
 	// indirect says that COPY does not write here as INSERT does: a view, or a
 	// table with a rule or under row security.
 	indirect bool
@@ -93,7 +92,6 @@ func checkLoad(load dialect.Load) error {
 // type is often valid, and wrong, as another.
 func (c *conn) inspect(ctx context.Context, load dialect.Load) (*target, error) {
 	t := &target{Load: load, table: quoteTable(load.Table)}
-	t.oid = quoteText(t.table) + "::pg_catalog.regclass"
 	// This is prepared and never run, so it needs no privilege.
 	sql := "SELECT " + t.list("", indexes(load.Columns)) + " FROM " + t.table
 	err := checkSQL(sql)
@@ -109,7 +107,7 @@ func (c *conn) inspect(ctx context.Context, load dialect.Load) (*target, error) 
 				column.Name, load.Table, column.Type.SQL, now.sql)
 		}
 	}
-	facts, err := c.link.script(ctx, fmt.Sprintf(familySQL, t.oid)+targetSQL+t.oid)
+	facts, err := c.link.ask(ctx, familySQL+targetSQL, t.table)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +139,7 @@ func (t *target) checkInserted(ctx context.Context, l *link, sent, stored int64)
 	if stored == sent {
 		return nil
 	}
-	now, err := l.script(ctx, fmt.Sprintf(familySQL, t.oid)+"SELECT "+insertedSQL)
+	now, err := l.ask(ctx, familySQL+"SELECT "+insertedSQL, t.table)
 	if err != nil || number(now.rows[0][0])-t.inserted == sent {
 		return err
 	}

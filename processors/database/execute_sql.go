@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/avro"
@@ -145,18 +146,33 @@ type executeSQL struct {
 	verdicts sync.Map
 }
 
+// Trigger lets pages that are read in a moment share a commit. Any other statement
+// has one of its own, since it may be slow, or change something.
 func (e *executeSQL) Trigger(ctx context.Context, session *flow.Session) error {
-	x := &execution{session: session}
-	if !e.config.IsSource() {
-		if x.input = session.Get(); x.input == nil {
+	if e.config.IsSource() {
+		return e.execute(ctx, &execution{session: session})
+	}
+	started, first := time.Now(), true
+	for input := session.Get(); input != nil; input, first = session.Get(), false {
+		_, paged := input.Attribute(rangeAttribute)
+		if !paged && !first {
+			session.Keep(input)
 			return nil
 		}
-		x.inputID, _ = x.input.Attribute("uuid")
+		x := &execution{session: session, input: input}
+		x.inputID, _ = input.Attribute("uuid")
 		if reason, judged := e.verdicts.LoadAndDelete(x.inputID); judged {
 			x.fail(reason.(string))
 			return nil
 		}
+		if err := e.execute(ctx, x); err != nil || !paged || x.alone || session.Full() || time.Since(started) > timePerTrigger {
+			return err
+		}
 	}
+	return nil
+}
+
+func (e *executeSQL) execute(ctx context.Context, x *execution) error {
 	err := e.run(ctx, x)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", x.subject(), err)
@@ -191,6 +207,7 @@ func (e *executeSQL) run(ctx context.Context, x *execution) (err error) {
 
 	effect, lease := dialect.EffectOf(x.sql), e.database.Reader
 	writes := effect >= dialect.ChangesRows || changesData(x.before) || changesData(x.after)
+	x.alone = effect != dialect.ChangesNothing || len(x.before)+len(x.after) > 0 || e.config.IsSet("max_rows_per_flowfile")
 	x.flush = func() error { return e.database.flushIfSafe(x.session, writes) }
 	switch {
 	case writes:
@@ -232,7 +249,7 @@ func (x *execution) statement() (string, error) {
 func (x *execution) subject() string {
 	if x.input != nil {
 		table, _ := x.input.Attribute("generatetablefetch.tableName")
-		if words, paged := x.input.Attribute("generatetablefetch.range"); paged {
+		if words, paged := x.input.Attribute(rangeAttribute); paged {
 			return fmt.Sprintf("read %s (%s)", table, words)
 		}
 	}

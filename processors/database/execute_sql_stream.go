@@ -28,6 +28,8 @@ type execution struct {
 	before, after []string
 	// flush sends on the parts made so far.
 	flush func() error
+	// alone says that no other statement may follow it in its session.
+	alone bool
 
 	resultID string
 	// waited is how long the result took to begin.

@@ -13,7 +13,10 @@ import (
 	"github.com/levada-flow/levada/internal/paging"
 )
 
-const lookBackAttribute = "generatetablefetch.lookBack"
+const (
+	lookBackAttribute = "generatetablefetch.lookBack"
+	rangeAttribute    = "generatetablefetch.range"
+)
 
 func init() { specs = append(specs, generateTableFetchSpec) }
 
@@ -98,7 +101,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		{Name: lookBackAttribute, Description: "The look-back, if there is one. PutDatabaseRecord warns if it is to insert such rows."},
 		{Name: "generatetablefetch.limit", Description: "The partition size."},
 		{Name: "generatetablefetch.offset", Description: "The page's index times the partition size."},
-		{Name: "generatetablefetch.range", Description: "The page's key range, in words."},
+		{Name: rangeAttribute, Description: "The page's key range, in words."},
 		{Name: "generatetablefetch.sql.error", Description: "Why an input went to failure."},
 		{Name: "fragment.identifier", Description: "The same for all pages of a firing."},
 		{Name: "fragment.index", Description: "The page's index, from 0."},
@@ -252,7 +255,7 @@ func (f *firing) emit(page paging.Page) error {
 	file := f.create()
 	size := f.plan.Size
 	file.Set("generatetablefetch.whereClause", page.Where)
-	file.Set("generatetablefetch.range", page.Range)
+	file.Set(rangeAttribute, page.Range)
 	file.Set("generatetablefetch.limit", strconv.FormatInt(size, 10))
 	file.Set("generatetablefetch.offset", strconv.FormatInt(f.Pages*size, 10))
 	content := f.session.Write(file)

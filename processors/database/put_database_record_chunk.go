@@ -258,7 +258,7 @@ func (c *inputChunk) keyOf(row record.Row) string {
 // wrap names the table and the chunk's range in an error.
 func (c *inputChunk) wrap(err error) error {
 	what := strings.TrimSpace("load " + c.table.String())
-	if keys, _ := c.file.Attribute("generatetablefetch.range"); keys != "" {
+	if keys, _ := c.file.Attribute(rangeAttribute); keys != "" {
 		what += " (" + keys + ")"
 	}
 	return fmt.Errorf("%s: %w", what, err)

@@ -152,7 +152,7 @@ func (j runJob) judge(ctx context.Context, err error, status flow.Status, ends b
 	timedOut := errors.Is(err, errTimeout)
 	switch {
 	case err != nil && !stopped:
-		return "failed", exitError{exitFailed, fmt.Errorf("%w\nNothing is lost: the same command goes on from here", err)}
+		return "failed", exitError{exitFailed, fmt.Errorf("%w\nNothing is lost: once that is mended, the same command goes on from here", err)}
 	case stopped && !ends && !timedOut:
 		return "stopped", nil
 	case status.Unfinished:

@@ -69,48 +69,6 @@ func (l *Ledger) deliveryID(key string, start int64) string {
 	return Digest(l.Run, strconv.FormatInt(l.Generation, 10), key, strconv.FormatInt(start, 10))
 }
 
-// Open readies the target for deliveries of this generation. A target that knows
-// the run must be at that generation already. It may be repeated, also
-// concurrently. The owner is stored for a person who reads the table.
-func (l *Ledger) Open(ctx context.Context, owner string) error {
-	if l.Generation > 1 {
-		if err := l.Check(ctx); err != nil {
-			return err
-		}
-	}
-	return l.lease(ctx, func(conn dialect.Conn) (err error) {
-		for range triesToOpen {
-			if err = l.enter(ctx, conn, owner); dialect.CauseOf(err) != dialect.Missing {
-				break
-			}
-		}
-		return err
-	})
-}
-
-// triesToOpen allows for other runs that end, and drop the table, as this one begins.
-const triesToOpen = 20
-
-// enter makes the table and the run's row, unless they are there.
-func (l *Ledger) enter(ctx context.Context, conn dialect.Conn, owner string) error {
-	if err := l.create(ctx, conn); err != nil {
-		return err
-	}
-	generation, err := l.generation(ctx, conn, false)
-	if errors.Is(err, errNoRow) {
-		_, err = conn.Exec(ctx, l.insertion()+"VALUES (?, ?, ?, ?)",
-			value.Text(l.Run), value.Text(runRow), value.Int(l.Generation), value.Text(fmt.Sprintf("%s owner=%+q", entryVersion, owner)))
-		if dialect.CauseOf(err) != dialect.Duplicate {
-			return err
-		}
-		generation, err = l.generation(ctx, conn, false)
-	}
-	if err != nil {
-		return err
-	}
-	return l.compare(generation)
-}
-
 // Check makes sure that the target knows the run, and is at this generation.
 func (l *Ledger) Check(ctx context.Context) error {
 	return l.lease(ctx, func(conn dialect.Conn) error { return l.checkGeneration(ctx, conn, false) })
@@ -151,27 +109,6 @@ func (l *Ledger) Count(ctx context.Context) (count int64, err error) {
 		return err
 	})
 	return count, err
-}
-
-func (l *Ledger) create(ctx context.Context, conn dialect.Conn) error {
-	if _, err := l.generation(ctx, conn, false); dialect.CauseOf(err) == dialect.Missing {
-		// Of two creations at once, one may fail although the table is there.
-		_, refusal := conn.Exec(ctx, l.Database.CreateLedger(l.Table))
-		if _, err := l.generation(ctx, conn, false); refusal != nil && err != nil && !errors.Is(err, errNoRow) {
-			return refusal
-		}
-	} else if err != nil && !errors.Is(err, errNoRow) {
-		return err
-	}
-	table, err := conn.Describe(ctx, l.Table)
-	if err == nil && !table.Transactional {
-		return fmt.Errorf("%w: the table is not transactional", ErrNoLedger)
-	}
-	if err == nil && table.Unlogged.Name != "" {
-		return fmt.Errorf("%w: a crash of the server would empty it; run `ALTER TABLE %s SET LOGGED`",
-			ErrNoLedger, l.Database.QuoteTable(table.Unlogged))
-	}
-	return err
 }
 
 // raise brings the run's row from the generation that was found to ours.

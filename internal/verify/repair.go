@@ -12,9 +12,9 @@ import (
 const (
 	// mostSearches bounds the searches inside one transaction.
 	mostSearches = 3
-	// With no key, each extra row may cost a scan of the table. From so many on, if
-	// they are also one row in so many, it is quicker to write the table again.
-	manyExtraRows = 1000
+	// With no index, each extra row may cost a scan of the table. From so many on it
+	// is quicker to write the table again, whatever its size.
+	manyExtraRows = 200
 )
 
 // repairer mends one table in one transaction.
@@ -88,8 +88,7 @@ func newRepairer(m *comparison, changes [kinds]*change, catalogue *schema.Catalo
 		return !c.Generated && !slices.Contains(names, c.Name)
 	})
 	changes[extra].guards, changes[different].guards = m.planGuards(catalogue)
-	if len(m.copy.Indexes) == 0 && !r.ownColumns && len(changes[extra].guards) == 0 &&
-		found.Extra >= max(manyExtraRows, found.TargetRows/manyExtraRows) {
+	if len(m.copy.Indexes) == 0 && !r.ownColumns && len(changes[extra].guards) == 0 && found.Extra >= manyExtraRows {
 		changes[extra] = &change{Load: dialect.Load{Table: m.copy.Name, Statement: dialect.Delete}}
 	}
 	return r

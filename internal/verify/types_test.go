@@ -55,7 +55,7 @@ func (r *rig) copyInto(table string) (expectRight func(when string, got Result))
 	expectRight = func(when string, got Result) {
 		t.Helper()
 		if got.Different+got.Extra > 0 || got.Missing != setAside || setAside > 0 && r.source.Engine == r.target.Engine {
-			t.Fatalf("%s, after %s: %v: %v %s", table, when, got, got.Examples, got.Obstacle)
+			t.Fatalf("%s, after %s: %v, with %d set aside: %s %v", table, when, got, setAside, got.Obstacle, got.Examples)
 		}
 	}
 	expectRight("the copy", copied)
@@ -84,7 +84,11 @@ func testNeighboursDiffer(r *rig, types [][]string) {
 // With no key, a repair must find rows by values of every type.
 func testDoubledRowsAreExtra(r *rig) {
 	expectRight := r.copyInto("bare")
-	r.target.Exec(r.t, "INSERT INTO bare SELECT * FROM bare")
+	sql := "INSERT INTO bare SELECT * FROM bare"
+	if r.target.Engine == "mysql" {
+		sql = "SET sql_mode = 'ALLOW_INVALID_DATES'; " + sql
+	}
+	r.target.Exec(r.t, sql)
 	got := r.repair()["t"]
 	if expectRight("a repair", got); got.Repaired != got.TargetRows {
 		r.t.Errorf("%d rows were doubled, and the result is %v", got.TargetRows, got)

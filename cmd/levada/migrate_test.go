@@ -43,6 +43,7 @@ func (s *scene) add(name, engine string, setenv func(name, value string)) {
 	if db.Server != nil {
 		setenv(name+"_AT", db.Server.Address()+"/"+db.Name)
 		setenv(name+"_USER", db.User)
+		setenv(name+"_NAME", db.Name)
 	}
 }
 
@@ -64,7 +65,7 @@ func runMigrateScripts(t *testing.T, dir string, engines map[string]string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": expectStatus, "await": awaitOutput, "absent": expectAbsent,
-			"database": addDatabase, "on": runOn, "rows": expectRows, "same": expectSame, "client": runClient,
+			"database": addDatabase, "on": runOn, "admin": runAsAdmin, "rows": expectRows, "same": expectSame, "client": runClient,
 		},
 	})
 }
@@ -87,6 +88,11 @@ func runOn(ts *testscript.TestScript, negated bool, args []string) {
 	if err := db.Run(statements); negated != (err != nil) {
 		ts.Fatalf("the statements gave: %v", err)
 	}
+}
+
+// runAsAdmin is "admin NAME STATEMENTS", for what only a superuser may do.
+func runAsAdmin(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(sceneOf(ts).databases[args[0]].Admin().Run(args[1]))
 }
 
 // runClient is "client NAME FILE": the engine's own client runs the file, where it has one.

@@ -72,7 +72,7 @@ func Make(ctx context.Context, settings Settings, source dialect.Database, targe
 	}
 	for _, phase := range [][]func(){
 		{}, // the faults of a query would show again as columns that are missing
-		{p.resolveSchemas, p.choose, p.resolveAsks},
+		{p.resolveSchemas, p.choose, p.refusePartlySeen, p.resolveAsks},
 		{p.nameTables, p.refuseSelfCopies, p.mergePartitions, p.nameConstraints, p.want},
 	} {
 		for _, step := range phase {
@@ -105,7 +105,7 @@ func (p *planner) readCatalogues(ctx context.Context, target Target) (err error)
 	p.Target = &schema.Catalogue{Server: target.Server}
 	if target.Database != nil {
 		p.designer = target.Database
-		p.Target, err = readCatalogue(ctx, target.Database, p.isDestination)
+		p.Target, err = p.readTarget(ctx, target.Database)
 		if absent, ok := errors.AsType[*fs.PathError](err); ok && absent.Op == "stat" && errors.Is(absent, fs.ErrNotExist) {
 			p.Target = &schema.Catalogue{Server: p.designer.Typical(target.Database.Engine())}
 			p.Target.Server.ID, p.Target.Server.Database = absent.Path, filepath.Base(absent.Path)
@@ -131,6 +131,22 @@ func readCatalogue(ctx context.Context, database dialect.Database, also func(str
 	}
 	defer conn.Release()
 	return conn.Catalogue(ctx, also)
+}
+
+// readTarget includes the databases whose foreign keys refer to a destination, since emptying a table may break those.
+func (p *planner) readTarget(ctx context.Context, target dialect.Database) (*schema.Catalogue, error) {
+	conn, err := target.Reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Release()
+	var referrers []string
+	if finder, ok := conn.(dialect.ReferrerFinder); ok {
+		if referrers, err = finder.Referrers(ctx, p.isDestination); err != nil {
+			return nil, err
+		}
+	}
+	return conn.Catalogue(ctx, func(name string) bool { return p.isDestination(name) || slices.Contains(referrers, name) })
 }
 
 // isDestination reports that a rename sends tables to this schema.
@@ -200,6 +216,7 @@ func (p *planner) design() {
 	}
 	design := p.designer.Design(wanted, p.Target.Server)
 	p.Preamble, p.Before, p.After = design.Preamble, design.Before, design.After
+	p.notePartlySeen()
 	p.noteLeftBehind()
 	p.Notes = append(p.Notes, design.Notes...)
 	for i, t := range p.Tables {

@@ -12,6 +12,8 @@ type Catalogue struct {
 	Supports []Support
 	// Others are the routines, events and the like, which no target gets.
 	Others []Object
+	// PartlySeen are the schemas that may have tables which the server hides from the user.
+	PartlySeen []string
 }
 
 // Server describes a database and the server that it is on.

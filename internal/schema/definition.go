@@ -24,6 +24,8 @@ type Definition struct {
 	Partitioned bool
 	// Transactional is false where neither a snapshot nor a rollback covers it.
 	Transactional bool
+	// PartlySeen says that it may have columns which the server hides from the user.
+	PartlySeen bool
 	// Rows and Bytes are estimates of its own data, without indexes. A Parent's
 	// are those of all its parts. Bytes counts values as they are read.
 	Rows, Bytes int64

@@ -44,17 +44,15 @@ func (l *link) catalogue(ctx context.Context, also func(schema string) bool) (*s
 	if err != nil {
 		return nil, err
 	}
-	schemas, err := l.texts(ctx, "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA ORDER BY SCHEMA_NAME")
+	names, _, err := l.databases(ctx, also)
 	if err != nil {
 		return nil, err
 	}
 	catalogue := &schema.Catalogue{Server: server}
-	for _, row := range schemas {
-		if name := row[0]; name == server.Database || also != nil && !slices.Contains(systemSchemas, name) && also(name) {
-			r := &schemaReader{link: l, catalogue: catalogue, schema: name, transactional: transactional, byName: map[string]*tableReading{}}
-			if err := r.read(ctx); err != nil {
-				return nil, fmt.Errorf("read the catalogue of %s: %w", name, err)
-			}
+	for _, name := range names {
+		r := &schemaReader{link: l, catalogue: catalogue, schema: name, transactional: transactional, byName: map[string]*tableReading{}}
+		if err := r.read(ctx); err != nil {
+			return nil, fmt.Errorf("read the catalogue of %s: %w", name, err)
 		}
 	}
 	linkSequences(catalogue)
@@ -62,6 +60,21 @@ func (l *link) catalogue(ctx context.Context, also func(schema string) bool) (*s
 		return cmp.Or(cmp.Compare(a.Name.Schema, b.Name.Schema), cmp.Compare(a.Name.Name, b.Name.Name))
 	})
 	return catalogue, nil
+}
+
+// databases parts those that the user may see into the ones that a catalogue reads, and the users' others.
+func (l *link) databases(ctx context.Context, also func(schema string) bool) (read, others []string, err error) {
+	found, err := l.texts(ctx, "SELECT SCHEMA_NAME, DATABASE() FROM information_schema.SCHEMATA ORDER BY SCHEMA_NAME")
+	for _, row := range found {
+		switch name, home := row[0], row[1]; {
+		case name != home && slices.Contains(systemSchemas, name):
+		case name == home || also != nil && also(name):
+			read = append(read, name)
+		default:
+			others = append(others, name)
+		}
+	}
+	return read, others, err
 }
 
 // schemaReader reads one database. MariaDB fills each table of information_schema
@@ -98,7 +111,7 @@ func (t *tableReading) expression(sql string) *schema.Expression {
 
 func (r *schemaReader) read(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
-		r.readTables, r.readColumns, r.readChecks, r.readIndexes, r.readForeignKeys,
+		r.readTables, r.readGrants, r.readColumns, r.readChecks, r.readIndexes, r.readForeignKeys,
 		r.readPartitions, r.readTriggers, r.readSequences, r.readOthers,
 	} {
 		if err := step(ctx); err != nil {

@@ -41,6 +41,11 @@ func (f *Fitter) toBool(v record.Value) (record.Value, error) {
 }
 
 func (f *Fitter) toInt(v record.Value) (record.Value, error) {
+	if v.Kind == record.String && f.column.Type.Truth {
+		if parsed, ok := value.Parse(record.Bool, v.Bytes); ok {
+			v = parsed
+		}
+	}
 	n, why := f.integer(v)
 	switch {
 	case why == nil:

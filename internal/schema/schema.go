@@ -80,6 +80,8 @@ type Type struct {
 	NoNUL bool
 	// Finite marks floating point that cannot hold NaN or an infinity.
 	Finite bool
+	// Truth marks the integer that stands in for a boolean, and so takes words such as "true".
+	Truth bool
 	// Bits is the width of a bit string, or AnyBits; 0 for every other type. Its
 	// values are binary digits if Kind is String, and otherwise numbers.
 	Bits int

@@ -69,7 +69,7 @@ func chooseForms(from, to column) (source, target form) {
 		floatBits:  cmp.Or(min(from.floatBits(), to.floatBits()), from.floatBits(), to.floatBits()),
 		scaled:     from.keepsScale() && to.keepsScale(),
 		signedZero: from.keepsZeroSign() && to.keepsZeroSign(),
-		truth:      from.Family == schema.Boolean || to.Family == schema.Boolean,
+		truth:      from.Family == schema.Boolean || to.Family == schema.Boolean || to.Type.Truth,
 	}
 	if shared.meaning == asJSON {
 		shared = form{meaning: asJSON, scaled: from.keeping != dialect.ParsedJSON && to.keeping != dialect.ParsedJSON}

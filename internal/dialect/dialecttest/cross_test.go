@@ -131,6 +131,16 @@ func TestCopyInEveryDirection(t *testing.T) {
 	})
 }
 
+func TestSQLiteBooleansMayBeWords(t *testing.T) {
+	dbtest.EachServer(t, func(t *testing.T, target *dbtest.Database) {
+		from, to := newSuite(t, dbtest.SQLite(t)), newSuite(t, target)
+		from.setUp("CREATE TABLE original (n INT, v BOOLEAN); INSERT INTO original VALUES (1, 't'), (2, 'f'), (3, 'true'), (4, 0)")
+		to.setUp("CREATE TABLE copied (n INT, v BOOLEAN)")
+		to.load("copied", dialect.Insert, nil, from.extract("SELECT * FROM original"))
+		to.holds("SELECT n FROM copied WHERE v ORDER BY n", "1", "3")
+	})
+}
+
 func TestBitStringsKeepTheirBits(t *testing.T) {
 	dbtest.EachServer(t, func(t *testing.T, source *dbtest.Database) {
 		const filled = `CREATE TABLE %s (v BIT(8), w BIT(64)); INSERT INTO %[1]s VALUES (B'00000010', X'0000000000000002'),

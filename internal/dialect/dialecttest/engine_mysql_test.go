@@ -84,6 +84,7 @@ var mysqlEngine = engine{
 		{sql: "INET6", mariaDBOnly: true, cells: []cell{{"'2001:db8::1'", text("2001:db8::1")}}},
 	},
 	refusals: []refusal{
+		{"TINYINT", text("true")}, {"TINYINT(1)", text("maybe")},
 		{"TINYINT", integer(128)}, {"INT UNSIGNED", integer(-1)}, {"INT", decimal("1.5")}, {"INT", text("12abc")}, {"INT", text("")},
 		{"BIGINT UNSIGNED", decimal("18446744073709551616")}, {"BIGINT UNSIGNED", integer(-1)}, {"BIT(2)", integer(4)}, {"BIT(8)", text("0010")},
 		{"FLOAT", float(0.1234567890123)}, {"FLOAT(5,2)", value.Float32(1.125)}, {"DOUBLE(5,2)", float(1.125)},

@@ -92,6 +92,7 @@ func describeShape(parsed columnType, sql string, size int64, s server) schema.T
 	switch parsed.name {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
 		describeInteger(&t, integerBits[parsed.name], parsed.unsigned)
+		t.Truth = sql == "tinyint(1)"
 	case "bit":
 		t.Bits = parsed.number(0)
 		describeInteger(&t, t.Bits, true)

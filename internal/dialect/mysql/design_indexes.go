@@ -19,6 +19,8 @@ type indexDraft struct {
 	leading []*columnDraft
 	// early says that it is made with the table.
 	early, fulltext bool
+	// hashed says that it has become a hash, which keeps values unique and serves no search.
+	hashed bool
 }
 
 // draftIndexes adds to the wanted indexes those that a counter or a foreign key needs.
@@ -27,6 +29,7 @@ func (t *tableDraft) draftIndexes(counter *columnDraft) {
 	for _, index := range t.wanted.Indexes {
 		taken.take(index.Name)
 	}
+	var hashed []schema.Index
 	for _, index := range t.wanted.Indexes {
 		if index.Primary {
 			index.Name = taken.invent(dialect.IndexName, t.wanted.Name.Name+"_key") // in case it is too long to be primary
@@ -35,6 +38,14 @@ func (t *tableDraft) draftIndexes(counter *columnDraft) {
 		}
 		if err := t.draftIndex(index); err != nil {
 			t.note(schema.NotCarried, indexSubject(index), err.Error())
+		} else if t.indexes[len(t.indexes)-1].hashed {
+			hashed = append(hashed, index)
+		}
+	}
+	for _, key := range hashed {
+		search := schema.Index{Name: taken.invent(dialect.IndexName, key.Name+"_search"), Parts: key.Parts}
+		if err := t.draftIndex(search); err != nil {
+			t.note(schema.NotCarried, indexSubject(key)+": its use in searches", err.Error())
 		}
 	}
 	need := func(columns []*columnDraft, stem string) *indexDraft {
@@ -92,7 +103,7 @@ func (t *tableDraft) draftIndex(index schema.Index) error {
 			return err
 		}
 		if index.Unique {
-			kind = "UNIQUE KEY"
+			kind, draft.hashed = "UNIQUE KEY", index.Method == methodHash && !ours
 		}
 	}
 	if draft.sql, draft.early = kind+" "+quoteName(index.Name), index.Primary; index.Primary {

@@ -166,12 +166,12 @@ func (t *tableDraft) hashParts(index *schema.Index, parts []keyPart, share int64
 		}
 		parts[i] = keyPart{expression: "unhex(sha2(" + p.expression + ", 256))"}
 	}
-	if text := "it is too long for an index, so a hash keeps it unique and it speeds up no search"; index.Primary {
+	if text := "it is too long for an index, so a hash keeps it unique"; index.Primary {
 		t.note(schema.Changed, indexSubject(*index), text+"; it is the unique key "+index.Name)
 	} else if !t.sameProduct() {
 		t.note(schema.Changed, indexSubject(*index), text)
 	}
-	index.Primary = false
+	index.Primary, index.Method = false, methodHash
 	return nil
 }
 

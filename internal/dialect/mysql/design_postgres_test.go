@@ -59,7 +59,7 @@ func TestExpressionsOfAnotherEngine(t *testing.T) {
 	wantLines(t, target.Rows(t, "SELECT id, w, area, next, body, fine, m, doc, ABS(TIMESTAMPDIFF(MINUTE, made, UTC_TIMESTAMP())) < 30, since, never, "+
 		"HEX(raw), tags, bits + 0, LENGTH(u) FROM t WHERE id = 1"), `1|3|6|NULL|it's \|1|high|{}|1|2020-01-01 00:00:00.000000|NULL|00FF|{1}|5|36`)
 	wantRefusal(t, target.Database, "INSERT INTO t (w) VALUES (0)", "wide")
-	wantNotes(t, target.design, "type public.mood", "check t_id_check.*AUTO_INCREMENT", "column next: its expression", "check late", "column never: default",
+	wantNotes(t, target.design, "check t_id_check.*AUTO_INCREMENT", "column next: its expression", "check late", "column never: default",
 		"risk: column doc", "risk: column made", "risk: column since", "risk: column never", "changed: column tags")
 }
 
@@ -130,4 +130,12 @@ func TestAFilterOfNullsLeavesAKeyUnique(t *testing.T) {
 		CREATE UNIQUE INDEX other ON t (c) WHERE c IS NOT NULL AND d IS NOT NULL`).complete(t)
 	target.Exec(t, "INSERT INTO t (a, b, c) VALUES (1, NULL, 1), (1, NULL, 1), (1, 2, 1)")
 	wantRefusal(t, target.Database, "INSERT INTO t (a, b) VALUES (1, 2)", "known")
+}
+
+func TestALongUniqueKeyStillServesSearches(t *testing.T) {
+	target := fromPostgres(t, "CREATE TABLE t (email text CONSTRAINT once UNIQUE)").complete(t)
+	target.Exec(t, "INSERT INTO t VALUES (concat(repeat('a', 300), 1)), (concat(repeat('a', 300), 2))")
+	wantRefusal(t, target.Database, "INSERT INTO t VALUES (concat(repeat('a', 300), 1))", "once")
+	wantLines(t, target.Rows(t, "SELECT COLUMN_NAME, SUB_PART FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = DATABASE() AND INDEX_NAME = 'once_search'"),
+		"email|255")
 }

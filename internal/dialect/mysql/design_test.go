@@ -120,12 +120,12 @@ func TestKeysOnLongTextAreExact(t *testing.T) {
 	long := strings.Repeat("x", 5000)
 	must(t, load(t, target.db, "t", dialect.Insert, textRows("cafe||"+long+"a|", "CAFE||"+long+"A|", "café||"+long+"a |", "cafe ||NULL|", "x||NULL|")))
 	target.complete(t)
-	wantNotes(t, target.design, `risk: column k: it is varchar\(758\).*--type t.k=longtext`, "index once: .*hash", "index find: .*beginning")
+	wantNotes(t, target.design, `risk: column k: it is varchar\(758\).*--type t.k=longtext`, "index once: .*hash", "index once_search: .*beginning", "index find: .*beginning")
 	wantRefusal(t, target.Database, "INSERT INTO t VALUES ('y', '', '"+long+"A', '')", "Duplicate")
 
 	table.Columns[0].Override = "LONGTEXT"
 	target = create(t, neutral(table)).complete(t)
-	wantNotes(t, target.design, "primary key: .*hash.*unique key t_key", "index once", "index find")
+	wantNotes(t, target.design, "primary key: .*hash.*unique key t_key", "index t_key_search", "index once:", "index once_search", "index find")
 	target.Exec(t, "INSERT INTO t (k, short) VALUES ('"+long+"a', ''), ('"+long+"A', '')")
 	wantRefusal(t, target.Database, "INSERT INTO t (k, short) VALUES ('"+long+"a', '')", "Duplicate")
 }

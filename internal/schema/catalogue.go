@@ -49,8 +49,18 @@ type Object struct {
 // Support is a type, a sequence, a collation or an extension.
 type Support struct {
 	Object
+	// InColumns says that the columns which use it stand for all of it, as with an enum.
+	InColumns bool
 	// Native is for the dialect that read it.
 	Native any
+}
+
+// Unmade returns what is to be said to the user of a target that does not make it.
+func (s Support) Unmade() []Note {
+	if s.InColumns {
+		return nil
+	}
+	return []Note{{Kind: NotCarried, Subject: s.Kind + " " + s.Name.String(), Text: "it is not made; a column that uses it has a type or a counter of its own"}}
 }
 
 // Note says what a target will lack, or have otherwise than its source.

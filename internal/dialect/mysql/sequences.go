@@ -86,8 +86,7 @@ func (d *designer) designSupports(wanted *schema.Catalogue, design *dialect.Desi
 	for _, support := range wanted.Supports {
 		s, ours := support.Native.(*sequence)
 		if !ours || !d.server.mariaDB {
-			d.notes = append(d.notes, schema.Note{Kind: schema.NotCarried, Subject: support.Kind + " " + support.Name.String(),
-				Text: "it is not made on " + d.to.Product + "; a column that uses it has a type or a counter of its own"})
+			d.notes = append(d.notes, support.Unmade()...)
 			continue
 		}
 		home, found := homes[s.was.Schema]

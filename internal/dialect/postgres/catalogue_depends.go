@@ -256,7 +256,9 @@ func (r *catalogueReader) listSupports() {
 		case nil, newType, systemCollation, multirange:
 		default:
 			o.unused = !used[o]
-			r.catalogue.Supports = append(r.catalogue.Supports, schema.Support{Object: schema.Object{Kind: o.kind, Name: o.was}, Native: o})
+			r.catalogue.Supports = append(r.catalogue.Supports, schema.Support{
+				Object: schema.Object{Kind: o.kind, Name: o.was}, InColumns: used[o] && o.isEnumOrDomain(), Native: o,
+			})
 		}
 	}
 	objects := slices.Collect(maps.Values(r.objects))

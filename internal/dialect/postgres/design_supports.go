@@ -273,7 +273,7 @@ func (d *designer) designUnused(supports []schema.Support) {
 	for _, support := range supports {
 		o, ours := support.Native.(*object)
 		if !ours {
-			d.note(schema.NotCarried, support.Kind+" "+support.Name.String(), "it is not made; a column that uses it has a type or a counter of its own")
+			d.Notes = append(d.Notes, support.Unmade()...)
 			continue
 		}
 		_, homed := d.homes[o.was.Schema]

@@ -30,6 +30,14 @@ func (o *object) String() string {
 	return o.kind + " " + o.was.String()
 }
 
+func (o *object) isEnumOrDomain() bool {
+	switch o.detail.(type) {
+	case enum, *domain:
+		return true
+	}
+	return false
+}
+
 // The details of objects.
 type (
 	extension struct{}

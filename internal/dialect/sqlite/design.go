@@ -75,6 +75,9 @@ func (syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.De
 		}
 		design.Tables = append(design.Tables, t.complete())
 	}
+	for _, support := range wanted.Supports {
+		design.Notes = append(design.Notes, support.Unmade()...)
+	}
 	return design
 }
 

@@ -121,14 +121,23 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 		}
 		return err
 	}
-	definition, err := request.Definition(processors.Registry())
-	if err != nil {
-		return err
-	}
 	if control.Running(j.repo) {
 		return fmt.Errorf("this migration is running in another process; to watch it: levada status --repo %s", spelling.ShellWord(j.repo))
 	}
 	fmt.Fprintln(os.Stderr, "Repository:", harmless(j.repo))
+	if err := j.runRequest(ctx, request); !errors.Is(err, migration.ErrBehind) {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "The interrupted run is finished. Catching up with what has changed since it began.")
+	delete(request.Values, "reload")
+	return j.runRequest(ctx, request)
+}
+
+func (j *migrateJob) runRequest(ctx context.Context, request migrate.Request) error {
+	definition, err := request.Definition(processors.Registry())
+	if err != nil {
+		return err
+	}
 	return j.run(ctx, definition)
 }
 

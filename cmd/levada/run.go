@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/spelling"
 )
@@ -115,6 +116,9 @@ func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
 	closed := engine.Close()
 	if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
 		return exitError{exitUsage, errors.Join(refusal, closed)}
+	}
+	if errors.Is(err, migration.ErrBehind) && closed == nil {
+		return migration.ErrBehind
 	}
 
 	var story *migrationSummary

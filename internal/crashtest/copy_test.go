@@ -75,7 +75,8 @@ connections:
 `))
 
 const (
-	exitHeld = 3
+	exitRefused = 2
+	exitHeld    = 3
 	// These two stand in for an exit status.
 	killed, crashed = -1, -2
 	// patience ends a copy that hangs.

@@ -122,3 +122,49 @@ func TestABlockedTargetDoesNotCutTheSourceShort(t *testing.T) {
 		t.Errorf("exit status %d with %d rows", got, rows)
 	}
 }
+
+func TestALoadThatWasLeftOutIsNotTakenForTheUsersRows(t *testing.T) {
+	t.Parallel()
+	m, source, target := interrupted(t, "PRIMARY KEY")
+	source.Exec(t, "CREATE TABLE other (id int)")
+	m.flags = []string{"--tables", "other"}
+	m.finish(0)
+	m.flags = []string{"--on-existing", "append"}
+	m.finish(exitRefused)
+	m.flags = []string{"--reload", "acct"}
+	m.finish(0)
+	wantBalanced(t, target)
+}
+
+func TestAnAppendCannotBeLeftHalfDone(t *testing.T) {
+	t.Parallel()
+	source, target := dbtest.Postgres(t), dbtest.SQLite(t)
+	fillShop(t, source)
+	target.Exec(t, "CREATE TABLE twins (tag varchar(20)); INSERT INTO twins VALUES ('mine')")
+	m := newMove(t, source, target, "--tables", "twins", "--on-existing", "append", "--chunk-rows", "5", "--workers", "1")
+	if !m.killWhen(func() bool { return rowsIn(target, "twins") > 1 }) {
+		t.Fatal("it ended before the kill")
+	}
+	m.flags = []string{"--tables", "t1"}
+	m.finish(exitRefused)
+	m.flags = []string{"--tables", "twins"}
+	m.finish(0)
+	compare(t, "twins", target.Rows(t, "SELECT * FROM twins"), append(source.Rows(t, "SELECT * FROM twins"), "mine"))
+}
+
+func TestAnIncrementalRunCatchesUpAfterItsKill(t *testing.T) {
+	t.Parallel()
+	source, target := dbtest.Postgres(t), dbtest.Postgres(t)
+	fillShop(t, source)
+	flags := []string{"--tables", "t0,twins", "--incremental", "--watermark", "t0=grp", "--chunk-rows", "100"}
+	m := newMove(t, source, target, append(flags, "--max-rate", "2000 rows")...)
+	if !m.killWhen(func() bool { return rowsIn(target, "t0") > 0 }) {
+		t.Fatal("it ended before the kill")
+	}
+	source.Exec(t, "UPDATE t0 SET grp = grp + 100; DELETE FROM twins WHERE tag < 'row 5'")
+	m.flags = flags
+	m.finish(0)
+	for _, query := range []string{"SELECT * FROM t0", "SELECT * FROM twins"} {
+		compare(t, query, target.Rows(t, query), source.Rows(t, query))
+	}
+}

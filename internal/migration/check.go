@@ -22,10 +22,13 @@ func (m *Migration) Check(ctx context.Context, store Store, file Attributed) (pr
 	setAside := s.counter(setAsideKey + t.Name)
 	switch {
 	case record.Bare || t.Hollow:
-	case m.Settings.Verify || record.Recheck && !m.Settings.NoRecheck:
+	case !m.behind && (m.Settings.Verify || record.Recheck && !m.Settings.NoRecheck):
 		err = m.compare(ctx, t, &record, setAside)
 	default:
 		err = m.countRows(ctx, t, &record, setAside)
+	}
+	if err == nil {
+		record.Stamp, err = m.stampOf(ctx, t)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("table %s: %w", t.Name, err)
@@ -47,12 +50,12 @@ func (m *Migration) countRows(ctx context.Context, t *table, record *tableRecord
 	agrees := func() bool {
 		// A row that an upsert set aside may be there from before.
 		missing := *record.SourceRows + record.Before - rows
-		return missing == setAside || record.Upsert && missing >= 0 && missing < setAside
+		return missing == setAside || record.Upsert && (missing >= 0 || record.Appended) && missing < setAside
 	}
 	switch {
 	case record.SourceRows != nil && agrees():
 		return nil
-	case m.Settings.NoRecheck && (record.Recheck || !m.sameData):
+	case m.behind, m.Settings.NoRecheck && (record.Recheck || !m.sameData):
 		if record.Upsert {
 			return nil
 		}
@@ -85,15 +88,14 @@ func (m *Migration) explain(t *table, record tableRecord, setAside int64, extra 
 	case record.Recheck:
 		text += "; the run spanned two snapshots, so the copy is not consistent"
 	}
+	if record.Appended {
+		return text + "; `levada verify` names the rows, and takes those from before for extra ones"
+	}
 	return text + "; mend it with `levada verify --repair`, or use --reload " + t.Name
 }
 
 func (m *Migration) compare(ctx context.Context, t *table, record *tableRecord, setAside int64) error {
-	name := record.Target
-	if t.Existing != nil {
-		name = t.Existing.Name
-	}
-	target, err := m.loadedTable(ctx, name)
+	target, err := m.loadedTable(ctx, t.targetName())
 	if err != nil {
 		return err
 	}
@@ -103,10 +105,18 @@ func (m *Migration) compare(ctx context.Context, t *table, record *tableRecord, 
 	}
 	record.Compared, record.SourceRows, record.TargetRows = &result, &result.SourceRows, &result.TargetRows
 	explained := result.Missing == setAside && result.Different == 0 || record.Upsert && result.Missing+result.Different <= setAside
-	if !explained || result.Extra != record.Before || result.Fault != "" {
+	if !explained || result.Extra != record.Before && (!record.Upsert || !record.Appended) || result.Fault != "" {
 		record.Difference = result.String() + m.explain(t, *record, setAside, result.Extra > 0)
 	}
 	return nil
+}
+
+func (m *Migration) stampOf(ctx context.Context, t *table) (string, error) {
+	target, err := m.loadedTable(ctx, t.targetName())
+	if target == nil {
+		return "", err
+	}
+	return target.Stamp, nil
 }
 
 // loadedTable describes a table of the target, or gives nil. One reading serves all.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
 )
 
@@ -25,21 +26,28 @@ func (m *Migration) countSource(ctx context.Context, t *table) (*int64, error) {
 	return &rows, err
 }
 
-func (t *table) onTarget(column string) dialect.Select {
-	name := t.Wanted.Name
+// targetName is in the target's own letter case.
+func (t *table) targetName() schema.TableName {
 	if t.Existing != nil {
-		name = t.Existing.Name
+		return t.Existing.Name
 	}
-	return dialect.Select{Columns: []string{column}, Table: name, Only: len(t.Parts) > 0}
+	return t.Wanted.Name
+}
+
+func (t *table) onTarget(column string) dialect.Select {
+	return dialect.Select{Columns: []string{column}, Table: t.targetName(), Only: len(t.Parts) > 0}
 }
 
 func (m *Migration) countTarget(ctx context.Context, t *table) (int64, error) {
 	return number(ctx, m.Target.Reader, m.Target.Select(t.onTarget("count(*)")))
 }
 
-func (m *Migration) hasRows(ctx context.Context, t *table) (found bool, err error) {
-	query := t.onTarget("1")
-	query.Limit = 1
-	err = dialect.EachRow(ctx, m.Target.Reader, countTag+m.Target.Select(query), func(record.Row) { found = true })
+func (m *Migration) hasRows(ctx context.Context, t *table) (bool, error) {
+	return anyRow(ctx, m.Target, t.onTarget("1"))
+}
+
+func anyRow(ctx context.Context, database dialect.Database, query dialect.Select) (found bool, err error) {
+	query.Columns, query.Limit = []string{"1"}, 1
+	err = dialect.EachRow(ctx, database.Reader, countTag+database.Select(query), func(record.Row) { found = true })
 	return found, err
 }

@@ -2,8 +2,6 @@ package migration
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -67,10 +65,12 @@ func (d *decision) decide(ctx context.Context, t *table, s *state) (err error) {
 	next := &t.next
 	next.Left, next.Hollow, next.Split, next.Rows, next.Bytes = false, t.Hollow, t.Split, t.Source.Rows, t.Source.Bytes
 	if next.Status == Waiting && (next.Prepare == create || next.Prepare == replace) {
-		next.Owned, next.Build = true, buildOf(t)
+		next.Owned, next.Build, next.Layout = true, buildOf(t), layoutOf(t)
 		for _, part := range t.Parts {
 			d.remade[part] = true
 		}
+	} else if next.Owned && t.Existing != nil {
+		t.noteLacking()
 	}
 	if next.Owned || t.Existing == nil {
 		return nil
@@ -82,16 +82,14 @@ func (d *decision) decide(ctx context.Context, t *table, s *state) (err error) {
 	return err
 }
 
-func buildOf(t *table) string {
-	digest := sha256.Sum256([]byte(strings.Join(t.Design.Create.SQL, "\x00")))
-	return hex.EncodeToString(digest[:8])
-}
-
 // renew begins a new load of the table.
 func (d *decision) renew(t *table, prepare preparation) {
 	t.next = tableRecord{
 		Target: t.Wanted.Name, Prepare: prepare, Generation: t.was.Generation + 1, Run: d.run, Reloaded: t.was.Reloaded,
-		Owned: t.was.Owned, Build: t.was.Build, Shape: t.Shape, Bare: d.Settings.SchemaOnly,
+		Owned: t.was.Owned, Build: t.was.Build, Layout: t.was.Layout, Shape: t.Shape, Bare: d.Settings.SchemaOnly,
+	}
+	if t.Existing != nil {
+		t.next.Stamp = t.Existing.Stamp
 	}
 	if t.Reload {
 		t.next.Reloaded = d.run
@@ -106,14 +104,22 @@ func (d *decision) renew(t *table, prepare preparation) {
 
 // begin is for a table that the repository has not loaded.
 func (d *decision) begin(ctx context.Context, t *table) error {
+	defer func() { t.next.Theirs = t.next.Prepare == truncate || t.next.Prepare == replace }()
 	t.was.Owned = t.was.Owned && !t.was.Bare && t.was.Target == t.Wanted.Name
 	switch {
 	case t.Existing == nil:
 		d.renew(t, create)
 		return nil
-	case d.Settings.OnExisting == "replace" || d.remade[t.Table]:
+	case d.Settings.OnExisting == "replace":
 		d.renew(t, replace)
 		return nil
+	case d.remade[t.Table]:
+		d.renew(t, replace)
+		occupied, err := d.hasRows(ctx, t)
+		if occupied && d.Settings.OnExisting != "truncate" {
+			d.refuse(t, "%s has rows, and must be made again as a part of %s; allow that with --on-existing replace", t.Wanted.Name, t.Wanted.Parents[0])
+		}
+		return err
 	}
 	d.renew(t, asItIs)
 	if t.Hollow || d.Settings.SchemaOnly {
@@ -124,7 +130,7 @@ func (d *decision) begin(ctx context.Context, t *table) error {
 		return err
 	}
 	switch {
-	case d.Settings.OnExisting == "truncate" && t.was.Owned && t.was.Build != buildOf(t):
+	case d.Settings.OnExisting == "truncate" && t.outgrown():
 		d.renew(t, replace)
 	case d.Settings.OnExisting == "truncate":
 		t.next.Prepare = truncate
@@ -151,14 +157,24 @@ func (d *decision) resume(ctx context.Context, t *table, s *state) error {
 	if was.Target != t.Wanted.Name {
 		change = fmt.Sprintf("it went to %s and would now go to %s", was.Target, t.Wanted.Name)
 	}
-	reload := t.Reload && was.Reloaded != d.run
+	// A command that is repeated after a kill resumes its reload, if that can get anywhere.
+	stuck := change != "" || t.Existing == nil || was.Abandoned || settings.MaxRejects >= 0 && s.setAside > settings.MaxRejects && t.queued.setAside > 0
+	reload := t.Reload && (was.Reloaded != d.run || stuck)
 	switch {
 	case was.Target != t.Wanted.Name && (reload || untouched):
 		return d.begin(ctx, t)
+	case was.Theirs:
+		// It may or may not have been cleared.
+		t.was.Owned = was.Owned && (was.Prepare == truncate || t.Existing != nil && t.Existing.Stamp != was.Stamp && was.Build == buildOf(t))
+		return d.begin(ctx, t)
 	case d.remade[t.Table]:
-		d.renew(t, replace)
+		d.empty(t, "making its parent", true)
 	case reload:
-		d.empty(t, "--reload")
+		d.reload(t, "--reload")
+	case was.Abandoned && settings.OnRestart == "resume":
+		d.refuse(t, "its load was given up when a run left it out, and %s has a part of its rows; load it again with --reload %s", was.Target, t.Name)
+	case was.Abandoned:
+		d.empty(t, "--on-restart", settings.OnRestart == "replace")
 	case was.Bare && settings.SchemaOnly && was.Status > Waiting && t.Existing != nil && change == "":
 		d.review(t, s)
 	case untouched && !was.Upsert:
@@ -172,11 +188,11 @@ func (d *decision) resume(ctx context.Context, t *table, s *state) error {
 	case untouched:
 		d.catchUp(t)
 	case settings.Incremental && was.Run != d.run && t.Watermark == "":
-		d.empty(t, "with no watermark, --incremental")
+		d.empty(t, "with no watermark, --incremental", false)
 	case was.Status == Loading && !was.Upsert && !was.Appended && settings.OnRestart == "replace":
 		d.renew(t, replace)
 	case was.Status == Loading && !was.Upsert && settings.OnRestart != "resume":
-		d.empty(t, "--on-restart")
+		d.reload(t, "--on-restart")
 	default:
 		return d.keep(ctx, t, s)
 	}
@@ -185,45 +201,52 @@ func (d *decision) resume(ctx context.Context, t *table, s *state) error {
 
 // keep is for a table whose rows stay, if they are still there.
 func (d *decision) keep(ctx context.Context, t *table, s *state) error {
-	expected := s.counters[writtenKey+t.Name] > 0 || len(t.was.Mark) > 0
-	if expected && !t.Hollow {
-		occupied, err := d.hasRows(ctx, t)
-		if err != nil {
-			return err
-		}
-		if !occupied {
-			d.refuse(t, "%s was emptied after rows had been loaded; load it again with --reload %s, or start over in a new repository, with --name or --repo",
-				t.was.Target, t.Name)
-		}
-	}
-	if d.Settings.Incremental && t.was.Run != d.run {
+	switch loss, err := d.loss(ctx, t, s); {
+	case err != nil:
+		return err
+	case loss != "" && t.Reload:
+		d.reload(t, "--reload")
+	case loss != "":
+		d.refuse(t, "%s %s; load it again with --reload %s, or start over in a new repository, with --name or --repo", t.was.Target, loss, t.Name)
+	case d.Settings.Incremental && t.was.Run != d.run:
 		d.catchUp(t)
-	} else {
+	default:
 		d.review(t, s)
 	}
 	return nil
 }
 
-// empty loads a table again from nothing.
-func (d *decision) empty(t *table, cause string) {
+// reload is empty for a user who has asked for it, and may have changed the table's design.
+func (d *decision) reload(t *table, cause string) {
+	d.empty(t, cause, t.Existing != nil && (t.outgrown() || t.was.Prepare == replace || d.Settings.OnExisting == "replace"))
+}
+
+// empty loads a table again from nothing. To remake it loses its grants and the user's indexes.
+func (d *decision) empty(t *table, cause string, remake bool) {
 	switch {
 	case t.was.Appended && d.Settings.OnExisting != "truncate" && d.Settings.OnExisting != "replace":
 		d.refuse(t, "%s would also remove the rows that %s had before; allow that with --on-existing truncate", cause, t.was.Target)
 	case t.Existing == nil:
 		d.renew(t, create)
-	case t.was.Owned && t.was.Build != buildOf(t), t.was.Appended && d.Settings.OnExisting == "replace", t.was.Prepare == replace:
+	case remake:
 		d.renew(t, replace)
 	default:
 		d.renew(t, truncate)
 	}
+	// Those rows are there until it is prepared.
+	t.next.Appended = t.was.Appended
 }
 
 // startAgain is for a table that has none of our rows. Pages that were cut in an
 // earlier snapshot are given up, and the settings may have changed.
 func (d *decision) startAgain(ctx context.Context, t *table) error {
 	was := t.was
-	if was.Prepare == truncate || was.Prepare == replace {
-		d.empty(t, "the restart")
+	switch {
+	case was.Prepare == replace && (!was.Appended || d.Settings.OnExisting == "replace"):
+		d.empty(t, "the restart", true)
+		return nil
+	case was.Prepare == truncate, was.Prepare == replace:
+		d.empty(t, "the restart", false)
 		return nil
 	}
 	if !was.Owned || t.Existing == nil {
@@ -269,6 +292,22 @@ func (d *decision) review(t *table, s *state) {
 		d.Settings.Verify && next.Compared == nil && !next.Bare && !t.Hollow:
 		next.fallBack(Indexed)
 	}
+}
+
+// leave is for a table that is no longer selected. It gives up an unfinished load.
+func (d *decision) leave(name string, record tableRecord, queued census, written int64) tableRecord {
+	record.Left = true
+	if record.Status != Loading && !queued.live() {
+		return record
+	}
+	record.Abandoned = !record.Upsert && written+queued.spooled > 0
+	if queued.retried > 0 || record.Abandoned && record.Appended {
+		d.refuse(&table{Table: &plan.Table{Name: name}}, "rows of it are on their way, and giving them up would leave %s in a state "+
+			"that no later run can finish; select it too, or start over in a new repository, with --name or --repo", record.Target)
+	}
+	record.fallBack(Waiting)
+	record.Generation++
+	return record
 }
 
 // changeOf says how two shapes differ, or nothing.

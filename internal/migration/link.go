@@ -82,7 +82,7 @@ func (m *Migration) Link(ctx context.Context, store Store, file Attributed) (pro
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", link.table, err)
 		}
-		result := linkRecord{Table: link.table, Problem: problem}
+		result := linkRecord{Table: link.table, Parent: link.Key.Parent, Problem: problem}
 		if problem != "" {
 			result.Suspended, problems = &link.KeyDesign, append(problems, problem)
 		}

@@ -51,6 +51,8 @@ type Migration struct {
 	checker *verify.Checker
 	// sameData says that the snapshot holds what the run's rows were read from.
 	sameData bool
+	// behind says that an incremental run has rows from an earlier snapshot, so another must follow it.
+	behind bool
 
 	mutex sync.Mutex
 	tasks []Task

@@ -2,7 +2,7 @@ package migration
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -74,21 +74,19 @@ func (m *Migration) clearing(a *agenda) clearing {
 // prepare takes every Waiting table to Created.
 func (m *Migration) prepare(ctx context.Context, store *batch, a *agenda) error {
 	s, c := m.state.Load(), m.clearing(a)
-	if err := m.recordSuspensions(store, a, c); err != nil {
+	if err := m.recordSuspensions(store, c); err != nil {
 		return err
 	}
 	m.enter("making the tables")
-	var steps []dialect.Step
-	for _, suspension := range c.suspensions {
-		steps = append(steps, suspension.step)
+	if err := m.clear(ctx, c); err != nil {
+		return err
 	}
-	steps = append(steps, c.steps...)
+	if err := m.forgetLinks(store, a, c); err != nil {
+		return err
+	}
 	waiting := slices.DeleteFunc(slices.Clone(a.tables), func(t *table) bool { return t.next.Status != Waiting })
 	if slices.ContainsFunc(waiting, (*table).toBeMade) {
-		steps = append(steps, m.plan.Before...)
-	}
-	for _, step := range steps {
-		if err := dialect.Apply(ctx, m.Target, step, true); err != nil {
+		if err := m.applyAll(ctx, m.plan.Before); err != nil {
 			return err
 		}
 	}
@@ -96,7 +94,8 @@ func (m *Migration) prepare(ctx context.Context, store *batch, a *agenda) error 
 		return err
 	}
 	for _, t := range waiting {
-		if t.next.Status, t.next.Prepare = Created, asItIs; t.next.Bare {
+		t.next.Appended = t.next.Appended && t.next.Prepare == asItIs
+		if t.next.Status, t.next.Prepare, t.next.Theirs = Created, asItIs, false; t.next.Bare {
 			t.next.Status = Loaded
 		}
 		s.saveTable(store, t.Name, t.next)
@@ -109,9 +108,52 @@ func (m *Migration) prepare(ctx context.Context, store *batch, a *agenda) error 
 
 func (t *table) toBeMade() bool { return t.next.Prepare == create || t.next.Prepare == replace }
 
-// recordSuspensions notes how to put back each key before any is taken away, and
-// forgets the keys of tables that are gone or about to go.
-func (m *Migration) recordSuspensions(store *batch, a *agenda, c clearing) error {
+func (m *Migration) applyAll(ctx context.Context, steps []dialect.Step) error {
+	for _, step := range steps {
+		if err := dialect.Apply(ctx, m.Target, step, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordSuspensions notes how to put back each key before any is taken away.
+func (m *Migration) recordSuspensions(store *batch, c clearing) error {
+	s := m.state.Load()
+	for _, suspension := range c.suspensions {
+		// An earlier record knows the key as the user had it.
+		if id := linkID(suspension.table, suspension.restore); s.links[id].Suspended == nil {
+			s.saveLink(store, id, linkRecord{Table: suspension.table, Parent: suspension.restore.Key.Parent, Suspended: &suspension.restore})
+		}
+		if err := store.pause(); err != nil {
+			return err
+		}
+	}
+	return store.Flush()
+}
+
+// clear makes way. If the target refuses, the user may never run this again, so it
+// puts back the keys that it can. Their records stay, for a run that does follow.
+func (m *Migration) clear(ctx context.Context, c clearing) error {
+	var steps []dialect.Step
+	for _, suspension := range c.suspensions {
+		steps = append(steps, suspension.step)
+	}
+	err := m.applyAll(ctx, append(steps, c.steps...))
+	if err == nil || dialect.CauseOf(err) == dialect.Transient {
+		return err
+	}
+	for _, suspension := range c.suspensions {
+		key := m.state.Load().links[linkID(suspension.table, suspension.restore)].Suspended
+		if err := m.applyAll(ctx, []dialect.Step{key.Add, key.Validate}); err != nil {
+			m.Log.Warn("a foreign key stays suspended until the next run", "table", suspension.table, "error", err)
+		}
+	}
+	return err
+}
+
+// forgetLinks is for the keys of tables that are gone, and for those that went with their parent.
+func (m *Migration) forgetLinks(store *batch, a *agenda, c clearing) error {
 	s := m.state.Load()
 	stays, seen := map[schema.TableName]bool{}, map[string]bool{m.plan.Target.Server.DefaultSchema: true}
 	for _, existing := range m.plan.Target.Tables {
@@ -120,23 +162,11 @@ func (m *Migration) recordSuspensions(store *batch, a *agenda, c clearing) error
 	for _, t := range a.tables {
 		seen[t.Wanted.Name.Schema] = true
 	}
-	var forgotten []string
-	for id, link := range s.links {
-		if seen[link.Table.Schema] && !stays[link.Table] {
-			forgotten = append(forgotten, id)
-		}
-	}
-	for _, id := range forgotten {
-		store.SetShared(linkKey+id, "")
-		store.OnCommit(func() { s.locked(func() { delete(s.links, id) }) })
-		if err := store.pause(); err != nil {
-			return err
-		}
-	}
-	for _, suspension := range c.suspensions {
-		// An earlier record knows the key as the user had it.
-		if id := linkID(suspension.table, suspension.restore); !c.dropped[suspension.table] && s.links[id].Suspended == nil {
-			s.saveLink(store, id, linkRecord{Table: suspension.table, Suspended: &suspension.restore})
+	gone := func(name schema.TableName) bool { return seen[name.Schema] && !stays[name] }
+	for id, link := range maps.Clone(s.links) {
+		if gone(link.Table) || gone(link.Parent) && link.holds() {
+			store.SetShared(linkKey+id, "")
+			store.OnCommit(func() { s.locked(func() { delete(s.links, id) }) })
 		}
 		if err := store.pause(); err != nil {
 			return err
@@ -149,7 +179,7 @@ func (m *Migration) recordSuspensions(store *batch, a *agenda, c clearing) error
 func (m *Migration) createAll(ctx context.Context, tables []*table) error {
 	create := func(ctx context.Context, t *table) error {
 		if err := dialect.Apply(ctx, m.Target, t.Design.Create, false); err != nil {
-			return fmt.Errorf("table %s: %w", t.Name, err)
+			return err
 		}
 		t.made = true
 		return nil

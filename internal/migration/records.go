@@ -109,12 +109,18 @@ type tableRecord struct {
 	// Run is the last run that had rows for it, and Reloaded the last in which --reload was served.
 	Run      int `json:"run"`
 	Reloaded int `json:"reloaded,omitempty"`
-	// Owned says that we made the table, by the statements of which Build is a digest.
-	Owned bool              `json:"owned,omitempty"`
-	Build string            `json:"build,omitempty"`
-	Shape map[string]string `json:"shape,omitempty"`
-	// Left says that the latest start did not select it.
-	Left bool `json:"left,omitempty"`
+	// Owned says that we made the table. Build is a digest of those statements, and Layout of its columns.
+	Owned  bool              `json:"owned,omitempty"`
+	Build  string            `json:"build,omitempty"`
+	Layout string            `json:"layout,omitempty"`
+	Shape  map[string]string `json:"shape,omitempty"`
+	// Stamp is that of the target's table when it was checked or, while it waits, of the one that it found.
+	Stamp string `json:"stamp,omitempty"`
+	// Theirs says that Prepare clears a table that was not loaded here, which --on-existing must allow at every start.
+	Theirs bool `json:"theirs,omitempty"`
+	// Left says that the latest start did not select it, and Abandoned that its load was given up for that, part done.
+	Left      bool `json:"left,omitempty"`
+	Abandoned bool `json:"abandoned,omitempty"`
 	// Bare is a table of --schema-only, and Hollow one whose rows are all in its partitions.
 	Bare   bool `json:"bare,omitempty"`
 	Hollow bool `json:"hollow,omitempty"`
@@ -157,8 +163,9 @@ func (t *tableRecord) fallBack(to Status) {
 
 // linkRecord is one foreign key. A key of the plan that has none is still to be added.
 type linkRecord struct {
-	// Table is the target's table that has the key.
-	Table schema.TableName `json:"table"`
+	// Table is the target's table that has the key, and Parent the one that it refers to.
+	Table  schema.TableName `json:"table"`
+	Parent schema.TableName `json:"parent"`
 	// Suspended is how to put back a key that the target had, until that is done.
 	Suspended *dialect.KeyDesign `json:"suspended,omitempty"`
 	Problem   string             `json:"problem,omitempty"`

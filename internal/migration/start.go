@@ -58,7 +58,7 @@ func (m *Migration) Start(ctx context.Context, session StartStore) error {
 	if err != nil {
 		return err
 	}
-	m.judgeSpan(a, s, mark)
+	m.judgeSpan(a, mark)
 
 	store := &batch{Store: session}
 	if err := m.record(store, s, a, mark, m.notes(a, s, weakness)); err != nil {
@@ -108,13 +108,13 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 			a.run = runRecord{Format: recordFormat, Number: d.run, Started: time.Now()}
 		}
 	}
-	if err := d.refusal(); err != nil {
-		return nil, err
-	}
 	for name, record := range s.tables {
 		if m.tables[name] == nil && (!record.Left || queued[name].live()) {
-			a.left[name] = leave(record, queued[name])
+			a.left[name] = d.leave(name, record, queued[name], s.counters[writtenKey+name])
 		}
+	}
+	if err := cmp.Or(d.spareParts(ctx, a.tables), d.refusal()); err != nil {
+		return nil, err
 	}
 	if a.run.Number == 0 {
 		a.run = runRecord{Format: recordFormat, Number: d.run, Started: time.Now()}
@@ -124,17 +124,6 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 		a.run.Closed, a.run.Problems = false, nil
 	}
 	return a, nil
-}
-
-// leave gives up an unfinished load. If the table is selected again, its rows count as
-// any that were there before.
-func leave(record tableRecord, queued census) tableRecord {
-	record.Left = true
-	if record.Status == Loading || queued.live() {
-		record.fallBack(Waiting)
-		record.Generation++
-	}
-	return record
 }
 
 // loads reports that rows are to be written to it, and reads that some are still to be read.
@@ -210,25 +199,26 @@ func (m *Migration) openSnapshot(ctx context.Context, a *agenda) (mark, weakness
 }
 
 // judgeSpan marks the tables whose rows will be older than others of their run.
-func (m *Migration) judgeSpan(a *agenda, s *state, mark string) {
+func (m *Migration) judgeSpan(a *agenda, mark string) {
 	m.sameData = mark != "" && mark == a.run.Mark
+	older := slices.DeleteFunc(slices.Clone(a.tables), func(t *table) bool {
+		return m.sameData || t.next.Run != a.run.Number || t.next.Status < Loading || t.next.Bare || t.Hollow
+	})
+	m.behind = m.Settings.Incremental && (len(older) > 0 || a.run.Spanned)
 	if !slices.ContainsFunc(a.tables, (*table).reads) {
 		return
 	}
-	older := 0
-	for _, t := range a.tables {
-		if !m.sameData && t.next.Run == a.run.Number && t.next.Status >= Loading && !t.next.Bare && !t.Hollow {
-			t.next.Recheck, t.next.SourceRows, a.run.Spanned = true, nil, true
-			t.next.fallBack(Indexed)
-			older++
-		}
+	for _, t := range older {
+		t.next.Recheck, t.next.SourceRows, a.run.Spanned = true, nil, true
+		t.next.fallBack(Indexed)
 	}
-	if older > 0 && m.Settings.NoRecheck {
-		m.Log.Warn("this run spans two snapshots of the source, and --no-recheck leaves that unchecked", "tables", older)
-	} else if older > 0 {
-		m.Log.Warn("this run spans two snapshots of the source, so the tables with rows from the earlier one will be verified", "tables", older)
+	switch m.sameData = true; {
+	case len(older) == 0 || m.behind:
+	case m.Settings.NoRecheck:
+		m.Log.Warn("this run spans two snapshots of the source, and --no-recheck leaves that unchecked", "tables", len(older))
+	default:
+		m.Log.Warn("this run spans two snapshots of the source, so the tables with rows from the earlier one will be verified", "tables", len(older))
 	}
-	m.sameData = true
 }
 
 // notes are the plan's, and what is known of the snapshot.

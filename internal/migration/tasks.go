@@ -2,6 +2,7 @@ package migration
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -45,6 +46,9 @@ func (m *Migration) Dispatched(store Store, count int) {
 	})
 }
 
+// ErrBehind ends an incremental run that an earlier start began. What has changed since is for the next.
+var ErrBehind = errors.New("the interrupted run is finished, and the source may have changed since it began; run this again to catch up")
+
 // Settle is for when nothing moves. It reports whether tasks are due, and otherwise ends the run.
 func (m *Migration) Settle(store Store) (due bool, err error) {
 	if err := m.CheckRejects(); err != nil {
@@ -54,15 +58,19 @@ func (m *Migration) Settle(store Store) (due bool, err error) {
 		return true, nil
 	}
 	s := m.state.Load()
-	if run := s.currentRun(); run.Finished.IsZero() {
-		run.Finished = time.Now()
-		s.saveRun(store, run)
+	run := s.currentRun()
+	if !run.Finished.IsZero() {
+		return false, nil
+	}
+	run.Finished = time.Now()
+	if s.saveRun(store, run); m.behind {
+		return false, cmp.Or(store.Flush(), ErrBehind)
 	}
 	return false, nil
 }
 
 // schedule lists the tasks that can begin, the largest tables first. Foreign keys
-// and checks wait for every index. In an idle flow, a load has nothing more to come.
+// wait for every index, and checks for all DDL. In an idle flow, a load has nothing more to come.
 func (m *Migration) schedule(idle bool) bool {
 	s := m.state.Load()
 	tables := slices.SortedFunc(maps.Values(m.tables), func(a, b *table) int {
@@ -86,7 +94,9 @@ func (m *Migration) schedule(idle bool) bool {
 	}
 	tasks := append(indexes, loads...)
 	if !unindexed {
-		tasks = append(m.linkTasks(), checks...)
+		if tasks = m.linkTasks(); len(tasks) == 0 {
+			tasks = checks
+		}
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

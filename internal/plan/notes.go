@@ -134,7 +134,7 @@ func (p *Plan) AllNotes(tables []*Table) []schema.Note {
 
 // shapeOf gives Table.Shape. It leaves out what is empty.
 func shapeOf(t *Table) map[string]string {
-	var columns, types, parents []string
+	var columns, types []string
 	for _, column := range t.Wanted.Columns {
 		if column.Name == column.Was {
 			columns = append(columns, spelling.Name(column.Name))
@@ -145,15 +145,12 @@ func shapeOf(t *Table) map[string]string {
 			types = append(types, spelling.Name(column.Was)+"="+cmp.Or(column.Override, column.Type.SQL))
 		}
 	}
-	for _, parent := range t.Wanted.Parents {
-		parents = append(parents, spellTable(parent, ""))
-	}
 	slices.Sort(columns)
 	slices.Sort(types)
 	shape := map[string]string{}
 	for key, text := range map[string]string{
 		"target table": spellTable(t.Wanted.Name, ""), "columns": strings.Join(columns, ", "), "types": strings.Join(types, ", "),
-		"filter": t.Filter, "query": t.Query, "parent": strings.Join(parents, ", "),
+		"filter": t.Filter, "query": t.Query,
 	} {
 		if text != "" {
 			shape[key] = abridged(text)

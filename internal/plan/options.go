@@ -125,7 +125,7 @@ func Options() []Option {
 			Name: "look-back", Help: "read again this far below each watermark: an `amount` such as 5m or 1000",
 			read: readText(func(s *Settings) *string { return &s.LookBack }, checkLookBack),
 		},
-		switchOption("moved", "accept that the source or the target is on another server than in the last run",
+		switchOption("moved", "accept that the source or the target was moved to another server, or restored, since the last run",
 			func(s *Settings) *bool { return &s.Moved }),
 	}
 }

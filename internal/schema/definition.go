@@ -29,6 +29,8 @@ type Definition struct {
 	// Rows and Bytes are estimates of its own data, without indexes. A Parent's
 	// are those of all its parts. Bytes counts values as they are read.
 	Rows, Bytes int64
+	// Stamp changes when the table is dropped and made again. Other DDL may change it too, and no write of rows does.
+	Stamp string
 	// Lacks lists what else it has that the model has no place for, and that only
 	// Native could carry.
 	Lacks []Lack

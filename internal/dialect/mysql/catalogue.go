@@ -163,7 +163,7 @@ func toInt(text string) int64 {
 
 func (r *schemaReader) readTables(ctx context.Context) error {
 	found, err := r.link.texts(ctx, r.query("TABLE_NAME, TABLE_TYPE, ENGINE, TABLE_COLLATION, CREATE_OPTIONS, TABLE_COMMENT, "+
-		"TABLE_ROWS, DATA_LENGTH, INDEX_LENGTH, AUTO_INCREMENT", "TABLES WHERE TABLE_SCHEMA", "TABLE_NAME"))
+		"TABLE_ROWS, DATA_LENGTH, INDEX_LENGTH, AUTO_INCREMENT, CREATE_TIME", "TABLES WHERE TABLE_SCHEMA", "TABLE_NAME"))
 	for _, row := range found {
 		name, kind := schema.TableName{Schema: r.schema, Name: row[0]}, row[1]
 		if kind == "SEQUENCE" {
@@ -172,7 +172,7 @@ func (r *schemaReader) readTables(ctx context.Context) error {
 		}
 		native := &nativeTable{engine: row[2], collation: row[3], options: row[4], versioned: kind == "SYSTEM VERSIONED"}
 		t := &tableReading{native: native, indexBytes: toInt(row[8]), Definition: &schema.Definition{
-			Name: name, Was: name, Comment: row[5], Rows: toInt(row[6]), Bytes: toInt(row[7]), Native: native,
+			Name: name, Was: name, Comment: row[5], Rows: toInt(row[6]), Bytes: toInt(row[7]), Stamp: row[10], Native: native,
 			Transactional: r.transactional[native.engine], Partitioned: strings.Contains(native.options, "partitioned"),
 		}}
 		t.autoIncrement, _ = strconv.ParseUint(row[9], 10, 64)

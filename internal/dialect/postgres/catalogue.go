@@ -166,7 +166,7 @@ func (r *catalogueReader) readTables(ctx context.Context) error {
 		}
 		t := &tableReading{
 			Definition: &schema.Definition{
-				Name: name, Was: name, Form: relationKinds[kind].form, Comment: r.comments[at],
+				Name: name, Was: name, Form: relationKinds[kind].form, Comment: r.comments[at], Stamp: at.oid,
 				Partition: e.is("relispartition"), Partitioned: kind == "p", Transactional: kind != "f", Native: native,
 			},
 			oid: at.oid, native: native, names: map[string]string{}, collations: map[string]string{},

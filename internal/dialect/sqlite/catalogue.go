@@ -3,6 +3,8 @@ package sqlite
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"hash/crc32"
 	"maps"
 	"math"
 	"slices"
@@ -123,7 +125,7 @@ func (r *schemaReader) listTables() error {
 		}
 		r.tables[sqlexpr.Fold(row[0])] = t
 	}
-	objects, err := r.fetch("SELECT type, name, tbl_name, sql FROM main.sqlite_schema")
+	objects, err := r.fetch("SELECT type, name, tbl_name, sql, rootpage FROM main.sqlite_schema")
 	for _, row := range objects {
 		switch t := r.tables[sqlexpr.Fold(row[2])]; {
 		case t == nil:
@@ -132,7 +134,7 @@ func (r *schemaReader) listTables() error {
 		case row[0] == "trigger":
 			t.Triggers = append(t.Triggers, schema.Trigger{Name: row[1], Enabled: true})
 		case t.Form == schema.Base:
-			t.text = readTableText(row[3])
+			t.text, t.Stamp = readTableText(row[3]), fmt.Sprintf("%s %08x", row[4], crc32.ChecksumIEEE([]byte(row[3])))
 			t.native.autoincrement = t.text.autoincrement
 		}
 	}

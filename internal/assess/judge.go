@@ -75,7 +75,8 @@ func (g *gate) require(why error, good func(text []byte) bool) {
 type judge struct {
 	*gate
 	// atRisk is false if no value can be refused or changed.
-	atRisk bool
+	atRisk      bool
+	interpreter schema.Interpreter
 	// mender has the user's rules, and adviser all that the user could name.
 	mender, adviser *rules.Mender
 	// subject names the column in a flag.
@@ -90,6 +91,7 @@ func (s *scanner) newJudge(t *plan.Table, index int) *judge {
 	pair := t.Pairs[index]
 	j := &judge{gate: newGate(pair.To), mender: rules.NewMender(t.Rules, pair.To), subject: columnInFlag(t, pair.From.Name)}
 	from := pair.From.Column
+	j.interpreter = schema.NewInterpreter(from.Type, pair.To.Type)
 	twins := s.plan.Source.Server.Product == s.plan.Target.Server.Product && from.Type.SQL == pair.To.Type.SQL
 	// Only a table's catalogue vouches for its values, and only where types are enforced.
 	derived := t.Query != "" || t.Source.Form == schema.View
@@ -104,7 +106,7 @@ func (s *scanner) newJudge(t *plan.Table, index int) *judge {
 	case to.Family == schema.Enum && (s.adopted[t] || !twins):
 		j.require(errNotMember, func(text []byte) bool { return slices.Contains(to.Members, string(text)) })
 	}
-	if j.atRisk = len(j.screens) > 0 || !holdsAll(pair.To, from, twins); j.atRisk {
+	if j.atRisk = len(j.screens) > 0 || j.interpreter != nil || !holdsAll(pair.To, from, twins); j.atRisk {
 		j.prepareAdvice(s, t, pair)
 	}
 	return j
@@ -144,6 +146,9 @@ func (j *judge) prepareAdvice(s *scanner, t *plan.Table, pair plan.Pair) {
 // decide returns the rules that would change a value, which are valid until the
 // next call, or why its row would be set aside.
 func (j *judge) decide(v record.Value) (used []string, err error) {
+	if err = j.interpreter.Apply(&v); err != nil {
+		return nil, err
+	}
 	if err = j.check(v); err == nil && !j.mender.Watches() {
 		return nil, nil
 	}
@@ -156,7 +161,10 @@ func (j *judge) decide(v record.Value) (used []string, err error) {
 // advise returns the flags that would let a refused value in, if any would.
 func (j *judge) advise(refused record.Value) string {
 	mended := refused
-	needed := j.adviser.Mend(&mended)
+	var needed []string
+	if j.interpreter.Apply(&mended) == nil {
+		needed = j.adviser.Mend(&mended)
+	}
 	if len(needed) == 0 || mended.Kind != record.Null && j.check(mended) != nil {
 		return when(j.asText.check(refused) == nil, j.otherwise)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/rules"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 // Plan says how the rows of a chunk go into a table.
@@ -16,6 +17,8 @@ type Plan struct {
 	Load dialect.Load
 	// Fields holds, for each column of Load, the index of its value in a row.
 	Fields []int
+	// Interpreters is empty, or holds one for each column of Load, which may be nil.
+	Interpreters []schema.Interpreter
 	// Transactional is false where a rollback would not undo a load.
 	Transactional bool
 	// Rules change values that their columns would refuse.

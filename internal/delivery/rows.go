@@ -18,6 +18,8 @@ type fittedRows struct {
 	plan    *Plan
 	fitters []*schema.Fitter
 	mending mending
+	// interpreted are the columns that have an Interpreter.
+	interpreted []int
 	// row gathers the values, unless the fields are the columns in their order.
 	row record.Row
 	// strict makes a row that does not fit a *Refusal.
@@ -43,6 +45,11 @@ func (j *Job) fitted() (*fittedRows, error) {
 			rows.row = make(record.Row, len(j.Plan.Fields))
 		}
 	}
+	for i, interpreter := range j.Plan.Interpreters {
+		if interpreter != nil {
+			rows.interpreted = append(rows.interpreted, i)
+		}
+	}
 	return rows, nil
 }
 
@@ -55,7 +62,7 @@ func (r *fittedRows) Read() (record.Row, error) {
 		}
 		r.next++
 		row := r.arrange(values)
-		column, err := r.mending.fit(r.fitters, row)
+		column, err := r.fit(row)
 		if err == nil {
 			return row, nil
 		}
@@ -66,6 +73,15 @@ func (r *fittedRows) Read() (record.Row, error) {
 		r.rejects = append(r.rejects, reject)
 	}
 	return nil, io.EOF
+}
+
+func (r *fittedRows) fit(row record.Row) (refused int, err error) {
+	for _, i := range r.interpreted {
+		if err := r.plan.Interpreters[i].Apply(&row[i]); err != nil {
+			return i, err
+		}
+	}
+	return r.mending.fit(r.fitters, row)
 }
 
 // arrange puts the values in the order of the columns.

@@ -85,6 +85,9 @@ type Type struct {
 	// Bits is the width of a bit string, or AnyBits; 0 for every other type. Its
 	// values are binary digits if Kind is String, and otherwise numbers.
 	Bits int
+	// ForNumbers marks a column that is meant for numbers, though its Kind may be Null.
+	// Only a server that does not enforce types sets it.
+	ForNumbers bool
 	// Form, if not nil, is what a String must match. Of other text the server
 	// would keep a part or make a guess.
 	Form *regexp.Regexp

@@ -17,6 +17,8 @@ type change struct {
 	// places has the index in those rows of each column.
 	places  []int
 	fitters []*schema.Fitter
+	// interpreters has one for each column after the Keys.
+	interpreters []schema.Interpreter
 	// exact says that its Keys match no more than one row.
 	exact  bool
 	guards []guard
@@ -63,6 +65,9 @@ func (m *comparison) planChanges(ctx context.Context) (changes [kinds]*change, e
 			}
 			c.Columns, c.fitters = append(c.Columns, columns[at]), append(c.fitters, schema.NewFitter(columns[at]))
 		}
+		for _, at := range values {
+			c.interpreters = append(c.interpreters, schema.NewInterpreter(m.pairs[at].From.Type, columns[at].Type))
+		}
 		c.exact = statement == dialect.Insert || slices.ContainsFunc(unique, c.isKeyedBy)
 		return c
 	}
@@ -89,14 +94,21 @@ func (c *change) row(source, target record.Row) (record.Row, error) {
 	for i, at := range c.places {
 		if i < len(c.Keys) {
 			row[i] = target[at]
-		} else {
-			row[i] = source[at]
+			continue
+		}
+		row[i] = source[at]
+		if err := c.interpreters[i-len(c.Keys)].Apply(&row[i]); err != nil {
+			return nil, c.refusal(i, err)
 		}
 	}
 	if at, err := schema.FitRow(c.fitters, row); err != nil {
-		return nil, &dialect.Error{Cause: dialect.BadData, Err: fmt.Errorf("column %s: %w", c.Columns[at].Name, err)}
+		return nil, c.refusal(at, err)
 	}
 	return row, nil
+}
+
+func (c *change) refusal(column int, why error) error {
+	return &dialect.Error{Cause: dialect.BadData, Err: fmt.Errorf("column %s: %w", c.Columns[column].Name, why)}
 }
 
 // changedRows is a dialect.RowSource.

@@ -56,6 +56,9 @@ func (c *Checker) newComparison(ctx context.Context, job Job, pairs []plan.Pair)
 		if m.source.loadedTo, err = m.target.loadColumns(ctx, m.copy.Name, m.targetNames()); err != nil {
 			return nil, err
 		}
+		for i, pair := range m.pairs {
+			m.source.interpreters = append(m.source.interpreters, schema.NewInterpreter(pair.From.Type, m.source.loadedTo[i].Type))
+		}
 	}
 	return m, m.planPages(ctx)
 }

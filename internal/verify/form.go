@@ -94,7 +94,7 @@ func sharedMeaning(from, to column) meaning {
 		return asStored
 	case to.Family == schema.Set && !to.loose:
 		return asSet
-	case !to.loose && to.meaning() != asText:
+	case !to.loose && to.meaning() != asText, from.spellsBits() && to.meaning() == asNumber:
 		return to.meaning()
 	case !from.loose || from.meaning() == asNumber || to.Family == schema.Other:
 		return from.meaning()

@@ -97,8 +97,9 @@ type side struct {
 	// pagesProven says that the pages have once held as many rows as the table.
 	pagesProven bool
 	// rules apply to each column as they would in a load into that of loadedTo.
-	rules    []rules.Rule
-	loadedTo []schema.Column
+	rules        []rules.Rule
+	loadedTo     []schema.Column
+	interpreters []schema.Interpreter
 }
 
 // collector takes the rows of both sides.
@@ -172,8 +173,12 @@ func (s *side) stream(ctx context.Context, conn dialect.Conn, sql string, to sin
 			return 0, err
 		}
 		for i, mender := range menders {
-			if mender != nil {
-				mender.Mend(&row[i])
+			if mender == nil {
+				continue
+			}
+			// A value that no rule changes is compared as it was read, so that a wrong interpretation shows.
+			if v := row[i]; s.interpreters[i].Apply(&v) == nil && len(mender.Mend(&v)) > 0 {
+				row[i] = v
 			}
 		}
 		key, whole := e.row(s.forms, s.keys, row)

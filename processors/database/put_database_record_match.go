@@ -62,6 +62,8 @@ func (m *matcher) plan() (*delivery.Plan, error) {
 			}
 			plan.Fields = append(plan.Fields, field)
 			plan.Load.Columns = append(plan.Load.Columns, m.table.Columns[column])
+			from := schema.Type{Kind: m.fields[field].Kind, SQL: m.fields[field].SQLType}
+			plan.Interpreters = append(plan.Interpreters, schema.NewInterpreter(from, m.table.Columns[column].Type))
 		case m.statement != dialect.Delete:
 			m.warnings = append(m.warnings, fmt.Sprintf("column %q of %s is generated, so it gets the target's own values and not those of its field",
 				m.table.Columns[column].Name, m.table.Name))

@@ -47,8 +47,12 @@ func (c *inputChunk) advise(reject delivery.Reject, row record.Row) string {
 	helps := reject.Column == ""
 	for i, column := range c.plan.Load.Columns {
 		v := row[c.plan.Fields[i]]
-		wanted := c.advisers[column.Name].Mend(&v)
-		if v = row[c.plan.Fields[i]]; len(wanted) == 0 || len(rules.NewMender(c.plan.Rules, column).Mend(&v)) > 0 {
+		if c.plan.Interpreters[i].Apply(&v) != nil {
+			continue
+		}
+		advised := v
+		wanted := c.advisers[column.Name].Mend(&advised)
+		if len(wanted) == 0 || len(rules.NewMender(c.plan.Rules, column).Mend(&v)) > 0 {
 			continue
 		}
 		helps = helps || column.Name == reject.Column

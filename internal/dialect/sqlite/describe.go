@@ -59,6 +59,7 @@ func (l *link) describe(name schema.TableName) (*table, error) {
 	keyOrder := map[string]int{}
 	for _, row := range columns {
 		column := schema.Column{Name: row[0], Type: schema.Type{SQL: row[1]}, NotNull: row[2] == "1", HasDefault: row[3] == "1", Generated: row[5] == "1"}
+		column.Type.ForNumbers = isForNumbers(row[1])
 		if t.strict {
 			column.Type.Kind = strictKinds[strings.ToUpper(row[1])]
 		}

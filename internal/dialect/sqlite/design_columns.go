@@ -96,6 +96,7 @@ func (t *tableDraft) declareColumn(c *schema.ColumnDefinition, described *schema
 	} else if t.sameEngine() && strings.EqualFold(declared, "ANY") && t.Native != nil && t.Native.(*nativeTable).strict {
 		described.Type.SQL, declared, sql = "", "", "" // outside a strict table ANY turns text into numbers
 	}
+	described.Type.ForNumbers = isForNumbers(declared)
 	if sql == "" {
 		return declared
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 // affinity is what a column turns values into where it can.
@@ -50,6 +51,11 @@ func declare(declared string) (affinity, record.Kind) {
 		return numericAffinity, record.Float64
 	}
 	return numericAffinity, record.String
+}
+
+func isForNumbers(declared string) bool {
+	family, _ := intent(declared)
+	return slices.Contains([]schema.Family{schema.Boolean, schema.Integer, schema.Decimal, schema.Float32, schema.Float64}, family)
 }
 
 // fieldOf admits every storage class, whatever the declared type: a compound

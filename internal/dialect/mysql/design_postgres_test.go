@@ -82,7 +82,7 @@ func TestIndexesOfAnotherEngine(t *testing.T) {
 		wantNotes(t, target.design, append(notes, "index living: uniqueness", "index trimmed: ", "index trimmed_body: ")...)
 		return
 	}
-	wantNotes(t, target.design, append(notes, "index trimmed_body: .*hash")...)
+	wantNotes(t, target.design, append(notes, "index trimmed_body: .*hash", "index trimmed_body: its use in searches")...)
 	wantRefusal(t, target.Database, "INSERT INTO t (a, gone) VALUES (1, FALSE)", "living")
 	wantRefusal(t, target.Database, "INSERT INTO t (name) VALUES (' a')", "trimmed")
 	wantRefusal(t, target.Database, "INSERT INTO t (body) VALUES (' a')", "trimmed_body")

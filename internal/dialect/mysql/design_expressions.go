@@ -70,6 +70,9 @@ func (t *tableDraft) spellComputed(c *columnDraft) (string, error) {
 		return "", errors.New("MariaDB allows no generated column in a primary key")
 	case t.sameRules():
 		return sql, nil
+	case t.server.mariaDB && !t.sameProduct() && dependsOnMode(c, sql, used):
+		return "", errors.New("MariaDB stores and indexes nothing that sql_mode could change, such as a CHAR's padding, " +
+			"an unsigned difference or the rounding of seconds")
 	}
 	later := t.columns[slices.Index(t.columns, c):]
 	if slices.ContainsFunc(used, func(other *columnDraft) bool { return other.Computed != nil && slices.Contains(later, other) }) {
@@ -79,6 +82,16 @@ func (t *tableDraft) spellComputed(c *columnDraft) (string, error) {
 		return "", errors.New("the server does not allow it beside the action of a foreign key")
 	}
 	return sql, nil
+}
+
+// dependsOnMode errs on the safe side: the server lets some of these through.
+func dependsOnMode(c *columnDraft, sql string, used []*columnDraft) bool {
+	subtracts := strings.Contains(quotations.ReplaceAllString(sql, "_"), " - ")
+	hasSeconds := func(c *columnDraft) bool { return calendarKinds[c.shape.name] > record.Date }
+	return slices.ContainsFunc(used, func(from *columnDraft) bool {
+		return from.shape.name == "char" || from.shape.unsigned && subtracts ||
+			hasSeconds(c) && hasSeconds(from) && from.shape.number(0) > c.shape.number(0)
+	})
 }
 
 var (

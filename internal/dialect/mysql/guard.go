@@ -132,10 +132,13 @@ func (m members) position(text []byte) (position int, certain bool) {
 }
 
 func (m members) guardEnum(v *record.Value) error {
-	if position, _ := m.position(v.Bytes); position == 0 {
-		return fmt.Errorf("%.40q is not a member of the ENUM", v.Bytes)
+	switch position, _ := m.position(v.Bytes); {
+	case position > 0:
+		return nil
+	case len(v.Bytes) == 0: // what a lenient server puts for a bad value, and a strict one refuses
+		return errors.New(`"" is not a member of the ENUM; add '' to its members, as a migration's --type can`)
 	}
-	return nil
+	return fmt.Errorf("%.40q is not a member of the ENUM", v.Bytes)
 }
 
 func (m members) guardSet(v *record.Value) error {

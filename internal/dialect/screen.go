@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"context"
+
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/schema"
 )
@@ -29,4 +31,11 @@ type Screen func(v record.Value) error
 type TypeReader interface {
 	// ReadType does, without a server. It reports false for a type that it does not know.
 	ReadType(sql string, target schema.Server) (schema.Type, bool)
+}
+
+// TypeChecker is a Database that can put an Override to its server without changing anything.
+type TypeChecker interface {
+	// CheckType returns the server's complaint about a type that it will still not know
+	// after the steps. It returns nil where it cannot tell.
+	CheckType(ctx context.Context, sql string, before []Step) error
 }

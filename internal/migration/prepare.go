@@ -2,8 +2,10 @@ package migration
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -179,7 +181,7 @@ func (m *Migration) forgetLinks(store *batch, a *agenda, c clearing) error {
 func (m *Migration) createAll(ctx context.Context, tables []*table) error {
 	create := func(ctx context.Context, t *table) error {
 		if err := dialect.Apply(ctx, m.Target, t.Design.Create, false); err != nil {
-			return err
+			return t.blameTypes(err)
 		}
 		t.made = true
 		return nil
@@ -205,4 +207,13 @@ func (m *Migration) createAll(ctx context.Context, tables []*table) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// blameTypes adds the types that the user gave to an error that one of them may have caused.
+func (t *table) blameTypes(err error) error {
+	cause, flags := dialect.CauseOf(err), t.TypeFlags()
+	if len(flags) > 0 && (cause == dialect.BadStatement || cause == dialect.BadData || cause == dialect.Missing) {
+		return fmt.Errorf("%w; check %s", err, strings.Join(flags, " "))
+	}
+	return err
 }

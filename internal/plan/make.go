@@ -85,7 +85,8 @@ func Make(ctx context.Context, settings Settings, source dialect.Database, targe
 	if err := p.checkFilters(ctx); err != nil {
 		return nil, err
 	}
-	if p.design(); len(p.reasons) > 0 {
+	p.design()
+	if p.checkTypes(ctx, target.Database); len(p.reasons) > 0 {
 		return nil, &Refusal{p.reasons}
 	}
 	return p.Plan, nil

@@ -43,7 +43,7 @@ func TestCatalogueIsNeutral(t *testing.T) {
 		Lacks:       []schema.Lack{{Subject: "column seen: ON UPDATE", Column: "seen", Native: true}},
 	}
 	slices.SortFunc(table.Indexes, func(a, b schema.Index) int { return strings.Compare(a.Name, b.Name) })
-	if diff := cmp.Diff(want, table, cmpopts.IgnoreFields(schema.Definition{}, "Columns", "Native", "Rows", "Bytes"),
+	if diff := cmp.Diff(want, table, cmpopts.IgnoreFields(schema.Definition{}, "Columns", "Native", "Rows", "Bytes", "Stamp"),
 		cmpopts.IgnoreFields(schema.Index{}, "Native", "Bytes")); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

@@ -5,12 +5,13 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/value"
 )
 
-// Interpreter replaces text with what it stands for in the source's type, which a
+// Interpreter replaces a value with what it stands for in the source's type, which a
 // Fitter cannot know: 1000 is eight in a bit string, and t is 1 in a boolean. It
 // comes before any rule or Fitter, and leaves a value that it refuses as it was.
 type Interpreter func(v *record.Value) error
@@ -31,13 +32,15 @@ func NewInterpreter(from, to Type) Interpreter {
 		return readBinary
 	case booleanName.MatchString(from.SQL) && (isNumber(to.Kind) || to.Bits != 0):
 		return readTruth
+	case strings.EqualFold(from.SQL, "uuid") && to.Kind == record.String:
+		return readUUID
 	}
 	return nil
 }
 
-// Apply leaves all but text alone. The Interpreter may be nil.
+// Apply leaves all but text and bytes alone. The Interpreter may be nil.
 func (interpret Interpreter) Apply(v *record.Value) error {
-	if interpret == nil || v.Kind != record.String {
+	if interpret == nil || v.Kind != record.String && v.Kind != record.Bytes {
 		return nil
 	}
 	return interpret(v)
@@ -46,6 +49,9 @@ func (interpret Interpreter) Apply(v *record.Value) error {
 func isNumber(kind record.Kind) bool { return record.Bool <= kind && kind <= record.Decimal }
 
 func refuseDigits(v *record.Value) error {
+	if v.Kind == record.Bytes {
+		return nil
+	}
 	return fmt.Errorf("bit string %.40q does not fit a column of bytes: %w", v.Bytes, errKind)
 }
 
@@ -63,8 +69,15 @@ func readBinary(v *record.Value) error {
 }
 
 func readTruth(v *record.Value) error {
-	if truth, ok := value.Parse(record.Bool, v.Bytes); ok {
+	if truth, ok := value.Parse(record.Bool, v.Bytes); ok && v.Kind == record.String {
 		*v = truth
+	}
+	return nil
+}
+
+func readUUID(v *record.Value) error {
+	if v.Kind == record.Bytes && len(v.Bytes) == 16 {
+		*v = record.Value{Kind: record.UUID, Bytes: value.AppendUUID(nil, v.Bytes)}
 	}
 	return nil
 }

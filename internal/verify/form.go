@@ -96,7 +96,7 @@ func sharedMeaning(from, to column) meaning {
 		return asSet
 	case !to.loose && to.meaning() != asText, from.spellsBits() && to.meaning() == asNumber:
 		return to.meaning()
-	case !from.loose || from.meaning() == asNumber || to.Family == schema.Other:
+	case !from.loose || from.meaning() == asNumber || from.meaning() == asUUID && !to.loose || to.Family == schema.Other:
 		return from.meaning()
 	}
 	// The text of a loose column arrives in a text column as it is written, whatever it stands for.

@@ -2,7 +2,9 @@ package postgres
 
 import (
 	"errors"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/sqlexpr"
@@ -106,9 +108,25 @@ func (d *designer) designDefault(t *draft, c *columnDraft) {
 	var err error
 	if c.fill, err = d.spell(c.Default, c.native.uses, sqlexpr.AsDefault, t, c.ColumnDefinition); err != nil {
 		t.note(schema.NotCarried, "default of column "+c.Was, err.Error())
+	} else if d.native && c.Family == schema.Bits && widening[c.typ.family] > 0 {
+		if c.fill = bitsAsNumber(c.fill); c.fill == "" {
+			t.note(schema.NotCarried, "default of column "+c.Was, "only a constant bit string is made a number")
+		}
 	} else if d.native && c.isUnlikeSource() && c.typ.family != schema.Text { // which takes anything
 		c.fill = "CAST(CAST(" + c.fill + " AS text) AS " + c.typ.sql + ")"
 	}
+}
+
+var bitsConstant = regexp.MustCompile(`^'([01]{1,64})'::"?bit"?(?: varying)?$`)
+
+// bitsAsNumber is empty for SQL that is no such constant. A cast through text would read its digits as decimal.
+func bitsAsNumber(sql string) string {
+	match := bitsConstant.FindStringSubmatch(sql)
+	if match == nil {
+		return ""
+	}
+	n, _ := strconv.ParseUint(match[1], 2, 64)
+	return strconv.FormatUint(n, 10)
 }
 
 func (d *designer) designGeneration(t *draft, c *columnDraft) {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/levada-flow/levada/internal/redact"
 )
 
 // Exit statuses.
@@ -64,7 +66,7 @@ func execute(ctx context.Context) int {
 		exit = exitError{exitFailed, err}
 	}
 	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, "levada:", harmlessLines(exit.err.Error()))
+		fmt.Fprintln(os.Stderr, "levada:", harmlessLines(redact.Passwords(exit.err.Error())))
 	}
 	return exit.status
 }

@@ -71,8 +71,13 @@ func (e estimator) bucket(number int, tables []*plan.Table, queries []string) Bu
 	slices.SortFunc(tables, func(a, b *plan.Table) int { return strings.Compare(a.Name, b.Name) })
 	total := totalEffort(tables)
 	bucket := Bucket{Number: number, Rows: total.rows, Bytes: total.bytes, Estimate: e.estimate(tables...)}
+	var renames []string
 	for _, table := range tables {
 		bucket.Tables = append(bucket.Tables, table.Name)
+		// Its rival for the name may be in a schema of which this bucket has nothing.
+		if name := table.Wanted.Name.Name; table.Prefixed {
+			renames = append(renames, table.Name+"="+spelling.Name(name))
+		}
 	}
 	// A query is copied whatever --tables says.
 	elsewhere := slices.DeleteFunc(slices.Clone(queries), func(name string) bool {
@@ -80,7 +85,7 @@ func (e estimator) bucket(number int, tables []*plan.Table, queries []string) Bu
 		return here
 	})
 	// A name gives each bucket a repository, so that they can run at once.
-	bucket.Flags = joined(" ", listFlags("tables", bucket.Tables), listFlags("exclude", elsewhere),
+	bucket.Flags = joined(" ", listFlags("tables", bucket.Tables), listFlags("exclude", elsewhere), listFlags("rename-table", renames),
 		spelling.Flag("workers", strconv.Itoa(bucket.Estimate.Workers)), spelling.Flag("name", "bucket-"+strconv.Itoa(number)))
 	return bucket
 }

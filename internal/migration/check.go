@@ -3,6 +3,8 @@ package migration
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -25,7 +27,9 @@ func (m *Migration) Check(ctx context.Context, store Store, file Attributed) (pr
 	case !m.behind && (m.Settings.Verify || record.Recheck && !m.Settings.NoRecheck):
 		err = m.compare(ctx, t, &record, setAside)
 	default:
-		err = m.countRows(ctx, t, &record, setAside)
+		if err = m.countRows(ctx, t, &record, setAside); err == nil && record.Difference == "" {
+			err = m.compareGenerated(ctx, t, &record, setAside)
+		}
 	}
 	if err == nil {
 		record.Stamp, err = m.stampOf(ctx, t)
@@ -109,6 +113,35 @@ func (m *Migration) compare(ctx context.Context, t *table, record *tableRecord, 
 		record.Difference = result.String() + m.explain(t, *record, setAside, result.Extra > 0)
 	}
 	return nil
+}
+
+// compareGenerated is for the values that are not copied: the target computes them,
+// perhaps in another time zone or by other rules.
+func (m *Migration) compareGenerated(ctx context.Context, t *table, record *tableRecord, setAside int64) error {
+	var generated []string
+	for _, pair := range t.Pairs {
+		if pair.To.Generated && !pair.From.Virtual {
+			generated = append(generated, pair.From.Name)
+		}
+	}
+	if len(generated) == 0 || record.Upsert || m.behind || m.Settings.NoRecheck && (record.Recheck || !m.sameData) {
+		return nil
+	}
+	narrow, wanted := *t.Table, *t.Wanted
+	narrow.Wanted = &wanted
+	wanted.Columns = slices.DeleteFunc(slices.Clone(wanted.Columns), func(column schema.ColumnDefinition) bool {
+		return !slices.Contains(generated, column.Was) && !slices.Contains(t.Identity, column.Was)
+	})
+	target, err := m.loadedTable(ctx, t.targetName())
+	if err != nil {
+		return err
+	}
+	result, err := m.checker.Compare(ctx, verify.Job{Table: &narrow, Target: target})
+	if err == nil && (result.Missing != setAside || result.Different > 0 || result.Fault != "") {
+		record.Difference = fmt.Sprintf("the target computes other values for %s than the source has stored, which `levada verify` shows; "+
+			"to keep the source's, make such a column an ordinary one on the target, and use --reload %s", strings.Join(generated, ", "), t.Name)
+	}
+	return err
 }
 
 func (m *Migration) stampOf(ctx context.Context, t *table) (string, error) {

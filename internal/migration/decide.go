@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 // decision works out what a start is to do with each table. It only reads.
@@ -17,10 +18,25 @@ type decision struct {
 	// run is the number of the run that is unfinished, or else of the next.
 	run int
 	// remade has the partitions and heirs of tables that are made again.
-	remade  map[*plan.Table]bool
+	remade map[*plan.Table]bool
+	// copies has the source's name for each table of the target that an earlier start has readied.
+	copies  map[schema.TableName]string
 	reasons []string
 	// alike counts the refusals by their format.
 	alike map[string]int
+}
+
+func (m *Migration) newDecision(s *state) *decision {
+	d := &decision{Migration: m, run: s.run.Number, remade: map[*plan.Table]bool{}, copies: map[schema.TableName]string{}, alike: map[string]int{}}
+	if s.run.Number == 0 || !s.run.Finished.IsZero() {
+		d.run++
+	}
+	for name, record := range s.tables {
+		if record.Status > Waiting || record.Abandoned {
+			d.copies[record.Target] = name
+		}
+	}
+	return d
 }
 
 // mostAlike keeps the refusal of a whole database short.
@@ -64,15 +80,24 @@ func (d *decision) decide(ctx context.Context, t *table, s *state) (err error) {
 	}
 	next := &t.next
 	next.Left, next.Hollow, next.Split, next.Rows, next.Bytes = false, t.Hollow, t.Split, t.Source.Rows, t.Source.Bytes
-	if next.Status == Waiting && (next.Prepare == create || next.Prepare == replace) {
-		next.Owned, next.Build, next.Layout = true, buildOf(t), layoutOf(t)
+	if other := d.copies[t.Wanted.Name]; other != "" && other != t.Name && t.was.Target != t.Wanted.Name {
+		d.refuse(t, "%s holds the copy of %s; give this table another name with --rename-table %s=NEW", t.Wanted.Name, other, t.Name)
+	}
+	switch {
+	case t.toBeMade():
+		// Until a table is dropped, the record describes that one.
+		if next.Prepare == create {
+			t.own()
+		}
 		for _, part := range t.Parts {
 			d.remade[part] = true
 		}
-	} else if next.Owned && t.Existing != nil {
+		return nil
+	case t.Existing == nil:
+		return nil
+	case next.Owned:
+		t.followExisting()
 		t.noteLacking()
-	}
-	if next.Owned || t.Existing == nil {
 		return nil
 	}
 	err = d.plan.Adopt(t.Table)
@@ -164,8 +189,6 @@ func (d *decision) resume(ctx context.Context, t *table, s *state) error {
 	case was.Target != t.Wanted.Name && (reload || untouched):
 		return d.begin(ctx, t)
 	case was.Theirs:
-		// It may or may not have been cleared.
-		t.was.Owned = was.Owned && (was.Prepare == truncate || t.Existing != nil && t.Existing.Stamp != was.Stamp && was.Build == buildOf(t))
 		return d.begin(ctx, t)
 	case d.remade[t.Table]:
 		d.empty(t, "making its parent", true)
@@ -218,7 +241,7 @@ func (d *decision) keep(ctx context.Context, t *table, s *state) error {
 
 // reload is empty for a user who has asked for it, and may have changed the table's design.
 func (d *decision) reload(t *table, cause string) {
-	d.empty(t, cause, t.Existing != nil && (t.outgrown() || t.was.Prepare == replace || d.Settings.OnExisting == "replace"))
+	d.empty(t, cause, t.Existing != nil && (t.outgrown() || t.halfReplaced() || d.Settings.OnExisting == "replace"))
 }
 
 // empty loads a table again from nothing. To remake it loses its grants and the user's indexes.
@@ -242,11 +265,11 @@ func (d *decision) empty(t *table, cause string, remake bool) {
 func (d *decision) startAgain(ctx context.Context, t *table) error {
 	was := t.was
 	switch {
-	case was.Prepare == replace && (!was.Appended || d.Settings.OnExisting == "replace"):
-		d.empty(t, "the restart", true)
+	case was.Prepare == replace && d.Settings.OnRestart != "replace":
+		d.reload(t, "the restart")
 		return nil
 	case was.Prepare == truncate, was.Prepare == replace:
-		d.empty(t, "the restart", false)
+		d.empty(t, "the restart", was.Prepare == replace)
 		return nil
 	}
 	if !was.Owned || t.Existing == nil {

@@ -96,6 +96,9 @@ func (m *Migration) prepare(ctx context.Context, store *batch, a *agenda) error 
 		return err
 	}
 	for _, t := range waiting {
+		if t.toBeMade() {
+			t.own()
+		}
 		t.next.Appended = t.next.Appended && t.next.Prepare == asItIs
 		if t.next.Status, t.next.Prepare, t.next.Theirs = Created, asItIs, false; t.next.Bare {
 			t.next.Status = Loaded

@@ -90,10 +90,7 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 	if err := m.checkPlaces(s.run, source, target); err != nil {
 		return nil, err
 	}
-	d := &decision{Migration: m, run: s.run.Number, remade: map[*plan.Table]bool{}, alike: map[string]int{}}
-	if s.run.Number == 0 || !s.run.Finished.IsZero() {
-		d.run++
-	}
+	d := m.newDecision(s)
 	a, m.tables = &agenda{run: s.run, left: map[string]tableRecord{}}, map[string]*table{}
 	for _, planned := range m.plan.Tables {
 		for _, part := range planned.Parts {

@@ -32,6 +32,13 @@ func layoutOf(t *table) string {
 	return digestOf(columns)
 }
 
+func (t *table) own() { t.next.Owned, t.next.Build, t.next.Layout = true, buildOf(t), layoutOf(t) }
+
+// halfReplaced reports that an earlier start made the table again, and died before it could say so.
+func (t *table) halfReplaced() bool {
+	return t.was.Prepare == replace && t.Existing.Stamp != t.was.Stamp
+}
+
 // outgrown reports that only making our table again gives it what its design has.
 func (t *table) outgrown() bool {
 	return t.was.Owned && (t.was.Layout != layoutOf(t) || t.lacksParents() || len(t.lackingKeys()) > 0)
@@ -48,12 +55,27 @@ func (t *table) lackingKeys() []dialect.KeyDesign {
 	})
 }
 
-// noteLacking is for a table of ours that stays as it was made, when fewer tables were selected.
+// followExisting loads a column of ours that a person has since made an ordinary one.
+func (t *table) followExisting() {
+	for i, pair := range t.Pairs {
+		if column := t.Existing.Column(pair.To.Name); column != nil {
+			t.Pairs[i].To.Generated = column.Generated
+		}
+	}
+}
+
+// noteLacking is for a table of ours that stays as it was made, under other settings.
 func (t *table) noteLacking() {
 	note := func(subject string) {
 		t.Notes = append(t.Notes, schema.Note{
 			Subject: subject, Text: "the table was made without it, and only making it again adds it", Fix: "--reload " + t.Name, Kind: schema.NotCarried,
 		})
+	}
+	if t.was.Layout != layoutOf(t) {
+		t.Notes = slices.DeleteFunc(t.Notes, func(note schema.Note) bool {
+			return note.Kind == schema.Changed && strings.Contains(note.Subject, "column ")
+		})
+		note("a change to the types or the NOT NULL of its columns")
 	}
 	if t.lacksParents() {
 		note("its tie to " + t.Wanted.Parents[0].Name)

@@ -28,6 +28,9 @@ func (t *Table) noteExisting() {
 		case pair.To.NotNull && !pair.From.NotNull:
 			t.note(schema.AtRisk, subject, "is NOT NULL only on the target; a row with NULL is set aside")
 		}
+		if override := t.Wanted.Columns[i].Override; override != "" && !strings.EqualFold(to.SQL, override) {
+			t.note(schema.Caution, subject, "stays "+to.SQL+" whatever --type says, since the target's table is used as it is")
+		}
 		if from.Kind == record.Timestamp && to.Kind == record.Instant || from.Kind == record.Instant && to.Kind == record.Timestamp {
 			t.note(schema.Changed, subject, "has a time zone on one side only; the other side's clock is taken for UTC")
 		}

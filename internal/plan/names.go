@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/spelling"
@@ -48,8 +46,15 @@ func (p *planner) nameTables() {
 	}
 	if len(p.idle) > 0 {
 		p.settleTables()
-		// A wider run has made these tables, and their plain names may be other tables'.
-		if slices.ContainsFunc(selected, func(m *member) bool { return amongAll[m] != m.targetName() && p.existing[p.keyOf(amongAll[m])] != nil }) {
+		// A wider run may have made these tables, and their plain names may then be other tables'.
+		wider := those(selected, func(m *member) bool { return amongAll[m] != m.targetName() && p.existing[p.keyOf(amongAll[m])] != nil })
+		for _, m := range wider {
+			if plain := m.target.name; p.existing[p.keyOf(m.targetName())] != nil {
+				p.refuse("table %s: the target has both %s and %s, and either could be its copy; say which with --rename-table %[1]s=NAME",
+					m.label, spelling.Name(plain), spelling.Name(amongAll[m].Name))
+			}
+		}
+		if len(wider) > 0 {
 			p.idle = nil
 			p.settleTables()
 		}

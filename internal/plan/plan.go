@@ -64,6 +64,8 @@ type Table struct {
 	// Wanted is the table that Design makes. Its Name is the target's, with a schema.
 	Wanted *schema.Definition
 	Design dialect.TableDesign
+	// Prefixed says that it gave way to a table of another schema, and took its own schema into its name.
+	Prefixed bool
 	// Existing is the table that the target has under that name, or nil.
 	Existing *schema.Definition
 	// Pairs are the columns that the target gets.

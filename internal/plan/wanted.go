@@ -39,7 +39,7 @@ func (p *planner) wantTable(m *member) {
 	t := &Table{
 		Name: m.label, Source: m.Definition, Query: cmp.Or(m.query, m.union), Filter: conjunction(m.filters),
 		Hollow: m.Form == schema.Parent || len(m.Columns) == 0, Reload: m.reload,
-		Wanted: &wanted, Existing: p.existing[p.keyOf(wanted.Name)],
+		Wanted: &wanted, Prefixed: m.target.name == m.target.fallback, Existing: p.existing[p.keyOf(wanted.Name)],
 	}
 	t.Only = !t.Hollow && t.Query == "" && len(m.heirs) > 0
 	m.table, p.Tables = t, append(p.Tables, t)

@@ -20,7 +20,7 @@ func TestEveryExampleFlowCopiesATable(t *testing.T) {
 	for _, flow := range append(flows, "starter.yaml") {
 		t.Run(filepath.Base(flow), func(t *testing.T) {
 			source, target := dbtest.MariaDB(t), dbtest.Postgres(t)
-			source.Exec(t, create+"INSERT INTO orders SELECT seq * 7, seq / 4, IF(seq % 3, CONCAT('nº ', seq), NULL) FROM seq_1_to_60000")
+			source.Exec(t, create+"INSERT INTO orders SELECT seq * 7, seq / 4, IF(seq % 3, CONCAT('nº ', seq), NULL) FROM "+dbtest.Series(60000))
 			target.Exec(t, create)
 			repo := t.TempDir()
 			// The second run must find nothing to do.

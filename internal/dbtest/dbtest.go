@@ -5,6 +5,7 @@ package dbtest
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -56,6 +57,12 @@ func SQLite(t testing.TB) *Database {
 		t.Fatal(err)
 	}
 	return &Database{URL: "sqlite:" + path, Engine: "sqlite", Name: path}
+}
+
+// Series spells, for any engine, a table whose column seq has the numbers from 1 to last, which is below a million.
+func Series(last int) string {
+	return fmt.Sprintf(`(WITH RECURSIVE d (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM d WHERE n * n < %d)
+		SELECT a.n * (SELECT count(*) FROM d) + b.n + 1 AS seq FROM d a, d b ORDER BY 1 LIMIT %[1]d) series`, last)
 }
 
 // Engine is a database that tests run on.

@@ -48,6 +48,9 @@ func (s *Server) IsMariaDB() bool {
 	return ok && m.installer != ""
 }
 
+// IsMySQL says that the server is MySQL itself, which lacks some of MariaDB's types and statements.
+func (d *Database) IsMySQL() bool { return d.Engine == "mysql" && !d.Server.IsMariaDB() }
+
 // storage gives the arguments that installing and running have in common.
 func (mariadb) storage(s *Server) []string {
 	args := []string{"--no-defaults", "--datadir=" + s.path("data"), "--tmpdir=" + s.Dir, "--socket=" + s.Socket}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -167,10 +168,16 @@ func (s source) want(t *testing.T, got []string, sql string) {
 	}
 }
 
+var onlyMariaDB = regexp.MustCompile(`UUID|INET6|_nopad_`)
+
+func keyTypesOf(db *dbtest.Database) []keyType {
+	return slices.DeleteFunc(slices.Clone(keyTypes[db.Engine]), func(k keyType) bool { return db.IsMySQL() && onlyMariaDB.MatchString(k.sql) })
+}
+
 // randomTable makes a table of a serial number and one to three key columns,
 // the first of the given type.
 func randomTable(t *testing.T, s source, random *rand.Rand, name string, first keyType) {
-	types := keyTypes[s.Engine]
+	types := keyTypesOf(s.Database)
 	columns, pools := []string{"n int"}, [][]string{}
 	for i, kind := 0, first; i == 0 || i < 3 && random.IntN(2) == 0; i, kind = i+1, types[random.IntN(len(types))] {
 		pool, nullity := strings.Split(kind.values, "|"), " NOT NULL"
@@ -200,7 +207,7 @@ func randomTable(t *testing.T, s source, random *rand.Rand, name string, first k
 
 func TestPagesCoverEveryRowOnce(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
-		s, types := connect(t, db), keyTypes[db.Engine]
+		s, types := connect(t, db), keyTypesOf(db)
 		if db.Engine == "postgres" {
 			db.Exec(t, `CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');
 				CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level1', deterministic = false)`)
@@ -302,6 +309,8 @@ func TestPagesUseTheIndex(t *testing.T) {
 		explain, indexed := "EXPLAIN ", map[string]string{"postgres": "Index Cond", "mysql": "|range|", "sqlite": "SEARCH"}[db.Engine]
 		if db.Engine == "sqlite" {
 			explain += "QUERY PLAN "
+		} else if db.IsMySQL() {
+			explain += "FORMAT=TRADITIONAL "
 		}
 		for _, i := range []int{0, 1, 2, 50, 99} {
 			if how := strings.Join(db.Rows(t, explain+pages[i].SQL), "\n"); !strings.Contains(how, indexed) {

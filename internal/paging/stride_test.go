@@ -10,7 +10,7 @@ import (
 
 func TestStridesCoverEveryRowInFewPagesOfAtMostTheirSize(t *testing.T) {
 	dbtest.EachServer(t, func(t *testing.T, db *dbtest.Database) {
-		series := map[string]string{"postgres": "generate_series(1, 20000) seq", "mysql": "seq_1_to_20000"}[db.Engine]
+		series := dbtest.Series(20000)
 		for i, c := range []struct {
 			key   string
 			pages int

@@ -45,6 +45,9 @@ func TestBatchesLeaveTheWriterAConnection(t *testing.T) {
 
 func TestExecuteRefusesFloatsThatComeRounded(t *testing.T) {
 	db := dbtest.MariaDB(t)
+	if db.IsMySQL() {
+		t.Skip("MySQL has no EXECUTE IMMEDIATE")
+	}
 	db.Exec(t, "CREATE TABLE t (id int, f float); INSERT INTO t VALUES (1, 1.2345678)")
 	r := newExecute(t, db.URL, settings{})
 	r.Enqueue([]byte("EXECUTE IMMEDIATE 'SELECT id, f FROM t'"), nil)

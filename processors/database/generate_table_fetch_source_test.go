@@ -93,6 +93,9 @@ func TestFetchFindsTiesWithAMarkOfAnyType(t *testing.T) {
 			{"date", "'2024-01-01'", "'2024-01-02'"}, {"time", "'01:00:00'", "'02:00:00'"}, {"boolean", "false", "true"},
 			{"uuid", "'00000000-0000-4000-8000-00000000000a'", "'00000000-0000-4000-8000-00000000000b'"},
 		} {
+			if c[0] == "uuid" && db.IsMySQL() {
+				continue
+			}
 			db.Exec(t, "DROP TABLE IF EXISTS t; CREATE TABLE t (v char(1), m "+c[0]+"); INSERT INTO t VALUES ('a', "+c[1]+"), ('b', "+c[2]+")")
 			r := newFetch(t, db, settings{"table_name": "t", "columns_to_return": "v", "maximum_value_columns": "m", "look_back": "0"})
 			r.Run()

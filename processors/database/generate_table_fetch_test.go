@@ -203,6 +203,9 @@ func TestFetchRefusesMarkOfAnotherFilter(t *testing.T) {
 
 func TestFetchNeverPagesByAColumnThatSortsAndComparesDifferently(t *testing.T) {
 	db := dbtest.MariaDB(t)
+	if db.IsMySQL() {
+		t.Skip("MySQL has no such collation")
+	}
 	db.Exec(t, `CREATE TABLE t (n int, code char(4) COLLATE utf8mb4_general_nopad_ci, PRIMARY KEY (n, code));
 		INSERT INTO t VALUES (1, 'a'), (1, 'a\t'), (1, 'a\tb'), (1, ''), (1, '\t'), (1, 'b'), (2, 'a')`)
 	r := newFetch(t, db, settings{"table_name": "t", "partition_size": "1"})

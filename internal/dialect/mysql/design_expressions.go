@@ -202,9 +202,11 @@ func (t *tableDraft) checks() (lines []string) {
 		if name == "" && !t.server.mariaDB { // MySQL's own could be too long, or taken
 			name = t.checkNames.invent(dialect.CheckName, t.wanted.Name.Name+"_chk")
 		}
-		if t.server.mariaDB && slices.ContainsFunc(t.keys, func(k *keyDraft) bool { return strings.EqualFold(k.Name, name) }) {
-			name = t.checkNames.invent(dialect.CheckName, name)
-			t.note(schema.Changed, "check "+check.Name, "it is named "+name+", since a foreign key has its name")
+		if rival := t.rivalOfCheck(name); rival != "" {
+			for t.rivalOfCheck(name) != "" {
+				name = t.checkNames.invent(dialect.CheckName, check.Name)
+			}
+			t.note(schema.Changed, "check "+check.Name, "it is named "+name+", since "+rival+" has its name")
 		}
 		if name != "" {
 			line = "CONSTRAINT " + quoteName(name) + " " + line
@@ -222,6 +224,21 @@ func (t *tableDraft) checks() (lines []string) {
 		}
 	}
 	return lines
+}
+
+// rivalOfCheck says what else MariaDB knows by a check's name, if anything.
+func (t *tableDraft) rivalOfCheck(name string) string {
+	hasNamesakeCheck := func(c *columnDraft) bool {
+		return strings.EqualFold(c.Name, name) && (c.checkSQL != "" || c.shape.name == "json")
+	}
+	switch {
+	case !t.server.mariaDB:
+	case slices.ContainsFunc(t.keys, func(k *keyDraft) bool { return strings.EqualFold(k.Name, name) }):
+		return "a foreign key"
+	case slices.ContainsFunc(t.columns, hasNamesakeCheck):
+		return "the check of a column"
+	}
+	return ""
 }
 
 func (t *tableDraft) spellCheck(check schema.Check) (string, error) {

@@ -43,7 +43,7 @@ func (l *loader) loadBatches(ctx context.Context) error {
 	// The statement's text must fit a packet too.
 	parameters := max(len(shape.order(1)), len(shape.order(2))-len(shape.order(1)))
 	text := min(l.link.server.maxPacket, driverPacket) / len(shape.spell(2))
-	b.maxRows = max(1, min(shape.maxRows, maxPlaceholders/parameters, text))
+	b.maxRows = max(1, min(shape.maxRows, l.statementRows, maxPlaceholders/parameters, text))
 	defer b.closeStatement()
 	for {
 		row, err := l.next()

@@ -21,10 +21,23 @@ var infileRefusals = []uint16{1148, 3948, 4166}
 const longValue = 32 << 10
 
 func (l *loader) loadData(ctx context.Context) error {
+	for {
+		file := newInfile(l)
+		if err := l.sendFile(ctx, file); err != nil || file.rows < l.statementRows {
+			return err
+		}
+	}
+}
+
+func newInfile(l *loader) *infile {
 	file := &infile{loader: l, formats: make([]format, len(l.types))}
 	for i, t := range l.types {
 		file.formats[i] = formats[t.name]
 	}
+	return file
+}
+
+func (l *loader) sendFile(ctx context.Context, file *infile) error {
 	name := "levada-" + rand.Text()
 	gomysql.RegisterReaderHandler(name, func() io.Reader {
 		l.link.wire.corked = true
@@ -40,7 +53,7 @@ func (l *loader) loadData(ctx context.Context) error {
 	case !file.ended:
 		return dialect.Errorf(dialect.Transient, "the server ended LOAD DATA without reading the rows")
 	}
-	return l.verify(ctx, l.read, stored)
+	return l.verify(ctx, int64(file.rows), stored)
 }
 
 // spellLoadData declares the stream binary, so that the server takes no bytes
@@ -93,6 +106,7 @@ type infile struct {
 	column int
 	long   []byte
 
+	rows    int
 	ended   bool
 	refusal error
 }
@@ -122,10 +136,13 @@ func (f *infile) advance() {
 		return
 	}
 	if f.row == nil {
-		f.row, f.refusal = f.loader.next()
+		if f.rows < f.loader.statementRows {
+			f.row, f.refusal = f.loader.next()
+		}
 		if f.column, f.ended = 0, f.row == nil; f.ended {
 			return
 		}
+		f.rows++
 	}
 	for i := f.column; i < len(f.row); i++ {
 		if i > 0 {

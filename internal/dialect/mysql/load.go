@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 
@@ -17,7 +18,8 @@ import (
 // duplicates, clamps numbers and cuts text. Other statements round with a note.
 //
 //  1. Every statement is followed by a look at its warnings and notes. Any that
-//     is not known to be harmless fails the load.
+//     is not known to be harmless fails the load, and so does one that the server
+//     counts but does not list.
 //  2. An insert fails unless the server counts as many rows as were sent.
 //  3. What the server would change without a word, a guard refuses first.
 //  4. The driver ends a load normally even when its input fails, so a load runs
@@ -32,6 +34,9 @@ type loader struct {
 	source dialect.RowSource
 	// maxValue is the largest size that checkSize passes.
 	maxValue int
+	// generated names the table's generated columns. They set statementRows, the most rows of one statement.
+	generated     []string
+	statementRows int
 
 	read int64
 	// sourceErr is the error of the source, which goes back as it is.
@@ -66,7 +71,7 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSo
 }
 
 func newLoader(link *link, load dialect.Load, source dialect.RowSource) *loader {
-	l := &loader{Load: load, link: link, source: source}
+	l := &loader{Load: load, link: link, source: source, statementRows: math.MaxInt}
 	l.maxValue = min(link.server.maxPacket-packetSlack, dialect.MaxValueBytes)
 	for i, column := range load.Columns {
 		l.types = append(l.types, parseType(column.Type.SQL))
@@ -78,6 +83,9 @@ func newLoader(link *link, load dialect.Load, source dialect.RowSource) *loader 
 }
 
 func (l *loader) run(ctx context.Context, inAttempt bool) error {
+	if err := l.findGenerated(ctx); err != nil {
+		return err
+	}
 	if l.Statement == dialect.Insert && !inAttempt && !l.link.refusesInfile {
 		// A refusal comes before the first row is read.
 		if err := l.loadData(ctx); !hasNumber(err, infileRefusals...) {
@@ -148,7 +156,7 @@ func (l *loader) judgeWarnings(ctx context.Context, count string) error {
 	}
 	for _, warning := range warnings {
 		number, _ := strconv.ParseUint(warning[1], 10, 16)
-		if !slices.Contains(harmless, uint16(number)) {
+		if !slices.Contains(harmless, uint16(number)) && !l.roundsGenerated(warning[0], uint16(number), warning[2]) {
 			return serverError(uint16(number), "", warning[2], dialect.BadData)
 		}
 	}

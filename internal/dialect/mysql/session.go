@@ -24,7 +24,7 @@ const (
 sql_notes = 1, lc_messages = 'en_US', unique_checks = 1, completion_type = 0,
 sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
 max_sort_length = 12288, net_read_timeout = 2147483, net_write_timeout = 2147483, wait_timeout = 2147483`
-	pinMariaDB = ", max_statement_time = 0, idle_transaction_timeout = 0, " +
+	pinMariaDB = ", max_error_count = 65535, max_statement_time = 0, idle_transaction_timeout = 0, " +
 		"idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0"
 	// MySQL would tell day-old estimates and counters.
 	pinMySQL = ", max_execution_time = 0, information_schema_stats_expiry = 0"
@@ -38,6 +38,8 @@ type server struct {
 	mariaDB      bool
 	major, minor int
 	maxPacket    int
+	// maxWarnings is how many warnings of a statement it lists.
+	maxWarnings int
 	// lazyLog says that a COMMIT is answered before it is written.
 	lazyLog bool
 }
@@ -75,7 +77,7 @@ func (l *link) prepareSession(ctx context.Context) (session, error) {
 	}
 	facts, err := l.texts(ctx, `SELECT VERSION(), @@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT',
 CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()), @@innodb_flush_log_at_trx_commit,
-@@explicit_defaults_for_timestamp`)
+@@explicit_defaults_for_timestamp, @@max_error_count`)
 	if err != nil {
 		return session{}, err
 	}
@@ -86,6 +88,9 @@ CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CON
 	l.server.mariaDB, l.server.lazyLog = strings.Contains(version, "MariaDB"), facts[0][5] == "0"
 	_, _ = fmt.Sscanf(version, "%d.%d", &l.server.major, &l.server.minor)
 	l.server.maxPacket, _ = strconv.Atoi(maxPacket)
+	if l.server.maxWarnings, _ = strconv.Atoi(facts[0][7]); l.server.mariaDB {
+		l.server.maxWarnings = 65535 // as pinMariaDB sets it
+	}
 	if err := l.pin(ctx); err != nil {
 		return session{}, err
 	}

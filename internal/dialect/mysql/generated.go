@@ -1,0 +1,45 @@
+package mysql
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// roundingNotes say that a value was brought to its column's type.
+var roundingNotes = []uint16{1265, 1292}
+
+// findGenerated bounds a statement's rows, so that the notes on generated columns
+// leave room for every other warning in the list that the server keeps.
+func (l *loader) findGenerated(ctx context.Context) error {
+	const field, extra, spareWarnings = 0, 5, 4
+	columns, err := l.link.texts(ctx, "SHOW COLUMNS FROM "+quoteTable(l.Table))
+	if err != nil {
+		return err
+	}
+	for _, column := range columns {
+		if strings.Contains(column[extra], " GENERATED") {
+			l.generated = append(l.generated, column[field])
+		}
+	}
+	notesPerRow := len(l.generated)
+	if l.Statement != dialect.Insert { // the server computes the row that is offered, the old one and the new one
+		notesPerRow *= 4
+	}
+	if notesPerRow > 0 {
+		l.statementRows = max(1, (l.link.server.maxWarnings-spareWarnings)/notesPerRow)
+	}
+	return nil
+}
+
+// roundsGenerated reports that a warning is only about the rounding of a value
+// that the server has computed, as its column's type asks.
+func (l *loader) roundsGenerated(level string, number uint16, message string) bool {
+	message = rowNumber.ReplaceAllString(message, "")
+	isAbout := func(name string) bool { return strings.HasSuffix(message, " for column '"+name+"'") }
+	return level == "Note" && slices.Contains(roundingNotes, number) && slices.ContainsFunc(l.generated, isAbout) &&
+		!slices.ContainsFunc(l.Columns, func(sent schema.Column) bool { return isAbout(sent.Name) })
+}

@@ -10,6 +10,8 @@ const (
 	Typed Keeping = iota
 	// Loose holds any kind of value, whatever its type.
 	Loose
+	// LooseText is Loose, but turns numbers into text.
+	LooseText
 	// ParsedJSON keeps the meaning of a document, and not its text.
 	ParsedJSON
 	// SteadyJSON is ParsedJSON that gives its own text back unchanged.

@@ -28,6 +28,8 @@ const (
 	tagArray
 	tagArrayEnd
 	tagObject
+	tagStorage
+	tagSpelling
 )
 
 // longText is the length from which bytes are hashed where they lie. It fits one byte.
@@ -73,6 +75,9 @@ func (e *encoder) value(f *form, v *record.Value) {
 	if v.Kind == record.Null {
 		e.out = append(e.out, tagNull)
 		return
+	}
+	if f.storage != (storage{}) {
+		e.storage(f.storage, v)
 	}
 	done := false
 	switch f.meaning {

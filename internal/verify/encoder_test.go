@@ -75,7 +75,7 @@ var meaningCases = []struct {
 	{fixedColumn, looseNumeric, decimalOf("0.990"), value.Float64(0.99), []record.Value{value.Float64(math.Nextafter(0.99, 1))}},
 	{dateColumn, instantColumn, parsed(record.Date, "1960-02-29"), parsed(record.Instant, "1960-02-29 00:00Z"),
 		[]record.Value{parsed(record.Instant, "1960-02-29 00:00:00.000001Z")}},
-	{instantColumn, looseTextColumn, parsed(record.Instant, "1969-12-31 23:59:59.5Z"), txt("1970-01-01T05:44:59.500+05:45"),
+	{instantColumn, textColumn, parsed(record.Instant, "1969-12-31 23:59:59.5Z"), txt("1970-01-01T05:44:59.500+05:45"),
 		[]record.Value{txt("1969-12-31 23:59:59.5000001"), txt("1969-12-31 23:59:59.5-01")}},
 	{dateColumn, textColumn, txt("2022-02-31"), txt("2022-02-31"), []record.Value{txt("2022-03-03"), txt("0000-00-00")}},
 	{durationColumn, textColumn, txt("-00:20:00.500"), txt("-0:20:00.5"), []record.Value{txt("00:20:00.5")}},

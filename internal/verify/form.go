@@ -14,6 +14,7 @@ import (
 // that one of the two types cannot keep.
 type form struct {
 	meaning meaning
+	storage storage
 	// trim drops trailing spaces.
 	trim bool
 
@@ -60,7 +61,7 @@ type column struct {
 
 func columnOf(syntax dialect.Syntax, definition *schema.ColumnDefinition) column {
 	keeping := syntax.Keeping(definition.Type)
-	return column{definition, keeping, keeping == dialect.Loose}
+	return column{definition, keeping, keeping == dialect.Loose || keeping == dialect.LooseText}
 }
 
 func chooseForms(from, to column) (source, target form) {
@@ -71,8 +72,9 @@ func chooseForms(from, to column) (source, target form) {
 		signedZero: from.keepsZeroSign() && to.keepsZeroSign(),
 		truth:      from.Family == schema.Boolean || to.Family == schema.Boolean || to.Type.Truth,
 	}
+	shared.storage = chooseStorage(from, to, shared.meaning)
 	if shared.meaning == asJSON {
-		shared = form{meaning: asJSON, scaled: from.keeping != dialect.ParsedJSON && to.keeping != dialect.ParsedJSON}
+		shared = form{meaning: asJSON, storage: shared.storage, scaled: from.keeping != dialect.ParsedJSON && to.keeping != dialect.ParsedJSON}
 		return shared, shared
 	}
 	source, target = shared, shared

@@ -5,4 +5,9 @@ import (
 	"github.com/levada-flow/levada/internal/schema"
 )
 
-func (syntax) Keeping(schema.Type) dialect.Keeping { return dialect.Loose }
+func (syntax) Keeping(t schema.Type) dialect.Keeping {
+	if affinity, _ := declare(t.SQL); affinity == textAffinity {
+		return dialect.LooseText
+	}
+	return dialect.Loose
+}

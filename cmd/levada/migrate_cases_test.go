@@ -26,7 +26,7 @@ func freshDatabase(t testing.TB, engine string) *dbtest.Database {
 }
 
 // TestCases runs levada migrate once for each file of testdata/cases. Its head names
-// the engines, the exit status, any flags, and a word that the summary must mention.
+// the engines, the exit status, any flags, a word that a problem must mention, and any text of the notes.
 // The part "source" fills the source and "target" prepares the target, where "check"
 // must then print "want". Each line of "check" is one statement.
 func TestCases(t *testing.T) {
@@ -81,6 +81,9 @@ func runCase(t *testing.T, c map[string]string) {
 	_, trouble, _ := strings.Cut(strings.Replace(summary, "\nProblems:", "\nSet aside:", 1), "\nSet aside:")
 	if !strings.Contains(trouble, c["mentions"]) {
 		t.Errorf("no reason or problem mentions %s:\n%s", c["mentions"], summary)
+	}
+	if !strings.Contains(summary, c["notes"]) {
+		t.Errorf("the summary does not note %s:\n%s", c["notes"], summary)
 	}
 	// A check may insert rows, so it comes last.
 	if c["exit"] == "0" {

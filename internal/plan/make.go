@@ -229,6 +229,7 @@ func (p *planner) design() {
 		p.chooseStrategy(t)
 		p.chooseWatermark(m)
 		p.noteFolding(t)
+		p.noteUnsigned(t)
 		t.Shape = shapeOf(t)
 		t.Notes = slices.DeleteFunc(slices.Concat(t.lasting, t.Notes, t.Design.Notes), m.settledByRules)
 		for i := range t.Notes {

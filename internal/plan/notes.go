@@ -68,6 +68,19 @@ func (p *planner) noteFolding(t *Table) {
 	}
 }
 
+// noteUnsigned reports columns in which the target admits numbers that the source refuses.
+func (p *planner) noteUnsigned(t *Table) {
+	var names []string
+	for _, column := range t.Wanted.Columns {
+		if column.Unsigned && column.Family != schema.Boolean && column.Override == "" {
+			names = append(names, column.Was)
+		}
+	}
+	if len(names) > 0 && !p.sameEngine {
+		t.note(schema.NotCarried, "UNSIGNED of "+strings.Join(names, ", "), "the target takes negative numbers too")
+	}
+}
+
 // covers reports that the selection takes in a thing which is no table.
 func (p *planner) covers(name schema.TableName) bool {
 	return len(p.Settings.tables) == 0 || slices.ContainsFunc(p.Settings.tables, func(s setting) bool {

@@ -73,6 +73,8 @@ type ColumnDefinition struct {
 	Members []string
 	// Folds says that its collation takes some different texts for equal.
 	Folds bool
+	// Unsigned says that it is declared to refuse negative numbers.
+	Unsigned bool
 	// Override is the user's type for it, in the target's SQL.
 	Override string
 	Default  *Expression

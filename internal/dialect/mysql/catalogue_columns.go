@@ -52,7 +52,7 @@ func (r *schemaReader) readColumns(ctx context.Context) error {
 			invisible: strings.Contains(extra, "INVISIBLE"), unversioned: strings.Contains(extra, "WITHOUT SYSTEM VERSIONING"),
 		}
 		column := schema.ColumnDefinition{Column: described, Was: described.Name, Family: typeFamilies[parsed.name],
-			Folds: folds(native.collation), Comment: row[3], Native: native}
+			Folds: folds(native.collation), Unsigned: parsed.unsigned, Comment: row[3], Native: native}
 		if column.Family == schema.Enum || column.Family == schema.Set {
 			column.Members = parsed.arguments
 		}

@@ -44,6 +44,8 @@ func (t *tableDraft) typeFor(c *schema.ColumnDefinition) string {
 		return integerType(from)
 	case c.Family == schema.Decimal:
 		return t.decimalFor(c)
+	case c.Family == schema.Set:
+		t.note(schema.NotCarried, "column "+c.Name+": the check of its members", "SQLite has no SET, so the column takes any text")
 	case c.Family != schema.Text && c.Family != schema.Binary:
 		t.note(schema.Changed, "column "+c.Name, "SQLite has no "+from.SQL+", so it holds each value as the source spells it")
 	}

@@ -13,14 +13,15 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/sqlexpr/translate"
 	"github.com/levada-flow/levada/internal/value"
 )
 
 // spell gives an expression for the target, with the columns that it uses.
 func (t *tableDraft) spell(e *schema.Expression, use sqlexpr.Use, owner *columnDraft) (sql string, used []*columnDraft, err error) {
-	site := expressionSite{use: use, table: t.wanted, from: t.from, to: t.to}
+	site := translate.At(use, t.wanted, nil, t.from, t.to)
 	if owner != nil {
-		site.column = owner.ColumnDefinition
+		site.Column = owner.ColumnDefinition
 	}
 	if sql, err = spellExpression(e, site); err != nil {
 		return "", nil, err

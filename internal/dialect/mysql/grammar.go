@@ -32,33 +32,20 @@ func readExpression(sql string, table *schema.Definition, server schema.Server) 
 	return e
 }
 
-// expressionSite is where an expression is to stand.
-type expressionSite struct {
-	use   sqlexpr.Use
-	table *schema.Definition
-	// column is the one that a default or a computed value is for.
-	column   *schema.ColumnDefinition
-	from, to schema.Server
-}
-
-// spellExpression spells an expression of any engine for this one, with the
-// columns' new names and ready to follow DEFAULT, or to go inside the brackets of
-// a check, a generated column or an index part. The error is a phrase that says
-// why it cannot be had.
-func spellExpression(e *schema.Expression, site expressionSite) (string, error) {
-	at := translate.Site{Use: site.use, Table: site.table, Column: site.column, Native: site.from.Engine == "mysql"}
-	if at.Native && site.from.Product != site.to.Product {
+// spellExpression is translate.Spell in this engine's style, and ready to follow DEFAULT.
+func spellExpression(e *schema.Expression, site translate.Site) (string, error) {
+	if site.Native && site.From.Product != site.To.Product {
 		if function := unsharedFunction(e.SQL); function != "" && e.Tree.Uses(sqlexpr.NewUUID) {
-			at.Native = false
+			site.Native = false
 		} else if function != "" {
-			return "", fmt.Errorf("%s has no known equivalent of %s()", site.to.Product, function)
+			return "", fmt.Errorf("%s has no known equivalent of %s()", site.To.Product, function)
 		}
 	}
-	sql, err := translate.Spell(e, at, &translate.Style{
-		Product: site.to.Product, Grammar: &catalogueGrammar, Quote: quoteName,
+	sql, err := translate.Spell(e, site, &translate.Style{
+		Product: site.To.Product, Grammar: &catalogueGrammar, Quote: quoteName,
 		Constant: spellConstant, Bits: spellBits, Clock: spellClock, Forms: expressionForms,
 	})
-	if err == nil && site.use == sqlexpr.AsDefault && !catalogueGrammar.IsLiteral(sql) && !bareClock.MatchString(sql) {
+	if err == nil && site.Use == sqlexpr.AsDefault && !catalogueGrammar.IsLiteral(sql) && !bareClock.MatchString(sql) {
 		sql = "(" + sql + ")"
 	}
 	return sql, err

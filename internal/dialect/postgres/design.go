@@ -7,6 +7,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/sqlexpr/translate"
 )
 
 // preamble has a script's session read constants as the source's session wrote them.
@@ -161,7 +162,7 @@ func (d *designer) spell(e *schema.Expression, uses []*object, use sqlexpr.Use, 
 			return "", errors.New("it is written for the type that column " + c.Was + " has in the source")
 		}
 	}
-	sql, err := spellExpression(e, expressionSite{use: use, table: &t.Definition, column: column, from: d.from, to: d.to})
+	sql, err := spellExpression(e, translate.At(use, &t.Definition, column, d.from, d.to))
 	if err != nil {
 		return "", err
 	}

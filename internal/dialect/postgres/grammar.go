@@ -18,24 +18,11 @@ func readExpression(sql string, table *schema.Definition, server schema.Server) 
 	return translate.Read(grammarOf(server), sql, table)
 }
 
-// expressionSite is where an expression is to stand.
-type expressionSite struct {
-	use   sqlexpr.Use
-	table *schema.Definition
-	// column is the one that a default or a computed value is for.
-	column   *schema.ColumnDefinition
-	from, to schema.Server
-}
-
-// spellExpression spells an expression of any engine for this one, with the
-// columns' new names and ready to follow DEFAULT, or to go inside the brackets of
-// a check, a generated column or an index part. The error is a phrase that says
-// why it cannot be had.
-func spellExpression(e *schema.Expression, site expressionSite) (string, error) {
-	at := translate.Site{Use: site.use, Table: site.table, Column: site.column, Native: site.from.Engine == "postgres"}
-	style := expressionStyle(site.to)
-	sql, err := translate.Spell(e, at, style)
-	if err == nil && site.use == sqlexpr.AsDefault && !at.Native && !style.Grammar.IsLiteral(sql) {
+// spellExpression is translate.Spell in this engine's style, and ready to follow DEFAULT.
+func spellExpression(e *schema.Expression, site translate.Site) (string, error) {
+	style := expressionStyle(site.To)
+	sql, err := translate.Spell(e, site, style)
+	if err == nil && site.Use == sqlexpr.AsDefault && !site.Native && !style.Grammar.IsLiteral(sql) {
 		sql = "(" + sql + ")"
 	}
 	return sql, err

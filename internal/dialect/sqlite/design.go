@@ -8,6 +8,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/sqlexpr/translate"
 )
 
 func (syntax) Naming(schema.Server) dialect.Naming {
@@ -88,7 +89,7 @@ func (t *tableDraft) note(kind schema.NoteKind, subject, text string) {
 }
 
 func (t *tableDraft) spell(e *schema.Expression, use sqlexpr.Use, column *schema.ColumnDefinition) (string, error) {
-	return spellExpression(e, expressionSite{use: use, table: t.Definition, column: column, from: t.from, to: t.to})
+	return spellExpression(e, translate.At(use, t.Definition, column, t.from, t.to))
 }
 
 func (t *tableDraft) complete() dialect.TableDesign {

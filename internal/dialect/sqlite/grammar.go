@@ -25,29 +25,16 @@ func readExpression(sql string, table *schema.Definition, server schema.Server) 
 	return e
 }
 
-// expressionSite is where an expression is to stand.
-type expressionSite struct {
-	use   sqlexpr.Use
-	table *schema.Definition
-	// column is the one that a default or a computed value is for.
-	column   *schema.ColumnDefinition
-	from, to schema.Server
-}
-
-// spellExpression spells an expression of any engine for this one, with the
-// columns' new names and ready to follow DEFAULT, or to go inside the brackets of
-// a check, a generated column or an index part. The error is a phrase that says
-// why it cannot be had.
-func spellExpression(e *schema.Expression, site expressionSite) (string, error) {
+// spellExpression is translate.Spell in this engine's style, and ready to follow DEFAULT.
+func spellExpression(e *schema.Expression, site translate.Site) (string, error) {
 	g := grammar
-	if strings.HasPrefix(site.to.Charset, "UTF-16") {
+	if strings.HasPrefix(site.To.Charset, "UTF-16") {
 		g.Manners |= sqlexpr.NotUTF8
 	}
-	at := translate.Site{Use: site.use, Table: site.table, Column: site.column, Native: site.from.Engine == "sqlite"}
-	sql, err := translate.Spell(e, at, &translate.Style{
+	sql, err := translate.Spell(e, site, &translate.Style{
 		Product: "SQLite", Grammar: &g, Quote: quote, Constant: spellConstant, Bits: spellBits, Clock: spellClock, Forms: expressionForms,
 	})
-	if err == nil && site.use == sqlexpr.AsDefault && !g.IsLiteral(sql) && g.Clocks[sqlexpr.Fold(sql)] == "" {
+	if err == nil && site.Use == sqlexpr.AsDefault && !g.IsLiteral(sql) && g.Clocks[sqlexpr.Fold(sql)] == "" {
 		sql = "(" + sql + ")"
 	}
 	return sql, err

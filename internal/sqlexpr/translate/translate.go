@@ -18,9 +18,15 @@ type Site struct {
 	Use   sqlexpr.Use
 	Table *schema.Definition
 	// Column is the one that a default or a computed value is for.
-	Column *schema.ColumnDefinition
+	Column   *schema.ColumnDefinition
+	From, To schema.Server
 	// Native says that the expression comes from the target's own engine.
 	Native bool
+}
+
+// At is a site in a table on its way between two servers. The column may be nil.
+func At(use sqlexpr.Use, table *schema.Definition, column *schema.ColumnDefinition, from, to schema.Server) Site {
+	return Site{Use: use, Table: table, Column: column, From: from, To: to, Native: from.Engine == to.Engine}
 }
 
 // Read parses an expression of a table as its catalogue spells it.

@@ -53,7 +53,7 @@ func TestScanAgreesWithMigrate(t *testing.T) {
 				(3, 'a', 0.12345678901234567890123, 1), (4, '1-2', 1, 'NaN')`,
 			`CREATE TABLE tag (k int PRIMARY KEY, code string, n numeric, f real)`, 3},
 		{"deep JSON", "postgres", "mysql", `CREATE TABLE doc (j json); INSERT INTO doc VALUES (to_json('"' || repeat('[', 40))),
-			((repeat('[', 31) || repeat(']', 31))::json), ((repeat('[', 32) || repeat(']', 32))::json)`, "", 1},
+			((repeat('[', 31) || repeat(']', 31))::json), ((repeat('[', 101) || repeat(']', 101))::json)`, "", 1},
 		{"heirs", "postgres", "mysql", `CREATE TABLE pet (id int PRIMARY KEY, d date); CREATE TABLE cat () INHERITS (pet);
 			INSERT INTO pet VALUES (1, 'infinity'); INSERT INTO cat VALUES (1, 'infinity'), (2, NULL)`, "", 2},
 		{"the blank of an enum", "mysql", "sqlite", `SET sql_mode = ''; CREATE TABLE t (e enum('a')); INSERT INTO t VALUES ('a'), ('z')`, "", 1},

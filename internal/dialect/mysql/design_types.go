@@ -184,7 +184,7 @@ func (t *tableDraft) translateJSON(c *columnDraft) {
 		return
 	}
 	c.retype("json", "")
-	c.risk("MySQL takes no JSON with a number that a DOUBLE would round, and keeps only the last of two equal keys", t.typeFlag(c, "longtext"))
+	c.risk("MySQL takes no JSON with a number that a DOUBLE would round, or with two equal keys in an object", t.typeFlag(c, "longtext"))
 }
 
 func (t *tableDraft) translateMembers(c *columnDraft) {

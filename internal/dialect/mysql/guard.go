@@ -157,36 +157,3 @@ func (m members) guardSet(v *record.Value) error {
 	}
 	return nil
 }
-
-// guardJSON serves MySQL. MariaDB's JSON is a LONGTEXT, which keeps every digit.
-func guardJSON(v *record.Value) error {
-	text := v.Bytes
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case c == '-' || '0' <= c && c <= '9':
-			size := len(text[i:]) - len(bytes.TrimLeft(text[i:], "+-.0123456789Ee"))
-			if number := text[i : i+size]; !jsonKeeps(number) {
-				return fmt.Errorf("the number %.40s would be rounded: JSON keeps numbers as 64-bit integers or as DOUBLE", number)
-			}
-			i += size - 1
-		}
-	}
-	return nil
-}
-
-func jsonKeeps(number []byte) bool {
-	_, valid := value.ParseNumber(number) // the server explains the others
-	_, signed := value.Parse(record.Int, number)
-	_, natural := unsigned(&record.Value{Bytes: number})
-	if !valid || signed || natural {
-		return true
-	}
-	_, double := value.Parse(record.Float64, number)
-	return double
-}

@@ -33,6 +33,6 @@ lint:
 crash:
 	LEVADA_KILLS=500 go test -count=1 -v -timeout 60m ./internal/crashtest
 
-# About 30 minutes and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
+# About an hour and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
 bench: build
 	go run ./bench $(BENCH)

@@ -15,6 +15,9 @@ import (
 	"github.com/levada-flow/levada/internal/value"
 )
 
+// DefaultLedger is the ledger's table, unless a flow names another.
+const DefaultLedger = "levada_ledger"
+
 // The ledger is a table on the target that says which deliveries have
 // committed. A run has one row of its own there, which holds its generation,
 // and one row for each delivery of that generation.

@@ -45,6 +45,11 @@ func (m *Migration) Check(ctx context.Context, store Store, file Attributed) (pr
 	return appendProblems(nil, record.Difference), nil
 }
 
+// ignoresSource reports that the source may have moved on from a table's rows, and that this is not to be held against them.
+func (m *Migration) ignoresSource(record *tableRecord) bool {
+	return m.behind || m.Settings.NoRecheck && (record.Recheck || !m.sameData)
+}
+
 func (m *Migration) countRows(ctx context.Context, t *table, record *tableRecord, setAside int64) error {
 	rows, err := m.countTarget(ctx, t)
 	if err != nil {
@@ -59,7 +64,7 @@ func (m *Migration) countRows(ctx context.Context, t *table, record *tableRecord
 	switch {
 	case record.SourceRows != nil && agrees():
 		return nil
-	case m.behind, m.Settings.NoRecheck && (record.Recheck || !m.sameData):
+	case m.ignoresSource(record):
 		if record.Upsert {
 			return nil
 		}
@@ -124,7 +129,7 @@ func (m *Migration) compareGenerated(ctx context.Context, t *table, record *tabl
 			generated = append(generated, pair.From.Name)
 		}
 	}
-	if len(generated) == 0 || record.Upsert || m.behind || m.Settings.NoRecheck && (record.Recheck || !m.sameData) {
+	if len(generated) == 0 || record.Upsert || m.ignoresSource(record) {
 		return nil
 	}
 	narrow, wanted := *t.Table, *t.Wanted

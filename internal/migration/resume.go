@@ -23,9 +23,7 @@ func (d *decision) resume(ctx context.Context, t *table, s *state) error {
 	stuck := change != "" || t.Existing == nil || was.Abandoned || settings.MaxRejects >= 0 && s.setAside > settings.MaxRejects && t.queued.setAside > 0
 	reload := t.Reload && (was.Reloaded != d.run || stuck)
 	switch {
-	case was.Target != t.Wanted.Name && (reload || untouched):
-		return d.begin(ctx, t)
-	case was.Theirs:
+	case was.Target != t.Wanted.Name && (reload || untouched), was.Theirs:
 		return d.begin(ctx, t)
 	case d.remade[t.Table]:
 		d.empty(t, "making its parent", true)

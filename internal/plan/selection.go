@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 )
 
 // ledger is the table in which loads are recorded. It belongs to the runs on its own database.
-const ledger = "levada_ledger"
+const ledger = delivery.DefaultLedger
 
 func isLedger(m *member) bool { return m.query == "" && strings.EqualFold(m.Name.Name, ledger) }
 

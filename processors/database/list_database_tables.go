@@ -11,6 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/schema"
@@ -166,7 +167,7 @@ func (l *listTables) read(ctx context.Context, listedAt map[string]string) error
 	for _, table := range catalogue.Tables {
 		last, err := strconv.ParseInt(listedAt[fullName(table.Name)], 10, 64)
 		switch {
-		case table.Partition, table.Name.Name == "levada_ledger":
+		case table.Partition, table.Name.Name == delivery.DefaultLedger:
 		case named != "" && named != l.catalog && named != table.Name.Schema:
 		case !schemas.MatchString(table.Name.Schema) || !names.MatchString(table.Name.Name):
 		case !slices.ContainsFunc(l.config.List("table_types"), func(kind string) bool { return strings.EqualFold(kind, typeOf(table)) }):

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/rules"
 )
@@ -111,7 +112,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 			Description: "With at-least-once there is no ledger, and a crash or a lost connection may load a flowfile twice.",
 		},
 		{
-			Name: "ledger_table", Default: "levada_ledger",
+			Name: "ledger_table", Default: delivery.DefaultLedger,
 			Description: "The ledger's table on the target, as `table` or `schema.table`. It is created if it does not exist.",
 		},
 		{

@@ -25,9 +25,10 @@ $(SERVERS)/mysql9/bin/mysqld:
 $(SERVERS)/pg18/bin/initdb:
 	$(INSTALL) $(abspath $(SERVERS))/pg18 postgresql=18
 
+# A cache shared between checkouts reports the files of another, without their nolint comments.
 lint:
 	go vet ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
 
 # 500 kills of the real binary. LEVADA_SEED repeats a run.
 crash:

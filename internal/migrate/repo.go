@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/migration"
 )
 
@@ -40,13 +40,10 @@ func DefaultRepository(source, target migration.Place, name string) (string, err
 	if err != nil {
 		return "", err
 	}
-	digest := sha256.New()
-	for _, part := range []string{source.Engine, source.Server, source.Database, target.Engine, target.Server, target.Database, name} {
-		fmt.Fprintf(digest, "%d:%s", len(part), part)
-	}
+	digest := delivery.Digest(source.Engine, source.Server, source.Database, target.Engine, target.Server, target.Database, name)
 	words := []string{
 		cmp.Or(slug(source.Database), source.Engine), "to", cmp.Or(slug(target.Database), target.Engine),
-		slug(name), fmt.Sprintf("%x", digest.Sum(nil)[:6]),
+		slug(name), digest[:12],
 	}
 	return filepath.Join(dir, strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "-")), nil
 }

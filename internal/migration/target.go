@@ -2,26 +2,20 @@ package migration
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 )
 
 // This file holds the target's tables against their records and their designs.
 
-func digestOf(texts []string) string {
-	digest := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
-	return hex.EncodeToString(digest[:8])
-}
-
-func buildOf(t *table) string { return digestOf(t.Design.Create.SQL) }
+func buildOf(t *table) string { return delivery.Digest(t.Design.Create.SQL...) }
 
 // layoutOf leaves out what depends on the other tables that are selected.
 func layoutOf(t *table) string {
@@ -29,7 +23,7 @@ func layoutOf(t *table) string {
 	for _, column := range t.Design.Columns {
 		columns = append(columns, fmt.Sprintln(column.Name, column.Type.SQL, column.NotNull, column.Generated))
 	}
-	return digestOf(columns)
+	return delivery.Digest(columns...)
 }
 
 func (t *table) own() { t.next.Owned, t.next.Build, t.next.Layout = true, buildOf(t), layoutOf(t) }

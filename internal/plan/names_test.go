@@ -25,8 +25,8 @@ func TestNewNames(t *testing.T) {
 	long := strings.Repeat("é", 40)
 	source := database(t, "mariadb", indexed(table("Item", "id!!", "Name", "name"), index("ix", "id")), indexed(table("item"), index("ix", "id")), table(long))
 	p := planOf(t, source, database(t, "postgres"), "names lower")
-	wantEqual(t, "tables", targets(p), []string{"public.item_5d518297", "public.item", "public." + long[:54] + "_f72fa91a"})
-	wantEqual(t, "columns", columnNames(p.Tables[0].Wanted), []string{"id", "name_8c6250e5", "name"})
+	wantEqual(t, "tables", targets(p), []string{"public.item_26bf3076", "public.item", "public." + long[:54] + "_5870ca5d"})
+	wantEqual(t, "columns", columnNames(p.Tables[0].Wanted), []string{"id", "name_3326081a", "name"})
 	wantEqual(t, "indexes", indexNames(p.Tables[1].Wanted), []string{"item_pkey", "item_ix"})
 	wantNotes(t, p, "Item: the table: is named item_", "would collide with table item (--rename-table Item=NEW)", "too long for the target",
 		"item: index ix: is named item_ix", "--rename-column Item.Name=NEW")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/spelling"
@@ -178,5 +179,5 @@ func abridged(text string) string {
 	if len(text) <= most && text == strings.ToValidUTF8(text, "") {
 		return text
 	}
-	return fmt.Sprintf("%s... (%s)", strings.ToValidUTF8(text[:min(len(text), most-20)], ""), digest(text))
+	return fmt.Sprintf("%s... (%s)", strings.ToValidUTF8(text[:min(len(text), most-20)], ""), delivery.Digest(text)[:digestDigits])
 }

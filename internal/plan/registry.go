@@ -1,14 +1,16 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
 	"unicode"
 
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 )
+
+// digestDigits is how much of a digest tells two names or texts apart.
+const digestDigits = 8
 
 // claim is one thing's wish for a name on the target.
 type claim struct {
@@ -166,16 +168,11 @@ func (c *claim) lose(rival string, displaced bool) {
 }
 
 func (r *registry) hashed(kind dialect.NameKind, wish, what string, try int) string {
-	suffix := "_" + digest(fmt.Sprint(what, " ", try))
+	suffix := "_" + delivery.Digest(fmt.Sprint(what, " ", try))[:digestDigits]
 	if r.style("a") == "A" {
 		suffix = strings.ToUpper(suffix)
 	}
 	return r.naming.Fit(kind, wish, len(suffix)) + suffix
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:4])
 }
 
 // why says what was wrong with the wish of a claim that did not get it.

@@ -2,9 +2,6 @@ package migration
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"path/filepath"
 
 	"github.com/levada-flow/levada/internal/dialect"
 )
@@ -23,8 +20,8 @@ func Locate(ctx context.Context, database dialect.Database) (Place, error) {
 // LocateTarget also gives the place that a file will have once it is made.
 func LocateTarget(ctx context.Context, database dialect.Database) (Place, error) {
 	place, err := Locate(ctx, database)
-	if absent, is := errors.AsType[*fs.PathError](err); is && errors.Is(absent, fs.ErrNotExist) {
-		return Place{database.Engine(), absent.Path, filepath.Base(absent.Path)}, nil
+	if server, absent := dialect.Unmade(database, err); absent {
+		return PlaceOf(server), nil
 	}
 	return place, err
 }

@@ -82,11 +82,6 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 		return nil, err
 	}
 	source, target := PlaceOf(m.plan.Source.Server), PlaceOf(m.plan.Target.Server)
-	if target.Server == "" {
-		if target, err = LocateTarget(ctx, m.Target); err != nil {
-			return nil, err
-		}
-	}
 	if err := m.checkPlaces(s.run, source, target); err != nil {
 		return nil, err
 	}

@@ -2,10 +2,7 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -97,7 +94,7 @@ func (p *planner) refuse(format string, args ...any) {
 }
 
 func (p *planner) readCatalogues(ctx context.Context, target Target) (err error) {
-	p.Source, err = readCatalogue(ctx, p.source, func(name string) bool {
+	p.Source, err = dialect.ReadCatalogue(ctx, p.source.Reader, func(name string) bool {
 		return slices.ContainsFunc(p.Settings.tables, func(s setting) bool { return len(s.subject) > 1 && s.subject[0].matches(name, true) })
 	})
 	if err != nil {
@@ -107,9 +104,8 @@ func (p *planner) readCatalogues(ctx context.Context, target Target) (err error)
 	if target.Database != nil {
 		p.designer = target.Database
 		p.Target, err = p.readTarget(ctx, target.Database)
-		if absent, ok := errors.AsType[*fs.PathError](err); ok && absent.Op == "stat" && errors.Is(absent, fs.ErrNotExist) {
-			p.Target = &schema.Catalogue{Server: p.designer.Typical(target.Database.Engine())}
-			p.Target.Server.ID, p.Target.Server.Database = absent.Path, filepath.Base(absent.Path)
+		if server, absent := dialect.Unmade(target.Database, err); absent {
+			p.Target = &schema.Catalogue{Server: server}
 		} else if err != nil {
 			return fmt.Errorf("read the target's catalogue: %w", err)
 		}
@@ -123,15 +119,6 @@ func (p *planner) readCatalogues(ctx context.Context, target Target) (err error)
 		p.existing[p.keyOf(table.Name)] = table
 	}
 	return nil
-}
-
-func readCatalogue(ctx context.Context, database dialect.Database, also func(string) bool) (*schema.Catalogue, error) {
-	conn, err := database.Reader(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Release()
-	return conn.Catalogue(ctx, also)
 }
 
 // readTarget includes the databases whose foreign keys refer to a destination, since emptying a table may break those.

@@ -30,11 +30,8 @@ func (c *Checker) targetCatalogue(ctx context.Context, target access) (*schema.C
 	if c.catalogue != nil {
 		return c.catalogue, nil
 	}
-	err := target.use(ctx, func(conn dialect.Conn) error {
-		catalogue, err := conn.Catalogue(ctx, func(string) bool { return true })
-		if err == nil {
-			c.catalogue = catalogue
-		}
+	err := target.inSlot(ctx, func() (err error) {
+		c.catalogue, err = dialect.ReadCatalogue(ctx, target.lease, func(string) bool { return true })
 		return err
 	})
 	return c.catalogue, err

@@ -30,16 +30,23 @@ type access struct {
 }
 
 func (a access) use(ctx context.Context, work func(dialect.Conn) error) error {
+	return a.inSlot(ctx, func() error {
+		conn, err := a.lease(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Release()
+		return work(conn)
+	})
+}
+
+// inSlot runs work that leases one connection.
+func (a access) inSlot(ctx context.Context, work func() error) error {
 	if err := take(ctx, a.slots); err != nil {
 		return err
 	}
 	defer func() { <-a.slots }()
-	conn, err := a.lease(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
-	return work(conn)
+	return work()
 }
 
 func take(ctx context.Context, slots chan<- struct{}) error {

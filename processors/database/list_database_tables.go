@@ -149,14 +149,9 @@ func (l *listTables) Trigger(ctx context.Context, session *flow.Session) error {
 }
 
 func (l *listTables) read(ctx context.Context, listedAt map[string]string) error {
-	conn, err := l.database.Reader(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
 	named := l.config.Text("catalog")
 	schemas, names := likePattern(l.config.Text("schema_pattern")), likePattern(l.config.Text("table_name_pattern"))
-	catalogue, err := conn.Catalogue(ctx, func(name string) bool {
+	catalogue, err := dialect.ReadCatalogue(ctx, l.database.Reader, func(name string) bool {
 		return name == named || l.config.IsSet("schema_pattern") && schemas.MatchString(name)
 	})
 	if err != nil {

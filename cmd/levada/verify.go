@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -89,7 +90,8 @@ func (j *verifyJob) run(ctx context.Context, sourceURL, targetURL string) error 
 		return fmt.Errorf("take a snapshot of the source: %w", err)
 	}
 	defer view.Close()
-	if weakness := view.Weakness(); weakness != "" {
+	weakness := weaknessOf(view, p)
+	if weakness != "" {
 		fmt.Fprintln(os.Stderr, "levada: warning:", weakness)
 	}
 
@@ -109,7 +111,7 @@ func (j *verifyJob) run(ctx context.Context, sourceURL, targetURL string) error 
 	} else if err != nil {
 		return err
 	}
-	summary := newVerifySummary(outcomes, view.Weakness(), time.Since(started))
+	summary := newVerifySummary(outcomes, weakness, time.Since(started))
 	if err := summary.print(j.json); err != nil {
 		return err
 	}
@@ -125,4 +127,21 @@ func tablesToRead(p *plan.Plan) (names []schema.TableName) {
 		names = append(names, table.Source.Name)
 	}
 	return names
+}
+
+// weaknessOf adds the tables that have no transactions, since verify prints none of the plan's notes.
+func weaknessOf(view dialect.View, p *plan.Plan) string {
+	var weaknesses, uncovered []string
+	if weakness := view.Weakness(); weakness != "" {
+		weaknesses = append(weaknesses, weakness)
+	}
+	for _, table := range p.Tables {
+		if table.Source.Form == schema.Base && !table.Source.Transactional {
+			uncovered = append(uncovered, table.Name)
+		}
+	}
+	if len(uncovered) > 0 {
+		weaknesses = append(weaknesses, "no snapshot covers "+harmless(listSome(uncovered, mostNames))+", whose storage has no transactions; stop their writers")
+	}
+	return strings.Join(weaknesses, "; ")
 }

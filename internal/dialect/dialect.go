@@ -63,6 +63,7 @@ type View interface {
 	// Reader fails with cause ViewLost once the snapshot cannot be had again.
 	Reader(ctx context.Context) (Conn, error)
 	// Weakness is empty, or says how it falls short of one snapshot and what would mend that.
+	// It leaves out the tables that no snapshot covers, which the catalogue marks.
 	Weakness() string
 	// Mark is equal for two views of a database only if they are certain to see the
 	// same data. It is empty where the server gives no such proof. It is stored.

@@ -3,7 +3,6 @@ package mysql
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
@@ -35,12 +34,11 @@ func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ di
 		}
 		links = append(links, l)
 	}
-	unversioned, allInnoDB, err := links[0].judgeEngines(ctx, request.Tables)
+	allInnoDB, err := links[0].allInnoDB(ctx, request.Tables)
 	if err != nil {
 		return nil, err
 	}
 	var v view
-	var weaknesses []string
 	if len(links) == 1 {
 		err = startSnapshots(ctx, links)
 	} else {
@@ -51,60 +49,38 @@ func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ di
 			return err
 		})
 		if request.Weaker && dialect.CauseOf(err) == dialect.Denied {
-			weaknesses, err = append(weaknesses, unlocked), startSnapshots(ctx, links)
+			v.weakness, err = unlocked, startSnapshots(ctx, links)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if len(unversioned) > 0 {
-		weaknesses = append(weaknesses, "no snapshot covers "+listSome(unversioned)+
-			", whose storage engine has no transactions; stop their writers, or convert them to InnoDB")
-	}
-	v.links, v.weakness = dialect.NewPinned(db.options, links), strings.Join(weaknesses, "; ")
+	v.links = dialect.NewPinned(db.options, links)
 	return v, nil
 }
 
 const unlocked = "the readers' snapshots were opened one after another, so a transaction may be in some and not in others; " +
 	"GRANT RELOAD ON *.*, or LOCK TABLES on the database, makes them one"
 
-func listSome(names []string) string {
-	const shown = 10
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
-
-// judgeEngines names the tables that have no snapshots. Nothing tells what lies
-// beneath an SQL view, so one is neither named nor counted as InnoDB.
-func (l *link) judgeEngines(ctx context.Context, tables []schema.TableName) (unversioned []string, allInnoDB bool, err error) {
-	if len(tables) == 0 {
-		return nil, false, nil
-	}
-	transactional, err := l.textSet(ctx, transactionalEngines)
-	if err != nil {
-		return nil, false, err
-	}
+// allInnoDB is false of an SQL view, since nothing tells what lies beneath one.
+func (l *link) allInnoDB(ctx context.Context, tables []schema.TableName) (bool, error) {
 	engines, read := map[schema.TableName]string{}, map[string]bool{}
-	allInnoDB = true
 	for _, table := range tables {
 		if !read[table.Schema] {
 			found, err := l.texts(ctx, "SELECT TABLE_NAME, ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA = "+schemaOf(table))
 			if err != nil {
-				return nil, false, err
+				return false, err
 			}
 			read[table.Schema] = true
 			for _, row := range found {
 				engines[schema.TableName{Schema: table.Schema, Name: row[0]}] = row[1]
 			}
 		}
-		engine := engines[table]
-		if allInnoDB = allInnoDB && engine == innoDB; engine != "" && !transactional[engine] {
-			unversioned = append(unversioned, table.String())
+		if engines[table] != innoDB {
+			return false, nil
 		}
 	}
-	return unversioned, allInnoDB, nil
+	return len(tables) > 0, nil
 }
 
 // mark is the end of InnoDB's redo log, which every change moves, also one that

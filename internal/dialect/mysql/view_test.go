@@ -129,7 +129,7 @@ func TestNamedTablesNeedNoReload(t *testing.T) {
 		t.Errorf("the weakness is %q", weakness)
 	}
 	view, err := viewOf(t, server, false, "t", "old")
-	if must(t, err); !strings.Contains(view.Weakness(), ".old") || view.Mark() != "" {
+	if must(t, err); view.Weakness() != "" || view.Mark() != "" {
 		t.Errorf("with MyISAM the weakness is %q, and the mark %q", view.Weakness(), view.Mark())
 	}
 }

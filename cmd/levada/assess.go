@@ -48,7 +48,8 @@ Give it the same selection, mappings and rules as migrate.
 
 The exit status is 0 when the assessment was made, whatever it says, and 3 only if
 --scan found rows that would be set aside.`,
-		Args: cobra.ExactArgs(2),
+		Args:        cobra.ExactArgs(2),
+		Annotations: map[string]string{promisesResult: ""},
 		RunE: func(command *cobra.Command, arguments []string) error {
 			if command.Flags().Changed("buckets") && job.buckets < 1 {
 				return exitError{exitUsage, errors.New("--buckets must be 1 or more")}
@@ -149,7 +150,7 @@ func scanProgress(started time.Time) func(rows int64) {
 // publish prints the report even if the page cannot be written.
 func (j *assessJob) publish(report *assess.Report) (err error) {
 	if j.json {
-		err = printJSON(report)
+		result.hold(report)
 	} else {
 		err = report.WriteText(os.Stdout)
 	}

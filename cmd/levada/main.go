@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,16 +55,25 @@ func execute(ctx context.Context) int {
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
-	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
+	if command, _, err := root.Find(os.Args[1:]); err == nil {
+		result.expect(command, os.Args[1:])
 	}
+	command, err := root.ExecuteContextC(ctx)
 	exit, ok := errors.AsType[exitError](err)
 	switch {
+	case err == nil:
 	case !began:
 		exit = exitError{exitUsage, fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())}
 	case !ok:
 		exit = exitError{exitFailed, err}
+	}
+	return conclude(exit)
+}
+
+// conclude prints a command's last words, and returns its exit status.
+func conclude(exit exitError) int {
+	if err := result.print(exit); err != nil {
+		exit = exitError{cmp.Or(exit.status, exitFailed), errors.Join(exit.err, err)}
 	}
 	if exit.err != nil {
 		fmt.Fprintln(os.Stderr, "levada:", harmlessLines(redact.Passwords(exit.err.Error())))

@@ -71,11 +71,12 @@ type migrateJob struct {
 func migrateCommand() *cobra.Command {
 	job := migrateJob{runJob: runJob{untilIdle: true}}
 	command := &cobra.Command{
-		Use:     "migrate SOURCE TARGET",
-		Short:   "Copy a whole database, with its schema, and check the result",
-		Long:    migrateLesson,
-		Example: migrateExamples,
-		Args:    cobra.ExactArgs(2),
+		Use:         "migrate SOURCE TARGET",
+		Short:       "Copy a whole database, with its schema, and check the result",
+		Long:        migrateLesson,
+		Example:     migrateExamples,
+		Args:        cobra.ExactArgs(2),
+		Annotations: map[string]string{promisesResult: ""},
 		RunE: func(command *cobra.Command, arguments []string) error {
 			ctx, end, err := job.begin(command.Context())
 			if err != nil {
@@ -113,7 +114,7 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 	}
 	request := migrate.Request{Source: j.source.end(sourceURL), Target: j.target.end(targetURL), Values: values}
 	if j.printFlow {
-		return printFlow(request)
+		return printFlow(request, j.json)
 	}
 	if err := j.prepare(ctx, &request, settings); err != nil || j.dryRun {
 		if ctx.Err() != nil && err != nil {
@@ -145,7 +146,7 @@ func (f *databaseFlags) end(url string) migrate.End {
 	return migrate.End{URL: url, CAFile: f.caFile, ServerName: f.serverName}
 }
 
-func printFlow(request migrate.Request) error {
+func printFlow(request migrate.Request, asJSON bool) error {
 	if _, err := request.Definition(processors.Registry()); err != nil {
 		return err
 	}
@@ -157,6 +158,10 @@ func printFlow(request migrate.Request) error {
 		if redact.HasPassword(end[1]) {
 			fmt.Fprintf(os.Stderr, "The flow holds no password. To run it, set %s to the whole URL.\n", end[0])
 		}
+	}
+	if asJSON {
+		result.hold(map[string]string{"flow": file})
+		return nil
 	}
 	_, err = fmt.Print(file)
 	return err
@@ -228,7 +233,8 @@ func (j *migrateJob) rehearse(ctx context.Context, m *migration.Migration) error
 		return err
 	}
 	if j.json {
-		return printJSON(map[string]string{"repository": j.repo, "script": script.String()})
+		result.hold(map[string]string{"repository": j.repo, "script": script.String()})
+		return nil
 	}
 	_, err := script.WriteTo(os.Stdout)
 	return err

@@ -43,7 +43,7 @@ func (s *migrationSummary) ended() bool {
 func (r runSummary) closeMigration(ctx context.Context, s *migrationSummary, started time.Time, asJSON bool, ending error) error {
 	if s == nil {
 		if asJSON {
-			return errors.Join(ending, printJSON(r))
+			result.hold(r)
 		}
 		return ending
 	}
@@ -59,7 +59,8 @@ func (r runSummary) closeMigration(ctx context.Context, s *migrationSummary, sta
 		r.Outcome, ending = "held", exitError{exitSetAside, errors.New("finished with " + faults + "; the summary says what to do")}
 	}
 	if s.Repeated = finished && s.Finished.Before(started); asJSON {
-		return errors.Join(ending, printJSON(r))
+		result.hold(r)
+		return ending
 	}
 	page := &page{}
 	s.write(page)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -64,7 +65,7 @@ func runMigrateScripts(t *testing.T, dir string, engines map[string]string) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": expectStatus, "await": awaitOutput, "absent": expectAbsent,
+			"status": expectStatus, "await": awaitOutput, "absent": expectAbsent, "result": expectResult,
 			"database": addDatabase, "on": runOn, "admin": runAsAdmin, "rows": expectRows, "same": expectSame, "client": runClient,
 		},
 	})
@@ -129,4 +130,18 @@ func expectSame(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("the source gives no rows")
 	}
 	expectRows(ts, false, append([]string{"TARGET", args[0]}, want...))
+}
+
+// expectResult is "result STATUS OUTCOME WORDS...": the last command must have printed
+// one JSON document, with a reason for each of the words.
+func expectResult(ts *testscript.TestScript, _ bool, args []string) {
+	var got struct {
+		Status  json.Number `json:"exit_status"`
+		Outcome string
+		Reasons []string
+	}
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &got))
+	if got.Status.String() != args[0] || got.Outcome != args[1] || got.Reasons == nil || !slices.EqualFunc(got.Reasons, args[2:], strings.Contains) {
+		ts.Fatalf("the result is %+v", got)
+	}
 }

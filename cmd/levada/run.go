@@ -182,8 +182,7 @@ func heldNotice(repo string, status flow.Status) error {
 }
 
 func abandon() {
-	fmt.Fprintln(os.Stderr, "levada: a task did not stop in time; the same command goes on from here")
-	os.Exit(exitFailed)
+	os.Exit(conclude(exitError{exitFailed, errors.New("a task did not stop in time; the same command goes on from here")}))
 }
 
 // runSummary is what a run prints at its end.

@@ -41,7 +41,8 @@ Give it the same selection, mappings and rules as migrate. It changes nothing wi
 
 The exit status is 0 when the two hold the same rows, 3 when they do not, and 1 when
 a table could not be compared.`,
-		Args: cobra.ExactArgs(2),
+		Args:        cobra.ExactArgs(2),
+		Annotations: map[string]string{promisesResult: ""},
 		RunE: func(command *cobra.Command, arguments []string) error {
 			return withStatus(job.run(command.Context(), arguments[0], arguments[1]))
 		},

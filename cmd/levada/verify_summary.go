@@ -57,7 +57,8 @@ func newVerifySummary(outcomes []verify.Outcome, weakness string, elapsed time.D
 
 func (s verifySummary) print(asJSON bool) error {
 	if asJSON {
-		return printJSON(s)
+		result.hold(s)
+		return nil
 	}
 	var details strings.Builder
 	table := newTable("TABLE", "SOURCE ROWS", "TARGET ROWS", "RESULT")

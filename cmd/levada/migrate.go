@@ -116,6 +116,7 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 	if j.printFlow {
 		return printFlow(request, j.json)
 	}
+	placed := j.repo != ""
 	if err := j.prepare(ctx, &request, settings); err != nil || j.dryRun {
 		if ctx.Err() != nil && err != nil {
 			err = fmt.Errorf("stopped before anything was changed: %w", context.Cause(ctx))
@@ -126,7 +127,14 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 		return fmt.Errorf("this migration is running in another process; to watch it: levada status --repo %s", spelling.ShellWord(j.repo))
 	}
 	fmt.Fprintln(os.Stderr, "Repository:", harmless(j.repo))
-	if err := j.runRequest(ctx, request); !errors.Is(err, migration.ErrBehind) {
+	_, unseen := os.Lstat(j.repo)
+	err = j.runRequest(ctx, request)
+	if err != nil && !placed && errors.Is(unseen, fs.ErrNotExist) {
+		if err := migrate.RemoveUnused(context.WithoutCancel(ctx), j.repo); err != nil {
+			fmt.Fprintln(os.Stderr, "The unused repository could not be removed:", harmless(err.Error()))
+		}
+	}
+	if !errors.Is(err, migration.ErrBehind) {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "The interrupted run is finished. Catching up with what has changed since it began.")

@@ -76,7 +76,7 @@ func readReport(ctx context.Context, client *control.Client) (*migration.Report,
 
 func plansMigration(p control.ProcessorStatus) bool { return p.Type == planningType }
 
-// showLatestMigration passes over the repositories of commands that were refused.
+// showLatestMigration passes over the repositories of commands that were killed before they had a plan.
 func showLatestMigration(ctx context.Context, asJSON bool) (shown bool, err error) {
 	known, err := migrate.Repositories()
 	for i, repo := range known {

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -55,6 +56,29 @@ func slug(name string) string {
 	return strings.Trim(fmt.Sprintf("%.24s", unfitForNames.ReplaceAllString(name, "-")), "-")
 }
 
+// discardMark begins the name of a repository that is being removed, and of no other.
+const discardMark = "."
+
+// RemoveUnused removes a repository in which no run has been recorded, unless one is running there.
+func RemoveUnused(ctx context.Context, dir string) error {
+	client, err := control.Connect(dir, false)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	shared, err := client.Shared(ctx)
+	if err := errors.Join(err, client.Close()); err != nil || len(shared.Values) > 0 || control.Running(dir) {
+		return err
+	}
+	// A kill must not leave half a repository where the next run looks for one.
+	aside := filepath.Join(filepath.Dir(dir), discardMark+filepath.Base(dir))
+	if err := cmp.Or(os.RemoveAll(aside), os.Rename(dir, aside)); err != nil {
+		return err
+	}
+	return os.RemoveAll(aside)
+}
+
 // Repository is one of the default repositories.
 type Repository struct {
 	Dir     string
@@ -78,7 +102,7 @@ func Repositories() ([]Repository, error) {
 		path := filepath.Join(dir, entry.Name())
 		// One may be a link to a larger disk.
 		switch info, err := os.Stat(path); {
-		case err != nil || !info.IsDir():
+		case err != nil || !info.IsDir() || strings.HasPrefix(entry.Name(), discardMark):
 		case control.Running(path):
 			running = append(running, Repository{path, true, info.ModTime()})
 		default:

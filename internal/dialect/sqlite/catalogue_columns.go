@@ -56,7 +56,8 @@ func (r *schemaReader) completeColumn(t *tableReading, c *schema.ColumnDefinitio
 	if !strings.EqualFold(text.collation, "BINARY") {
 		native.collation = text.collation
 	}
-	c.Folds, c.Disordered = native.collation != "" && c.Family == schema.Text, !isBuiltIn(native.collation)
+	onlyPads := c.Type.Padded && strings.EqualFold(native.collation, "RTRIM")
+	c.Folds, c.Disordered = native.collation != "" && c.Family == schema.Text && !onlyPads, !isBuiltIn(native.collation)
 	if c.Disordered {
 		t.Lacks = append(t.Lacks, schema.Lack{Subject: "column " + c.Name + ": COLLATE " + native.collation, Column: c.Name})
 	}

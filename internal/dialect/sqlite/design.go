@@ -170,6 +170,11 @@ func (t *tableDraft) addForeignKey(key schema.ForeignKey, parent *tableDraft) {
 		t.note(schema.NotCarried, subject, "SQLite needs a unique key on just the columns that it refers to")
 		return
 	}
+	if note, found := t.mismatch(key, parent); found {
+		note.Subject = subject
+		t.design.Notes = append(t.design.Notes, note)
+		return
+	}
 	sql := "FOREIGN KEY (" + joinWith(key.Columns, quote) + ") REFERENCES " + quote(key.Parent.Name) + " (" + joinWith(key.ParentColumns, quote) + ")"
 	if key.OnDelete != "" {
 		sql += " ON DELETE " + key.OnDelete

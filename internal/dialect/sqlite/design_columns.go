@@ -50,6 +50,8 @@ func (t *tableDraft) addColumns() {
 		}
 		if native.collation != "" && isBuiltIn(native.collation) {
 			line += " COLLATE " + strings.ToUpper(native.collation)
+		} else if t.ignoresPadding(c) {
+			line += " COLLATE RTRIM"
 		}
 		line += t.automaticValue(c, &described)
 		if c.Family == schema.Enum && c.Override == "" && len(c.Members) > 0 {

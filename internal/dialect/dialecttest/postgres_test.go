@@ -235,3 +235,27 @@ func TestPostgresSchemas(t *testing.T) {
 	s.commit(conn)
 	s.holds(`TABLE "o'd.d".t`, "1|a")
 }
+
+func TestPostgresCatalogueThatIsNotUTF8(t *testing.T) {
+	owner := dbtest.Postgres(t)
+	db := *owner
+	db.Name, db.URL = db.Name+"_ascii", db.URL+"_ascii"
+	owner.AdminExec(t, fmt.Sprintf("CREATE DATABASE %s OWNER %s ENCODING SQL_ASCII TEMPLATE template0", db.Name, db.User))
+	s := newSuite(t, &db)
+	s.setUp(`CREATE TABLE "é€😀" (v int)`)
+	conn := s.reader(s.db)
+	for ddl, where := range map[string]string{
+		`CREATE TABLE t ("caf\xe9" int)`:                                `the name of column caf\351 of table t`,
+		`CREATE TABLE t (v int); COMMENT ON TABLE t IS ''caf\xe9''`:     "the comment on table t",
+		`CREATE TABLE t (v text DEFAULT ''caf\xe9'')`:                   "the default of column v of table t",
+		`CREATE TABLE t (v text CONSTRAINT c CHECK (v <> ''caf\xe9''))`: "the definition of constraint c on table t",
+	} {
+		s.setUp(`DROP TABLE IF EXISTS t; DO $$ BEGIN EXECUTE E'%s'; END $$`, ddl)
+		_, err := conn.Catalogue(t.Context(), nil)
+		s.mentions(err, dialect.BadData, "SQL_ASCII, and it has bytes that are not UTF-8 in "+where+"; rewrite")
+		if strings.Contains(where, "name") {
+			_, err = conn.Describe(t.Context(), schema.TableName{Name: "t"})
+			s.mentions(err, dialect.BadData, where)
+		}
+	}
+}

@@ -71,7 +71,7 @@ func (c *conn) Catalogue(ctx context.Context, _ func(string) bool) (*schema.Cata
 	}
 	err = r.read(ctx)
 	if err := cmp.Or(err, c.link.run(ctx, end)); err != nil {
-		return nil, err
+		return nil, c.link.explainEncoding(ctx, err)
 	}
 	c.link.altered = c.link.altered || len(r.tables) > manyTables
 	return r.catalogue, nil

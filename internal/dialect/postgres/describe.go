@@ -41,6 +41,11 @@ SELECT name, type, modifier, pg_catalog.format_type(type, modifier), required, d
 FROM columns JOIN pg_catalog.pg_type ON oid = type AND typtype <> 'd' ORDER BY place`
 
 func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
+	table, err := c.describeTable(ctx, name)
+	return table, c.link.explainEncoding(ctx, err)
+}
+
+func (c *conn) describeTable(ctx context.Context, name schema.TableName) (*schema.Table, error) {
 	if err := c.settle(ctx); err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ import (
 func (t *tableDraft) spell(e *schema.Expression, use sqlexpr.Use, owner *columnDraft) (sql string, used []*columnDraft, err error) {
 	site := translate.At(use, t.wanted, nil, t.from, t.to)
 	if owner != nil {
-		site.Column = owner.ColumnDefinition
+		site.Column, site.Given = owner.ColumnDefinition, t.described(owner).Type
 	}
 	if sql, err = spellExpression(e, site); err != nil {
 		return "", nil, err

@@ -162,7 +162,11 @@ func (d *designer) spell(e *schema.Expression, uses []*object, use sqlexpr.Use, 
 			return "", errors.New("it is written for the type that column " + c.Was + " has in the source")
 		}
 	}
-	sql, err := spellExpression(e, translate.At(use, &t.Definition, column, d.from, d.to))
+	site := translate.At(use, &t.Definition, column, d.from, d.to)
+	if column != nil {
+		site.Given = bitStringType(column.Override)
+	}
+	sql, err := spellExpression(e, site)
 	if err != nil {
 		return "", err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -240,6 +241,20 @@ func overrideType(sql string) columnType {
 		family = schema.Array
 	}
 	return columnType{sql, schema.Type{SQL: sql}, family}
+}
+
+var bitStringName = regexp.MustCompile(`(?i)^\s*(?:(varbit|bit\s+varying)|bit)\s*(?:\(\s*(\d+)\s*\))?\s*$`)
+
+// bitStringType is zero for a type that is no bit string.
+func bitStringType(sql string) schema.Type {
+	match := bitStringName.FindStringSubmatch(sql)
+	switch {
+	case match == nil:
+		return schema.Type{}
+	case match[1] != "":
+		return schema.Type{Kind: record.String, SQL: sql, Bits: schema.AnyBits}
+	}
+	return schema.Type{Kind: record.String, SQL: sql, Bits: max(int(number(match[2])), 1)}
 }
 
 // widening has the place of each family of numbers: one converts by itself to those after it.

@@ -89,7 +89,11 @@ func (t *tableDraft) note(kind schema.NoteKind, subject, text string) {
 }
 
 func (t *tableDraft) spell(e *schema.Expression, use sqlexpr.Use, column *schema.ColumnDefinition) (string, error) {
-	return spellExpression(e, translate.At(use, t.Definition, column, t.from, t.to))
+	site := translate.At(use, t.Definition, column, t.from, t.to)
+	if column != nil {
+		site.Given.ForNumbers = isForNumbers(column.Override)
+	}
+	return spellExpression(e, site)
 }
 
 func (t *tableDraft) complete() dialect.TableDesign {

@@ -77,13 +77,34 @@ func (t *translator) bits(n *sqlexpr.Node) term {
 	switch {
 	case !ok:
 		return t.refuse("%.40q is not a bit string", n.Text)
-	case t.Column.Family != schema.Bits || t.Column.Override != "":
+	case t.Column.Family == schema.Bits && t.Column.Override != "":
+		return t.retypedBits(n.Text, number)
+	case t.Column.Family != schema.Bits:
 		return t.assign(t.constant(value.Text(number.String()), decimal))
 	case t.Column.Type.Kind == record.String:
 		return term{sql: t.style.Bits(n.Text, t.Column)}
 	}
 	digits := number.Text(2)
 	return term{sql: t.style.Bits(strings.Repeat("0", max(t.Column.Type.Bits-len(digits), 0))+digits, t.Column)}
+}
+
+// retypedBits takes the default of a bit string the way that its values go into the type given for it.
+func (t *translator) retypedBits(digits string, number *big.Int) term {
+	from, v := t.Column.Type, value.Text(digits)
+	if from.Kind != record.String {
+		v = record.Value{Kind: record.Decimal, Bytes: number.Append(nil, 10)}
+	}
+	err := schema.NewInterpreter(from, t.Given).Apply(&v)
+	if err == nil && t.Given.Bits != 0 {
+		err = schema.NewFitter(schema.Column{Name: t.Column.Name, Type: t.Given}).Fit(&v)
+	}
+	switch {
+	case err != nil:
+		return t.refuse("%v", err)
+	case v.Kind == record.String:
+		return t.assign(t.constant(v, text))
+	}
+	return t.assign(t.constant(value.Text(number.String()), decimal))
 }
 
 // assign makes a term the value of the site's column.

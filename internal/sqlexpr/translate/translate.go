@@ -18,7 +18,9 @@ type Site struct {
 	Use   sqlexpr.Use
 	Table *schema.Definition
 	// Column is the one that a default or a computed value is for.
-	Column   *schema.ColumnDefinition
+	Column *schema.ColumnDefinition
+	// Given is what the Override of Column holds. Kind, Bits and ForNumbers are enough.
+	Given    schema.Type
 	From, To schema.Server
 	// Native says that the expression comes from the target's own engine.
 	Native bool

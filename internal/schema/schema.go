@@ -31,6 +31,8 @@ type Table struct {
 	Unlogged TableName
 	// Unique says that the table has a primary key or a unique index.
 	Unique bool
+	// PartlySeen says that it may have columns which the server hides from the user.
+	PartlySeen bool
 }
 
 // Column is one column of a table.

@@ -123,3 +123,22 @@ func TestPagesCanSelectExpressions(t *testing.T) {
 		}
 	})
 }
+
+func TestExtractionDropsNoHiddenColumn(t *testing.T) {
+	db := dbtest.MariaDB(t)
+	db.Exec(t, "CREATE TABLE numbers (id INT PRIMARY KEY, secret INT); INSERT INTO numbers VALUES (1, 2)")
+	db.AdminExec(t, "REVOKE ALL ON "+db.Name+".* FROM "+db.User+"; GRANT SELECT (id) ON numbers TO "+db.User)
+	expectError(t, newExtraction(t, db.URL).run(), "may have columns that the server hides", "GRANT SELECT ON", "columns_to_return")
+
+	// The one page that needs no catalogue selects *, which the server refuses.
+	whole := newExtraction(t, db.URL)
+	whole.fetch["partition_size"], whole.fetch["columns_to_return"] = "0", "${literal('[]')}"
+	expectError(t, whole.run(), "denied")
+
+	named := newExtraction(t, db.URL)
+	named.fetch["columns_to_return"] = "id"
+	if err := named.run(); err != nil {
+		t.Fatal(err)
+	}
+	named.expectRows([]string{"1"})
+}

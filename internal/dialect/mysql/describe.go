@@ -149,6 +149,9 @@ func (l *link) describe(ctx context.Context, name schema.TableName) (*schema.Tab
 		return nil, dialect.Errorf(dialect.Missing, "table %s was dropped while it was being described", name)
 	}
 	table.Transactional = engines[0][0] == "1"
+	if table.PartlySeen, err = l.denies(ctx, unknownName, name); err != nil {
+		return nil, err
+	}
 	return table, nil
 }
 

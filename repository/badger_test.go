@@ -155,6 +155,20 @@ func TestAReadWaitsWhileBlocksMove(t *testing.T) {
 	check(t, <-read)
 }
 
+// We number the content's transactions, so a restart must not reuse a number:
+// a deletion would then lie under the block that it deletes.
+func TestABlockOfAnEarlierRunCanBeDeleted(t *testing.T) {
+	r := open(t, t.TempDir(), Options{})
+	var entries []Entry
+	for n := range uint64(20) {
+		entries = append(entries, enqueue(t, r, "q", noise(n, 100))...)
+	}
+	r = reopen(t, r, Options{})
+	check(t, r.Commit(Change{Delete: entries}))
+	reclaimNow(t, r)
+	same(t, "blocks", storedKeys(t, r.content.store), map[byte]int{})
+}
+
 func TestEmptyLogsThatAKillLeavesAreRemoved(t *testing.T) {
 	r := open(t, t.TempDir(), Options{})
 	entries := enqueue(t, r, "q", noise(1, mib))

@@ -2,6 +2,7 @@ package repository
 
 import (
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -38,10 +39,15 @@ func contentOptions(path string) badger.Options {
 //  2. A write holds writing, because Badger fails writes during a forced flush.
 //  3. Only a write or a collection changes how the value logs are mapped, so
 //     whoever holds both locks (moving first) knows the mappings.
+//  4. We number the transactions, and read the latest of each key. If Badger did,
+//     every read would wait for the sync of the write in progress. No block is
+//     read before it is synced or after it is doomed, so no snapshot is needed.
 type contentStore struct {
 	*store
 	moving  sync.RWMutex
 	writing sync.Mutex
+	// version is that of the last write, under writing.
+	version uint64
 	// live is what the stored blocks take in the value logs.
 	live    atomic.Int64
 	touched atomic.Int64
@@ -63,6 +69,26 @@ func (s *contentStore) change(updates []update) error {
 	return s.apply(updates)
 }
 
+// apply writes the updates as one transaction. The caller holds writing.
+func (s *contentStore) apply(updates []update) error {
+	return s.write(func() error {
+		txn := s.db.NewTransactionAt(s.version, true)
+		defer txn.Discard()
+		if err := stage(txn, updates); err != nil {
+			return err
+		}
+		s.version++
+		if err := txn.CommitAt(s.version, nil); err != nil {
+			return err
+		}
+		s.db.SetDiscardTs(s.version)
+		return nil
+	})
+}
+
+// latest must be discarded.
+func (s *contentStore) latest() *badger.Txn { return s.db.NewTransactionAt(math.MaxUint64, false) }
+
 // footprint is what Badger's EstimatedSize says of a block, once it is stored.
 func footprint(block update) int64 {
 	size := len(block.key) + len(block.value)
@@ -79,7 +105,7 @@ func (s *contentStore) get(id blockID, buffer []byte) (data []byte, err error) {
 	defer func() { s.touch(int64(len(data)) + 64<<10) }()
 	s.moving.RLock()
 	defer s.moving.RUnlock()
-	txn := s.db.NewTransaction(false)
+	txn := s.latest()
 	defer txn.Discard()
 	key := id.key()
 	item, err := txn.Get(key)

@@ -4,7 +4,7 @@ import "sync"
 
 const (
 	batchBlocks  = 8
-	outboxBlocks = 24
+	outboxBlocks = 48
 )
 
 // outbox writes the blocks of every spool in the background, several to a sync.

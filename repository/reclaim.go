@@ -127,7 +127,7 @@ func (s *contentStore) safeToCollect(log valueLog) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	txn := s.db.NewTransaction(false)
+	txn := s.latest()
 	defer txn.Discard()
 	keySize := len(blockID{}.key())
 	for ; len(rest) >= keySize; rest = rest[1:] {

@@ -49,6 +49,13 @@ type recordStore struct {
 	touched     atomic.Int64
 }
 
+// apply writes the updates as one transaction.
+func (s *recordStore) apply(updates []update) error {
+	return s.write(func() error {
+		return s.db.Update(func(txn *badger.Txn) error { return stage(txn, updates) })
+	})
+}
+
 // view is a snapshot of the records. It must be discarded.
 type view struct {
 	*badger.Txn

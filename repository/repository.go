@@ -119,6 +119,7 @@ func (r *Repository) recover(hook storehook.Func) (err error) {
 	if r.content.store, err = openStore(storehook.Content, content, hook, &r.health); err != nil {
 		return err
 	}
+	r.content.version = r.content.db.MaxVersion()
 	if err := r.directory.publish(); err != nil {
 		return err
 	}

@@ -53,11 +53,12 @@ func openStore(name storehook.Store, options badger.Options, hook storehook.Func
 	options = options.WithLogger(storeLog{name, health})
 	var db *badger.DB
 	err := verifyTables(options)
+	open := badger.Open
 	if err == nil && name == storehook.Content {
-		err = prepareValueLogs(options.Dir)
+		open, err = badger.OpenManaged, prepareValueLogs(options.Dir)
 	}
 	if err == nil {
-		db, err = badger.Open(options)
+		db, err = open(options)
 	}
 	if err != nil {
 		// Badger flattens the cause into text.
@@ -141,23 +142,19 @@ func (s *store) syncNames() error {
 	return nil
 }
 
-// apply writes the updates, in order, as one transaction.
-func (s *store) apply(updates []update) error {
-	return s.write(func() error {
-		return s.db.Update(func(txn *badger.Txn) (err error) {
-			for _, u := range updates {
-				if u.value == nil {
-					err = txn.Delete(u.key)
-				} else {
-					err = txn.Set(u.key, u.value)
-				}
-				if err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
+// stage puts the updates into a transaction, in order.
+func stage(txn *badger.Txn, updates []update) (err error) {
+	for _, u := range updates {
+		if u.value == nil {
+			err = txn.Delete(u.key)
+		} else {
+			err = txn.Set(u.key, u.value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // health remembers the first failed write. What is on disk is unknown after it,

@@ -135,7 +135,7 @@ func cutDate(text []byte) (days int64, rest []byte, ok bool) {
 		year = -year
 	}
 	month, day := pair(text[1:]), pair(text[4:])
-	if month < 1 || month > 12 || day < 1 || day > daysIn(year, month) {
+	if !IsDate(year, month, day) {
 		return 0, nil, false
 	}
 	return Days(year, month, day), text[6:], true
@@ -212,4 +212,9 @@ func parseOffset(text []byte) (micros int64, ok bool) {
 		micros = -micros
 	}
 	return micros, hour < 24 && minute < 60 && second < 60
+}
+
+// IsDate reports whether the Gregorian calendar has that day.
+func IsDate(year, month, day int) bool {
+	return 1 <= month && month <= 12 && 1 <= day && day <= daysIn(year, month)
 }

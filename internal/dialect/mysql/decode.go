@@ -14,8 +14,11 @@ import (
 // decoder turns the driver's values of one column into ours.
 type decoder struct {
 	kind record.Kind
-	// digits holds the spelling of an unsigned number.
-	digits [20]byte
+	// size is from fixedSizes, and scale is the digits of a time's fraction.
+	size, scale int
+	unsigned    bool
+	// digits holds the spelling of an unsigned number, or of a date that is none.
+	digits [32]byte
 	bit    bitColumn
 }
 
@@ -24,8 +27,10 @@ func describeResult(result driverRows) ([]record.Field, []decoder) {
 	fields, decoders := make([]record.Field, len(names)), make([]decoder, len(names))
 	for i, name := range names {
 		precision, scale, _ := result.ColumnTypePrecisionScale(i)
-		fields[i] = resultField(result.ColumnTypeDatabaseTypeName(i), int(precision), int(scale))
-		fields[i].Name, decoders[i].kind = name, fields[i].Kind
+		sqlType, unsigned := strings.CutPrefix(strings.ToLower(result.ColumnTypeDatabaseTypeName(i)), "unsigned ")
+		fields[i] = resultField(sqlType, unsigned, int(precision), int(scale))
+		fields[i].Name = name
+		decoders[i] = decoder{kind: fields[i].Kind, size: fixedSizes[sqlType], scale: int(scale), unsigned: unsigned}
 		if fields[i].SQLType == "bit" {
 			decoders[i].bit = describeBit(result, i)
 		}
@@ -37,8 +42,7 @@ var calendarKinds = map[string]record.Kind{
 	"date": record.Date, "time": record.Time, "datetime": record.Timestamp, "timestamp": record.Instant,
 }
 
-func resultField(driverType string, precision, scale int) record.Field {
-	name, unsigned := strings.CutPrefix(strings.ToLower(driverType), "unsigned ")
+func resultField(name string, unsigned bool, precision, scale int) record.Field {
 	field := record.Field{Kind: record.String, SQLType: name}
 	switch name {
 	case "tinyint", "smallint", "mediumint", "year":
@@ -77,29 +81,20 @@ func resultField(driverType string, precision, scale int) record.Field {
 	return field
 }
 
-// decode reports false for a value that is too large to move.
-func (d *decoder) decode(cell driver.Value, v *record.Value) bool {
+// decode takes a value of a statement that could not be prepared.
+func (d *decoder) decode(cell driver.Value) record.Value {
 	switch cell := cell.(type) {
 	case []byte:
-		if d.kind == record.String || d.kind == record.Bytes {
-			v.Kind, v.Int, v.Bytes = d.kind, 0, cell
-			return len(cell) <= dialect.MaxValueBytes
-		}
-		*v = d.fromBytes(cell)
+		return d.fromBytes(cell)
 	case int64:
 		if d.kind == record.Decimal {
-			v.Kind, v.Int, v.Bytes = d.kind, 0, strconv.AppendInt(d.digits[:0], cell, 10)
-		} else {
-			v.Kind, v.Int, v.Bytes = record.Int, cell, nil
+			return record.Value{Kind: d.kind, Bytes: strconv.AppendInt(d.digits[:0], cell, 10)}
 		}
+		return value.Int(cell)
 	case float64:
-		*v = value.Float64(cell)
-	case float32:
-		*v = value.Float32(cell)
-	default:
-		*v = record.Value{}
+		return value.Float64(cell)
 	}
-	return true
+	return record.Value{}
 }
 
 func (d *decoder) fromBytes(cell []byte) record.Value {

@@ -7,6 +7,9 @@ import (
 	"io"
 	"runtime/debug"
 	"time"
+	"unsafe"
+
+	gomysql "github.com/go-sql-driver/mysql"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
@@ -31,6 +34,7 @@ type rows struct {
 	unwatch func()
 	stmt    driverStmt // nil if the statement cannot be prepared
 	result  driverRows
+	packets unsafe.Pointer
 
 	schema   record.Schema
 	decoders []decoder
@@ -59,6 +63,7 @@ func (c *conn) startRows(ctx context.Context, sql string, args []driver.Value) (
 		return nil, r.finish(c.link.explain(ctx, err))
 	}
 	r.result = result.(driverRows)
+	r.packets = packetsOf(r.result)
 	r.schema.Fields, r.decoders = describeResult(r.result)
 	r.cells, r.row = make([]driver.Value, len(r.decoders)), make(record.Row, len(r.decoders))
 	c.open = r
@@ -83,14 +88,14 @@ func (r *rows) Read() (record.Row, error) {
 	}
 	err := io.ErrClosedPipe
 	if !r.conn.link.broken.Load() { // rows in the buffer do not outlive a cancellation
-		err = r.result.Next(r.cells)
+		err = r.next()
 	}
 	if err != nil {
 		return nil, r.conclude(err)
 	}
 	size := 0
-	for i, cell := range r.cells {
-		if !r.decoders[i].decode(cell, &r.row[i]) {
+	for i := range r.row {
+		if len(r.row[i].Bytes) > dialect.MaxValueBytes {
 			name := r.schema.Fields[i].Name
 			r.conn.link.abandon()
 			return nil, r.finish(badValue(name, tooLargeToMove(name)))
@@ -102,6 +107,21 @@ func (r *rows) Read() (record.Row, error) {
 		debug.FreeOSMemory()
 	}
 	return r.row, nil
+}
+
+func (r *rows) next() error {
+	if r.stmt == nil {
+		err := r.result.Next(r.cells)
+		for i, cell := range r.cells {
+			r.row[i] = r.decoders[i].decode(cell)
+		}
+		return err
+	}
+	packet, err := readRowPacket(r.packets, true)
+	if err == nil && !decodePacket(packet, r.decoders, r.row) {
+		return gomysql.ErrMalformPkt
+	}
+	return err
 }
 
 // conclude turns the error that ended a result into ours. The driver says

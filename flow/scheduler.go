@@ -107,8 +107,7 @@ func (e *Engine) dispatch(ctx context.Context, lastResort bool) (seen survey, er
 		firing = firing || n.source != nil && n.source.wantsTrigger(now)
 	}
 	live, _ := e.queues.Count()
-	due, _ := e.queues.DueBatch()
-	seen.idle = !seen.busy && !firing && live == 0 && due == nil
+	seen.idle = !seen.busy && !firing && live == 0 && len(e.queues.DueBatches()) == 0
 	return seen, nil
 }
 
@@ -218,24 +217,38 @@ func (e *Engine) expire() (next time.Time, err error) {
 	return next, nil
 }
 
+// batchesPerCommit bounds the completions of one processor that share a commit.
+const batchesPerCommit = 32
+
 // finishBatches sends the completion flowfile of every batch that is due.
 func (e *Engine) finishBatches(ctx context.Context) error {
-	for ctx.Err() == nil {
-		batch, held := e.queues.DueBatch()
-		if batch == nil {
-			break
+	for due := e.queues.DueBatches(); len(due) > 0 && ctx.Err() == nil; {
+		count := 1
+		for count < min(len(due), batchesPerCommit) && due[count].Owner == due[0].Owner {
+			count++
 		}
-		var err error
-		if owner := e.node(batch.Owner); owner != nil {
-			session := owner.newSession(ctx)
-			session.complete(batch, held)
-			err = errors.Join(session.commit(), session.end(time.Time{}))
-		} else {
-			err = e.queues.Commit(queue.Commit{Finish: []*queue.Batch{batch}})
-		}
-		if err != nil {
+		if err := e.finish(ctx, due[:count]); err != nil {
 			return err
+		}
+		if due = due[count:]; len(due) == 0 {
+			due = e.queues.DueBatches()
 		}
 	}
 	return nil
+}
+
+func (e *Engine) finish(ctx context.Context, due []queue.DueBatch) error {
+	owner := e.node(due[0].Owner)
+	if owner == nil {
+		var commit queue.Commit
+		for _, batch := range due {
+			commit.Finish = append(commit.Finish, batch.Batch)
+		}
+		return e.queues.Commit(commit)
+	}
+	session := owner.newSession(ctx)
+	for _, batch := range due {
+		session.complete(batch.Batch, batch.Held)
+	}
+	return errors.Join(session.commit(), session.end(time.Time{}))
 }

@@ -58,8 +58,7 @@ func (d *Desk) Status() Status {
 	layout := d.Queues.Layout()
 	status := Status{Flow: layout.Flow, Running: d.Engine != nil, Processors: []ProcessorStatus{}, Queues: []QueueStatus{}}
 	status.Queued, status.Held = d.Queues.Count()
-	due, _ := d.Queues.DueBatch()
-	status.Unfinished = status.Queued > 0 || due != nil || d.Engine != nil && d.Engine.Settling()
+	status.Unfinished = status.Queued > 0 || len(d.Queues.DueBatches()) > 0 || d.Engine != nil && d.Engine.Settling()
 	for _, processor := range layout.Processors {
 		entry := ProcessorStatus{Name: processor.Name, Type: processor.Type}
 		if d.Engine != nil {

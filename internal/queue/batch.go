@@ -3,6 +3,8 @@ package queue
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -180,15 +182,18 @@ func (s *Set) unsealedWhere(match func(*Batch) bool) (ids []uint64) {
 	return ids
 }
 
-// DueBatch returns the oldest batch that is ready to finish, or nil, and how
-// many of its members are held.
-func (s *Set) DueBatch() (oldest *Batch, held int64) {
+// DueBatch is a batch that is ready to finish, and how many of its members are held.
+type DueBatch struct {
+	*Batch
+	Held int64
+}
+
+// DueBatches returns them all, the oldest first. None is within another.
+func (s *Set) DueBatches() (due []DueBatch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for id, batch := range s.batches.due {
-		if oldest == nil || id < oldest.ID {
-			oldest, held = batch, s.batches.members[id].held
-		}
+	for _, id := range slices.Sorted(maps.Keys(s.batches.due)) {
+		due = append(due, DueBatch{s.batches.due[id], s.batches.members[id].held})
 	}
-	return oldest, held
+	return due
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/verify"
@@ -168,12 +169,7 @@ func (m *Migration) loadedTable(ctx context.Context, name schema.TableName) (*sc
 	for _, t := range m.tables {
 		schemas[t.Wanted.Name.Schema] = true
 	}
-	conn, err := m.Target.Reader(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Release()
-	catalogue, err := conn.Catalogue(ctx, func(schema string) bool { return schemas[schema] })
+	catalogue, err := dialect.ReadCatalogue(ctx, m.Target.Reader, func(schema string) bool { return schemas[schema] })
 	if err != nil {
 		return nil, err
 	}

@@ -29,16 +29,16 @@ UNION SELECT 'nullable', attname::text, '' FROM pg_catalog.pg_attribute
 	WHERE attnum > 0 AND NOT (` + requiredSQL + `) AND attrelid IN (SELECT member FROM family WHERE member <> $1)`
 
 // columnsSQL follows each domain down to its base type, collecting NOT NULL
-// and defaults on the way.
+// and defaults on the way. OFFSET 0 keeps the server from scanning every type.
 const columnsSQL = `WITH RECURSIVE columns (place, name, type, modifier, required, defaulted, computed) AS (
 	SELECT attnum, attname, atttypid, atttypmod, ` + requiredSQL + `, atthasdef OR attidentity <> '', attgenerated <> ''
 	FROM pg_catalog.pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
 	UNION ALL
 	SELECT place, name, typbasetype, typtypmod, required OR typnotnull, defaulted OR typdefault IS NOT NULL, computed
-	FROM columns JOIN pg_catalog.pg_type ON oid = type AND typtype = 'd')
+	FROM columns, LATERAL (SELECT * FROM pg_catalog.pg_type WHERE oid = type AND typtype = 'd' OFFSET 0) domain)
 SELECT name, type, modifier, pg_catalog.format_type(type, modifier), required, defaulted, computed,
 	(SELECT pg_catalog.array_position(conkey, place) FROM pg_catalog.pg_constraint WHERE conrelid = $1 AND contype = 'p')
-FROM columns JOIN pg_catalog.pg_type ON oid = type AND typtype <> 'd' ORDER BY place`
+FROM columns WHERE (SELECT typtype FROM pg_catalog.pg_type WHERE oid = type) <> 'd' ORDER BY place`
 
 func (c *conn) Describe(ctx context.Context, name schema.TableName) (*schema.Table, error) {
 	table, err := c.describeTable(ctx, name)

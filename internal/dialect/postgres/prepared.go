@@ -21,8 +21,13 @@ type prepared struct {
 // ask is script for the few queries of the catalogue that are made for every
 // table, and that cost more to plan than to run.
 func (l *link) ask(ctx context.Context, sql string, args ...string) (answer, error) {
+	return l.askAfter(ctx, "", sql, args...)
+}
+
+// askAfter runs a statement, if one is given, first and in the same round trip.
+func (l *link) askAfter(ctx context.Context, first, sql string, args ...string) (answer, error) {
 	var a answer
-	if err := checkSQL(strings.Join(args, "")); err != nil {
+	if err := checkSQL(first + strings.Join(args, "")); err != nil {
 		return a, err
 	}
 	statement := l.prepared[sql]
@@ -31,6 +36,9 @@ func (l *link) ask(ctx context.Context, sql string, args ...string) (answer, err
 		l.prepared[sql] = statement
 	}
 	var messages []pgproto3.FrontendMessage
+	if first != "" {
+		messages = append(messages, &pgproto3.Parse{Query: first}, &pgproto3.Bind{}, &pgproto3.Execute{})
+	}
 	if statement.uses == 0 {
 		statement.uses = usesPerPlan
 		messages = append(messages, &pgproto3.Close{ObjectType: 'S', Name: statement.name}, &pgproto3.Parse{Name: statement.name, Query: sql})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -117,7 +116,7 @@ func (g *guard) lock(ctx context.Context, relations []*relation) error {
 	return g.exporter.run(ctx, "SAVEPOINT levada_locks; "+lockSQL(largest, ""))
 }
 
-// lockSQL is empty, or a statement with its semicolon.
+// lockSQL is empty if there is nothing to lock.
 func lockSQL(relations []*relation, waiting string) string {
 	var names []string
 	for _, r := range relations {
@@ -128,15 +127,16 @@ func lockSQL(relations []*relation, waiting string) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return "LOCK TABLE " + strings.Join(names, ", ") + " IN ACCESS SHARE MODE" + waiting + "; "
+	return "LOCK TABLE " + strings.Join(names, ", ") + " IN ACCESS SHARE MODE" + waiting
 }
 
 // mentionedTable finds tables as Syntax.Select and QuoteTable spell them.
 var mentionedTable = regexp.MustCompile(`\b(?:FROM|JOIN) (ONLY )?((?:"[^"]*")+(?:\.(?:"[^"]*")+)?)`)
 
 // replacedSQL reads pg_class in the snapshot, and calls functions that see the present.
+// With the list in a subquery, one plan serves every list.
 const replacedSQL = `SELECT nspname, relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-WHERE c.oid = ANY (%s) AND (nullif(relfilenode, 0) IS DISTINCT FROM pg_catalog.pg_relation_filenode(c.oid)
+WHERE c.oid = ANY ((SELECT $1::pg_catalog.oid[])::pg_catalog.oid[]) AND (nullif(relfilenode, 0) IS DISTINCT FROM pg_catalog.pg_relation_filenode(c.oid)
 	OR (pg_catalog.pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names IS DISTINCT FROM ARRAY[nspname, relname]::text[]) LIMIT 1`
 
 // admit comes before each statement of a reader.
@@ -162,11 +162,11 @@ func (g *guard) admit(ctx context.Context, c *conn, sql string) error {
 	for i, r := range reached {
 		oids[i] = r.oid
 	}
-	compare := fmt.Sprintf(replacedSQL, oidList(oids))
-	replaced, err := c.link.script(ctx, lockSQL(reached, " NOWAIT")+compare)
+	list := "{" + strings.Join(oids, ",") + "}"
+	replaced, err := c.link.askAfter(ctx, lockSQL(reached, " NOWAIT"), replacedSQL, list)
 	if refusal, ok := errors.AsType[*serverError](err); ok && refusal.Code == lockNotAvailable {
 		if err = cmp.Or(g.giveWay(ctx), c.settle(ctx)); err == nil {
-			replaced, err = c.link.script(ctx, lockSQL(reached, "")+compare)
+			replaced, err = c.link.askAfter(ctx, lockSQL(reached, ""), replacedSQL, list)
 		}
 	}
 	if err != nil || len(replaced.rows) == 0 {

@@ -191,6 +191,9 @@ func (t *tableDraft) addForeignKey(key schema.ForeignKey, parent *tableDraft) {
 	} else if key.Deferrable {
 		sql += " DEFERRABLE"
 	}
+	if !t.sameEngine() && slices.ContainsFunc(key.ParentColumns, func(name string) bool { return parent.Column(name).Folds }) {
+		t.note(schema.Changed, subject, "SQLite matches its text exactly, so a row that refers to 'US' as 'us' is an orphan there")
+	}
 	if key.MatchFull && len(key.Columns) > 1 {
 		t.note(schema.Changed, subject, "SQLite has no MATCH FULL, so it takes a key of which a part is NULL")
 	}

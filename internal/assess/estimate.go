@@ -8,13 +8,13 @@ import (
 	"github.com/levada-flow/levada/internal/throttle"
 )
 
-// What one worker with one core gets through. The rates of rows and bytes are
-// fitted to the two tables of make bench; docs/assessing.md states them all.
+// What one worker with one core gets through. All but the rate of indexes are
+// fitted to the copies of make bench; docs/assessing.md states them all.
 const (
 	rowsPerSecond       = 230_000
-	bytesPerSecond      = 43_000_000
+	bytesPerSecond      = 34_000_000
 	indexBytesPerSecond = 30_000_000
-	secondsPerTable     = 0.02
+	secondsPerTable     = 0.01
 	// rowOverhead is what a target stores with each row besides its values.
 	rowOverhead = 24
 )

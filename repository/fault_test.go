@@ -82,9 +82,9 @@ func TestEveryWriteMayFailAndSoMayRecovery(t *testing.T) {
 				r := recoverThroughFaults(t, dir, applied)
 				w.verify(t, r, acknowledged, acknowledged+1)
 				steps, _ := w.steps(r)
-				same(t, "events", len(all(t, r.Events())), steps)
+				same(t, "events", len(history(t, r)), steps)
 				check(t, r.provenance.archive(&r.records))
-				same(t, "events once all are in segments", len(all(t, r.Events())), steps)
+				same(t, "events once all are in segments", len(history(t, r)), steps)
 				drain(t, r)
 				check(t, r.Close())
 			}

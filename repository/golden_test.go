@@ -25,7 +25,7 @@ var (
 		ID: [16]byte{1, 15: 2}, Key: [16]byte{3, 15: 4}, Attributes: map[string]string{"table": "orders", "empty": ""},
 		Entered: goldenTime, Batches: []uint64{5, 6}, Children: 7, Retries: 8, Origin: "origin", Cursors: map[string]string{"split": "9"},
 	}
-	goldenEvent = Event{goldenTime, "FORK", "split", [16]byte{1}, [16]byte{2}, 3, "detail"}
+	goldenEvent = Event{goldenTime, "FORK", "split", [16]byte{1}, [16]byte{2}, 3, "detail", "", nil}
 	goldenCodec = []string{"none", "snappy", "zstd"}
 )
 
@@ -99,6 +99,6 @@ func verifyGolden(t *testing.T, r *Repository) {
 	counters, err := r.Counters("space")
 	check(t, err)
 	same(t, "counters", counters, map[string]int64{"count": -3})
-	same(t, "events", all(t, r.Events()), []Event{goldenEvent, goldenEvent})
+	same(t, "events", history(t, r), []Event{goldenEvent, goldenEvent})
 	same(t, "blocks", storedKeys(t, r.content.store), map[byte]int{tagBlock: 12})
 }

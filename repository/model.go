@@ -83,4 +83,8 @@ type Event struct {
 	Parent [16]byte
 	Size   int64
 	Detail string
+	// Note is what the processor had to say, such as the query that it ran.
+	Note string
+	// Attributes are the flowfile's after the step. Long ones are cut short.
+	Attributes map[string]string
 }

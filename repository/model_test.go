@@ -90,7 +90,7 @@ func (m *model) session() {
 	}
 	for _, file := range made {
 		change.Put = append(change.Put, file.Entry)
-		change.Events = append(change.Events, Event{file.Entered, file.Queue, file.Origin, file.ID, file.Key, file.Content.Size(), file.Position})
+		change.Events = append(change.Events, Event{file.Entered, file.Queue, file.Origin, file.ID, file.Key, file.Content.Size(), file.Position, file.Origin, map[string]string{file.Queue: file.Origin}})
 	}
 	name := Name{pick(m, modelNames...), pick(m, modelNames...)}
 	change.Set[name], change.Add[name] = pick(m, modelNames...), pick[int64](m, -1, 0, 1)
@@ -145,7 +145,7 @@ func (m *model) compare() {
 		check(m.t, err)
 		same(m.t, "counters", counters, inSpace(m.counters, name))
 	}
-	same(m.t, "events", all(m.t, m.r.Events()), m.events)
+	same(m.t, "events", history(m.t, m.r), m.events)
 }
 
 func TestRandomSessionsMatchAModel(t *testing.T) {

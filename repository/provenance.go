@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -180,45 +179,4 @@ func writeSegment(dir string, s segment, data []byte) error {
 		return err
 	}
 	return errors.Join(os.Rename(draft, s.path(dir)), syncDirectory(dir))
-}
-
-// Events yields the stored provenance, oldest first.
-func (r *Repository) Events() iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		visit := func(_, page []byte) error {
-			return decodeEvents(page, func(event Event) bool { return yield(event, nil) })
-		}
-		// The snapshot comes first, so a page that moves meanwhile is in one or both.
-		err := r.read(func(v view) error {
-			segments, err := listSegments(r.provenance.dir)
-			if err != nil {
-				return err
-			}
-			for _, s := range segments {
-				if err := walkSegment(s.path(r.provenance.dir), visit); err != nil {
-					return err
-				}
-			}
-			return v.walk([]byte{tagEvents}, numberedKey(tagEvents, lastPage(segments)+1), visit)
-		})
-		if err != nil && !errors.Is(err, errStop) {
-			yield(Event{}, err)
-		}
-	}
-}
-
-func walkSegment(path string, visit func(key, page []byte) error) error {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // It was pruned meanwhile.
-	}
-	for d := (decoder{}); len(data) > 0 && err == nil; {
-		u := d.update(&data)
-		page, ok := unseal(u.key, u.value)
-		if !ok {
-			return fmt.Errorf("%w: %s fails its checksum; it holds only provenance, and can be deleted", ErrCorrupt, path)
-		}
-		err = visit(u.key, page)
-	}
-	return err
 }

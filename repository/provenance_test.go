@@ -2,6 +2,8 @@ package repository
 
 import (
 	"os"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -31,7 +33,7 @@ func TestProvenanceKeepsTheNewestEventsWithinItsSize(t *testing.T) {
 	same(t, "pages among the records", storedKeys(t, r.records.store)[tagEvents], 0)
 	atMost(t, "stored bytes", stored, limit)
 	atMost(t, "unused bytes", limit-stored, limit/4)
-	events := all(t, r.Events())
+	events := history(t, r)
 	for i, event := range events {
 		same(t, "event", event.Size, int64(commits*each-len(events)+i))
 	}
@@ -41,10 +43,10 @@ func TestProvenanceDropsOldEvents(t *testing.T) {
 	r := open(t, t.TempDir(), Options{})
 	commitEvents(t, r, 0, 3)
 	commitEvents(t, r, 3, 3)
-	same(t, "events", len(all(t, r.Events())), 6)
+	same(t, "events", len(history(t, r)), 6)
 	r = reopen(t, r, Options{ProvenanceAge: time.Microsecond})
 	commitEvents(t, r, 6, 1)
-	events := all(t, r.Events())
+	events := history(t, r)
 	same(t, "events, and the first", []int64{int64(len(events)), events[0].Size}, []int64{1, 6})
 }
 
@@ -63,5 +65,23 @@ func TestDamagedProvenanceDoesNotStopTheFlow(t *testing.T) {
 	}
 	wantError(t, err, ErrCorrupt, damaged, "can be deleted")
 	check(t, os.Remove(damaged))
-	same(t, "events", len(all(t, r.Events())), 1500)
+	same(t, "events", len(history(t, r)), 1500)
+}
+
+func TestEventsKeepTheirAttributesAndNotesWithinBounds(t *testing.T) {
+	r := open(t, t.TempDir(), Options{})
+	var events []Event
+	for n := range 500 {
+		attributes := map[string]string{"table": "orders", "n": strconv.Itoa(n), "": "", strconv.Itoa(n % 7): "\xff"}
+		events = append(events, Event{Type: "FORK", Note: strconv.Itoa(n), Attributes: attributes})
+	}
+	long, many := strings.Repeat("x", mib), map[string]string{}
+	for n := range 1000 {
+		many[strconv.Itoa(n)] = long
+	}
+	check(t, r.Commit(Change{Events: append(events, Event{Note: long, Attributes: many})}))
+	got := history(t, r)
+	same(t, "events", got[:500], events)
+	same(t, "the length of a long note", len(got[500].Note), maxNoteBytes)
+	atMost(t, "bytes of long attributes", int64(pairBytes(got[500].Attributes)), maxPairsBytes+2*maxPairBytes)
 }

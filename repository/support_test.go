@@ -253,3 +253,11 @@ func files(t testing.TB, dir, pattern string) []string {
 	}
 	return paths
 }
+
+// history is the provenance, oldest first.
+func history(t testing.TB, r *Repository) []Event {
+	t.Helper()
+	events := all(t, r.Events())
+	slices.Reverse(events)
+	return events
+}

@@ -108,7 +108,7 @@ func (w workload) verify(t testing.TB, r *Repository, least, most int) {
 			t.Fatalf("after step %d, value %s is %.10q", steps, name.Key, got)
 		}
 	}
-	events := slices.DeleteFunc(all(t, r.Events()), func(event Event) bool { return event.Processor != w.queue })
+	events := slices.DeleteFunc(history(t, r), func(event Event) bool { return event.Processor != w.queue })
 	for i, event := range events {
 		same(t, "event", event.Size, int64(steps-len(events)+1+i))
 	}

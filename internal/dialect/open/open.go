@@ -3,8 +3,6 @@
 package open
 
 import (
-	"io"
-	"os"
 	"regexp"
 	"strings"
 
@@ -13,10 +11,8 @@ import (
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/dialect/sqlite"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/secret"
 )
-
-// maxURLBytes bounds the file of @FILE.
-const maxURLBytes = 64 << 10
 
 const forms = "postgres://USER:PASSWORD@HOST:5432/DATABASE, mysql://USER:PASSWORD@HOST:3306/DATABASE, sqlite:PATH, env:NAME or @FILE"
 
@@ -135,30 +131,14 @@ func Resolve(url string) (string, error) {
 	if !indirect || err != nil {
 		return url, err
 	}
-	var text string
-	if name, ok := strings.CutPrefix(url, "env:"); ok {
-		text = os.Getenv(name)
-	} else if text, err = readFile(url[1:]); err != nil {
-		return "", unusable("read the database URL: %w", err)
+	text, err := secret.Resolve(url)
+	if err != nil {
+		return "", unusable("%w; one database URL is expected there", err)
 	}
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return "", unusable("%s is not set or is empty; it must hold a database URL", url)
-	}
-	if again, _ := isIndirect(text); again || len(text) >= maxURLBytes || strings.ContainsAny(text, "\r\n") {
+	if again, _ := isIndirect(text); again {
 		return "", unusable("%s must hold one database URL and nothing else", url)
 	}
 	return text, nil
-}
-
-func readFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxURLBytes))
-	return string(content), err
 }
 
 func unusable(format string, args ...any) error {

@@ -11,6 +11,7 @@ type Definition struct {
 	Services    []ServiceDefinition
 	Processors  []ProcessorDefinition
 	Connections []Connection
+	Alerts      AlertSettings
 	// Secrets are texts to keep out of logs and errors, besides the values of
 	// secret properties.
 	Secrets []string
@@ -26,6 +27,19 @@ type RepositorySettings struct {
 	// ProvenanceSize and ProvenanceAge bound the stored provenance.
 	ProvenanceSize int64
 	ProvenanceAge  time.Duration
+}
+
+// AlertSettings say when the levada command raises alerts; the engine raises
+// none. A negative threshold turns its alert off.
+type AlertSettings struct {
+	// Webhook is a URL to post them to. It is a secret.
+	Webhook string
+	// Failures counts a processor's failed attempts in a row, and Held the held flowfiles.
+	Failures, Held int64
+	// Backpressure is how long a queue stays full.
+	Backpressure time.Duration
+	// LowDisk is the room, in bytes, that is left above MinFreeDisk.
+	LowDisk int64
 }
 
 // ServiceDefinition is one service of a flow.
@@ -51,6 +65,13 @@ type ProcessorDefinition struct {
 	// processor that yields does.
 	Penalty, Yield time.Duration
 	Retry          Retry
+	// Position places it on the canvas. It may be nil.
+	Position *Position
+}
+
+// Position is the top left corner of a processor on the canvas, in pixels.
+type Position struct {
+	X, Y float64
 }
 
 // Retry bounds the attempts at work that keeps failing.

@@ -32,20 +32,35 @@ type Options struct {
 
 // Engine is one flow on one repository, which it owns until it is closed.
 type Engine struct {
+	dir      string
+	registry Registry
 	options  Options
+	repo     *repository.Repository
+	desk     *control.Desk
+	// closers are run last to first, and after those of the parts.
+	closers []func() error
+
+	// An edit replaces these, while no task runs and the desk is suspended.
+	plan     *plan
 	redactor redact.Redactor
 	log      *slog.Logger
-	repo     *repository.Repository
 	queues   *queue.Set
 	nodes    []*node
-	// closers are run last to first.
-	closers []func() error
+	parts    []func() error
+
+	edits chan *edit
+	// admitted is the edit for which the tasks are being stopped, and trial that whose plan has yet to start.
+	admitted, trial *edit
+	ended           context.Context
+	markEnded       func()
 
 	tasks       sync.WaitGroup
 	taskChanged chan struct{}
 	stop        context.CancelCauseFunc
 	// mu guards the scheduling of the nodes.
 	mu sync.Mutex
+	// begun says that the sources have been scheduled.
+	begun bool
 
 	// The scheduler alone uses these.
 	expiring     []*queue.Queue
@@ -62,20 +77,23 @@ func Open(dir string, definition *Definition, registry Registry, options Options
 	if plan == nil {
 		return nil, problems
 	}
-	e := &Engine{
-		options: options, redactor: redact.New(plan.secrets),
-		taskChanged: make(chan struct{}, 1), sweptAt: map[*queue.Queue]time.Time{},
-	}
-	e.log = e.redactor.Logger(cmp.Or(options.Log, slog.Default()))
-	if err := e.open(dir, plan); err != nil {
+	e := &Engine{dir: dir, registry: registry, options: options, edits: make(chan *edit), taskChanged: make(chan struct{}, 1)}
+	e.ended, e.markEnded = context.WithCancel(context.Background())
+	e.hide(plan.secrets)
+	if err := e.open(plan); err != nil {
 		return nil, errors.Join(e.redactor.Error(err), e.Close())
 	}
 	return e, nil
 }
 
-func (e *Engine) open(dir string, plan *plan) (err error) {
+func (e *Engine) hide(secrets []string) {
+	e.redactor = redact.New(secrets)
+	e.log = e.redactor.Logger(cmp.Or(e.options.Log, slog.Default()))
+}
+
+func (e *Engine) open(plan *plan) (err error) {
 	settings := plan.repository
-	e.repo, err = control.OpenRepository(dir, repository.Options{
+	e.repo, err = control.OpenRepository(e.dir, repository.Options{
 		Compression: settings.Compression, ZstdLevel: settings.ZstdLevel, MinFree: settings.MinFreeDisk,
 		ProvenanceBytes: settings.ProvenanceSize, ProvenanceAge: settings.ProvenanceAge, Log: e.log, Hook: e.options.hook,
 	})
@@ -83,30 +101,36 @@ func (e *Engine) open(dir string, plan *plan) (err error) {
 		return err
 	}
 	e.closers = append(e.closers, e.repo.Close)
-	if e.queues, err = queue.Open(e.repo); err != nil {
+	if err := e.arrange(plan); err != nil {
 		return err
 	}
+	e.desk = control.NewDesk(e.repo, e.queues, controlled{e})
+	if err := e.desk.Listen(e.dir); err != nil {
+		e.log.Warn("status, queue and state cannot reach this run", "error", err)
+	}
+	return nil
+}
+
+// arrange lays the repository out for a plan, and makes its parts.
+func (e *Engine) arrange(plan *plan) error {
+	queues, err := queue.Open(e.repo)
+	if err != nil {
+		return err
+	}
+	e.queues = queues
 	layout := plan.layout()
-	if err := e.checkFit(dir, layout); err != nil {
+	if err := e.checkFit(layout); err != nil {
 		return err
 	}
 	if err := e.takeOver(layout); err != nil {
 		return err
 	}
+	e.plan, e.nodes, e.sweptAt = plan, nil, map[*queue.Queue]time.Time{}
 	e.expiring = slices.DeleteFunc(e.queues.All(), func(q *queue.Queue) bool { return q.Expiration == 0 })
 	if err := e.build(plan); err != nil {
 		return err
 	}
-	if err := e.wire(plan); err != nil {
-		return err
-	}
-	stopServing, err := control.Serve(dir, &control.Desk{Repo: e.repo, Queues: e.queues, Engine: controlled{e}})
-	if err != nil {
-		e.log.Warn("status, queue and state cannot reach this run", "error", err)
-		return nil
-	}
-	e.closers = append(e.closers, stopServing)
-	return nil
+	return e.wire(plan)
 }
 
 // build makes the services and processors.
@@ -122,7 +146,7 @@ func (e *Engine) build(plan *plan) error {
 			return fmt.Errorf("%s: %w", planned.name, err)
 		}
 		services[planned.name] = service
-		e.closers = append(e.closers, service.Close)
+		e.parts = append(e.parts, service.Close)
 	}
 	for _, planned := range plan.processors {
 		n := &node{plannedProcessor: planned, engine: e, log: e.log.With("processor", planned.Name), routes: map[string]route{}}
@@ -140,7 +164,7 @@ func (e *Engine) build(plan *plan) error {
 			return err
 		}
 		e.nodes = append(e.nodes, n)
-		e.closers = append(e.closers, n.close)
+		e.parts = append(e.parts, n.close)
 	}
 	return nil
 }
@@ -157,10 +181,18 @@ func (e *Engine) node(name string) *node {
 // Close releases the processors, the services and the repository. Run must
 // have returned.
 func (e *Engine) Close() error {
-	var errs []error
-	for _, release := range slices.Backward(e.closers) {
-		errs = append(errs, release())
+	e.markEnded()
+	var err error
+	if e.desk != nil {
+		err = e.desk.Close()
 	}
-	e.closers = nil
-	return e.redactor.Error(errors.Join(errs...))
+	return e.redactor.Error(errors.Join(err, release(&e.parts), release(&e.closers)))
+}
+
+func release(closers *[]func() error) (err error) {
+	for _, closeOne := range slices.Backward(*closers) {
+		err = errors.Join(err, closeOne())
+	}
+	*closers = nil
+	return err
 }

@@ -12,11 +12,11 @@ import (
 
 // checkFit refuses a flow that would lose or mix up what the repository holds.
 // The flow of the last run always fits.
-func (e *Engine) checkFit(dir string, layout queue.Layout) error {
+func (e *Engine) checkFit(layout queue.Layout) error {
 	stored := e.queues.Layout()
 	if len(stored.Processors) > 0 && stored.Flow != layout.Flow {
 		return mismatch("%s belongs to %s, and this is %s; give each flow a repository of its own, with --repo",
-			dir, describeFlow(stored.Flow), describeFlow(layout.Flow))
+			e.dir, describeFlow(stored.Flow), describeFlow(layout.Flow))
 	}
 	for _, old := range stored.Processors {
 		if err := e.checkEdit(old, layout); err != nil {

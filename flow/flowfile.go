@@ -28,6 +28,7 @@ type FlowFile struct {
 	// birth is the provenance event type of a flowfile that the session made.
 	birth     string
 	parent    [16]byte
+	note      string
 	penalized bool
 	// writing is true while a writer is open, and rewritten once one has closed.
 	writing, rewritten bool
@@ -144,6 +145,10 @@ func (f *FlowFile) SetCursor(cursor string) {
 	f.stored.Cursors = copyOf(f.stored.Cursors)
 	setOrDelete(f.stored.Cursors, f.processor, cursor)
 }
+
+// Note adds a text to the provenance of this step, such as the query that made
+// the flowfile. The first 16 KiB are kept.
+func (f *FlowFile) Note(text string) { f.note = text }
 
 func setOrDelete(texts map[string]string, key, value string) {
 	if value == "" {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/queue"
 	"github.com/levada-flow/levada/repository"
 )
@@ -39,6 +41,8 @@ type node struct {
 	active int
 	// flushing counts the active tasks that wait for room in Session.Flush.
 	flushing int
+	// midway counts those that have sent output on, which a rollback would repeat.
+	midway   int
 	resumeAt time.Time
 	// opensAt is the cron time from which it may drain its input, or zero with no input.
 	opensAt time.Time
@@ -48,7 +52,19 @@ type node struct {
 	// starved is true from a full disk until a trigger succeeds.
 	starved bool
 	waiting string
-	done    work
+	// step is a person's wish for one trigger, whatever the schedule. Once that
+	// has begun, it is stepping.
+	step, stepping bool
+	standing
+}
+
+// standing is what a processor keeps when the flow is edited under it.
+type standing struct {
+	done work
+	// stopped is set by a person, and ends with the process.
+	stopped bool
+	// lastError stays until it is dismissed.
+	lastError *control.Fault
 }
 
 // route is where a relationship leads. With no outlet, it is terminated.
@@ -173,5 +189,14 @@ func (n *node) changeState(changes map[string]string, commit func() error) error
 func (n *node) count(more work) {
 	n.engine.mu.Lock()
 	defer n.engine.mu.Unlock()
-	n.done = work{n.done.in + more.in, n.done.out + more.out, n.done.bytes + more.bytes, n.done.rows + more.rows}
+	n.done = work{in: n.done.in + more.in, out: n.done.out + more.out, bytes: n.done.bytes + more.bytes, rows: n.done.rows + more.rows}
+	if more.failed != nil {
+		n.noteError(cmp.Or(queue.Reason(&more.failed.stored), "a flowfile failed"))
+	}
+}
+
+// noteError needs the engine's lock.
+func (n *node) noteError(text string) {
+	const longest = 2000
+	n.lastError = &control.Fault{Text: fmt.Sprintf("%.*s", longest, n.engine.redactor.Text(text)), At: time.Now()}
 }

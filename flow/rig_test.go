@@ -31,6 +31,8 @@ type rig struct {
 	definition flow.Definition
 	registry   flow.Registry
 	options    flow.Options
+	// beforeRun may be nil.
+	beforeRun func(*flow.Engine)
 }
 
 func newRig(t *testing.T) *rig {
@@ -68,8 +70,12 @@ func (r *rig) connect(from, to string, relationships ...string) *flow.Connection
 	return &r.definition.Connections[len(r.definition.Connections)-1]
 }
 
-// open terminates every relationship that the test has left alone.
 func (r *rig) open() (*flow.Engine, error) {
+	return flow.Open(r.dir, r.finished(), r.registry, r.options)
+}
+
+// finished terminates every relationship that the test has left alone.
+func (r *rig) finished() *flow.Definition {
 	definition := r.definition
 	definition.Processors = slices.Clone(definition.Processors)
 	for i, p := range definition.Processors {
@@ -82,7 +88,7 @@ func (r *rig) open() (*flow.Engine, error) {
 			}
 		}
 	}
-	return flow.Open(r.dir, &definition, r.registry, r.options)
+	return &definition
 }
 
 func (r *rig) tryRun() (flow.Status, error) {
@@ -113,6 +119,9 @@ func (r *rig) start() (engine *flow.Engine, stop func()) {
 	engine, err := r.open()
 	if err != nil {
 		r.t.Fatal(err)
+	}
+	if r.beforeRun != nil {
+		r.beforeRun(engine)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)

@@ -21,23 +21,39 @@ const (
 // work is done, the context's error when that ends first, or what stopped the
 // flow. In every case the next Run on the repository goes on from there.
 func (e *Engine) Run(ctx context.Context) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	e.mu.Lock()
-	e.stop, e.unsettled = stop, true
-	for _, n := range e.nodes {
-		if n.source != nil {
-			n.scheduleFirst(time.Now())
+	defer e.markEnded()
+	e.scheduleSources(nil)
+	for {
+		err := e.runPlan(ctx)
+		change, edited := errors.AsType[*edit](err)
+		switch {
+		case edited:
+			err = e.try(change)
+		case e.trial != nil:
+			err = e.retract(ctx, err)
+		default:
+			e.trial = e.admitted // something else stopped the tasks first
+			e.answer(errEnded)
+			return e.redactor.Error(err)
+		}
+		if err != nil {
+			return e.redactor.Error(err)
 		}
 	}
-	e.mu.Unlock()
+}
 
+// runPlan returns, when no task is left, what Run does or an *edit.
+func (e *Engine) runPlan(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	e.stop, e.unsettled = stop, true
 	err := e.runStarters(ctx)
 	if err == nil {
+		e.answer(nil)
 		err = e.schedule(ctx)
 	}
 	stop(err)
 	e.tasks.Wait()
-	return e.redactor.Error(err)
+	return err
 }
 
 // schedule sleeps until a commit, the end of a task or a time that it knows of.
@@ -70,7 +86,10 @@ func (e *Engine) schedule(ctx context.Context) error {
 		if wakeAt := queue.Earlier(seen.wakeAt, expiry); !wakeAt.IsZero() {
 			alarm = time.After(time.Until(wakeAt))
 		}
+		e.desk.Stir()
 		select {
+		case change := <-e.edits:
+			e.admit(change)
 		case <-changed:
 		case <-e.taskChanged:
 		case <-alarm:
@@ -83,7 +102,7 @@ func (e *Engine) schedule(ctx context.Context) error {
 // survey is what one pass over the processors found.
 type survey struct {
 	wakeAt time.Time
-	// busy is true if a task runs, or work waits only for time to pass.
+	// busy is true if a task runs, or work waits only for time to pass or for a person.
 	busy bool
 	// needsDisk is a processor whose work waits for disk space.
 	needsDisk *node
@@ -121,10 +140,14 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			seen.wakeAt = queue.Earlier(seen.wakeAt, n.source.due)
 		}
 		if !firing && !n.hasInput() {
-			n.opensAt = time.Time{}
+			n.opensAt, n.step = time.Time{}, false
 			return nil
 		}
-		if n.awaitsCron(now) {
+		if n.stopped && !n.step {
+			n.waiting, seen.busy = "to be started", true
+			return nil
+		}
+		if !n.step && n.awaitsCron(now) {
 			n.waiting = "for its schedule, until " + n.opensAt.Format(time.DateTime)
 			waitUntil(n.opensAt)
 			return nil
@@ -133,7 +156,7 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			n.waiting = "for room in " + full.Name
 			return nil
 		}
-		if n.resumeAt.After(now) {
+		if !n.step && n.resumeAt.After(now) {
 			if n.failures > 0 {
 				n.waiting = fmt.Sprintf("to try again after %d failures", n.failures)
 			}
@@ -153,6 +176,7 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			}
 			n.pace(now)
 		}
+		session.single, n.step, n.stepping = n.step, false, n.step
 		e.start(session)
 	}
 	return nil

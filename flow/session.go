@@ -23,6 +23,10 @@ type Session struct {
 	firing bool
 	// starting marks the session of a Starter, beside which nothing runs.
 	starting bool
+	// single keeps it to one input, and moved says that a flowfile has gone somewhere.
+	single, moved bool
+	// midway says that it has flushed output.
+	midway bool
 	// reserved is the input that the scheduler took for the first Get.
 	reserved *queue.Item
 
@@ -34,7 +38,9 @@ type Session struct {
 	// pending is the part of the commit that is still in memory.
 	pending       queue.Commit
 	pendingWeight int
-	stage         *queue.Stage
+	// eventWeight is apart because an event can outlast its flowfile.
+	eventWeight int
+	stage       *queue.Stage
 	// outgoing is what is bound for each queue, staged or pending.
 	outgoing map[*queue.Queue]repository.Total
 	stamps   map[string]string
@@ -57,6 +63,8 @@ type Session struct {
 // work is what a session got done.
 type work struct {
 	in, out, bytes, rows int64
+	// failed is the last flowfile that went to a failure relationship.
+	failed *FlowFile
 }
 
 func (s *Session) fail(err error) {
@@ -99,7 +107,7 @@ func (s *Session) take() *queue.Item {
 		return item
 	}
 	// An input that has failed before goes alone, so that it fails nothing else.
-	if len(s.inputs) == 0 || s.inputs[0].item.Attempts > 0 || s.fault != nil ||
+	if len(s.inputs) == 0 || s.single || s.inputs[0].item.Attempts > 0 || s.fault != nil ||
 		len(s.inputs) >= queue.CommitItems || s.inputWeight >= queue.CommitWeight || s.Full() {
 		return nil
 	}
@@ -144,9 +152,10 @@ func (s *Session) decide(file *FlowFile, fate fate) bool {
 	if !s.usable(file) {
 		return false
 	}
-	file.fate = fate
+	file.fate, s.moved = fate, s.moved || fate == gone
 	s.undecided--
-	if weight := queue.Weight(&file.stored); weight > maxFlowFileWeight {
+	weight := queue.Weight(&file.stored)
+	if s.eventWeight += weight + len(file.note); weight > maxFlowFileWeight {
 		s.fail(Fatal(fmt.Errorf("flowfile %s has %d KiB of attributes and the limit is %d KiB; put large values in its content",
 			file.uuid(), weight>>10, maxFlowFileWeight>>10)))
 	}
@@ -168,6 +177,9 @@ func (s *Session) Transfer(file *FlowFile, relationship string) {
 	}
 	s.work.out++
 	s.work.bytes += file.Size()
+	if way.role == Failure || way.role == Exhausted {
+		s.work.failed = file
+	}
 	if file.birth != "" {
 		s.record(file.birth, file, relationship)
 	} else if len(way.outlets) > 0 {
@@ -225,6 +237,7 @@ func (s *Session) record(kind string, file *FlowFile, detail string) {
 	s.pending.Events = append(s.pending.Events, repository.Event{
 		Time: time.Now(), Type: kind, Processor: s.node.Name,
 		FlowFile: file.stored.ID, Parent: file.parent, Size: file.Size(), Detail: detail,
+		Note: file.note, Attributes: file.stored.Attributes,
 	})
 }
 

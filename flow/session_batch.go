@@ -64,7 +64,7 @@ func (s *Session) complete(batch *queue.Batch, held int64) {
 		return
 	}
 	file := s.Create(nil)
-	file.stored.Batches, file.stored.Entered = batch.Within, batch.Entered
+	file.stored.Batches, file.stored.Entered, file.parent = batch.Within, batch.Entered, batch.Parent
 	maps.Copy(file.stored.Attributes, batch.Attributes)
 	file.Set("batch.held", strconv.FormatInt(held, 10))
 	s.Transfer(file, relationship)

@@ -17,7 +17,8 @@ import (
 
 // spillIfLarge moves the pending output to the stage.
 func (s *Session) spillIfLarge() {
-	if len(s.pending.Add) < 2*queue.CommitItems && len(s.pending.Events) < 8*queue.CommitItems && s.pendingWeight < queue.CommitWeight {
+	if len(s.pending.Add) < 2*queue.CommitItems && len(s.pending.Events) < 8*queue.CommitItems &&
+		s.pendingWeight < queue.CommitWeight && s.eventWeight < 8*queue.CommitWeight {
 		return
 	}
 	if s.stage == nil {
@@ -25,7 +26,7 @@ func (s *Session) spillIfLarge() {
 	}
 	s.stage.Divert(s.pending.Add)
 	if s.store(queue.Commit{Add: s.pending.Add, Events: s.pending.Events}) == nil {
-		s.pending.Add, s.pending.Events, s.pendingWeight = nil, nil, 0
+		s.pending.Add, s.pending.Events, s.pendingWeight, s.eventWeight = nil, nil, 0, 0
 	}
 }
 
@@ -76,7 +77,7 @@ func (s *Session) save() error {
 	}
 	stage := s.stage
 	s.inputs, s.stage = staying, nil
-	s.pending, s.pendingWeight = queue.Commit{Set: map[repository.Name]string{}}, 0
+	s.pending, s.pendingWeight, s.eventWeight = queue.Commit{Set: map[repository.Name]string{}}, 0, 0
 	clear(s.outgoing)
 	s.node.count(s.work)
 	s.work = work{}
@@ -91,6 +92,9 @@ func (s *Session) save() error {
 // Flush commits what was transferred so far and waits for room, while inputs
 // stay taken. After a crash those inputs come again, and so does that output.
 func (s *Session) Flush() error {
+	if s.moved && !s.midway && !s.markMidway() {
+		return s.stored(nil)
+	}
 	if err := s.save(); err != nil {
 		return err
 	}
@@ -115,6 +119,16 @@ func (s *Session) Flush() error {
 			return s.stored(nil)
 		}
 	}
+}
+
+// markMidway holds off edits of the flow, unless it is too late for that.
+func (s *Session) markMidway() bool {
+	s.node.engine.mu.Lock()
+	defer s.node.engine.mu.Unlock()
+	if s.midway = s.ctx.Err() == nil; s.midway {
+		s.node.midway++
+	}
+	return s.midway
 }
 
 // countFlushing tells the scheduler, which may find that nothing else moves.
@@ -180,6 +194,11 @@ func (s *Session) end(notBefore time.Time) error {
 		s.spool.Release()
 	}
 	s.forgetWritten()
+	if s.midway {
+		s.node.engine.mu.Lock()
+		s.node.midway, s.midway = s.node.midway-1, false
+		s.node.engine.mu.Unlock()
+	}
 	for _, item := range s.held() {
 		item.Return(notBefore)
 	}

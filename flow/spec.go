@@ -19,9 +19,9 @@ type Processor interface {
 
 // Starter is a processor with work to do before a flow moves.
 type Starter interface {
-	// Start runs once in each Run, before any trigger of any processor. Its session
-	// has no input. Errors count as a trigger's do, but the flow stops when the
-	// attempts are spent.
+	// Start runs once in each Run, and after each Apply, before any trigger of any
+	// processor. Its session has no input. Errors count as a trigger's do, but the
+	// flow stops when the attempts are spent.
 	Start(ctx context.Context, session *Session) error
 }
 

@@ -31,7 +31,10 @@ func (e *Engine) start(session *Session) {
 			e.stop(fmt.Errorf("%s: %w", n.Name, err))
 		}
 		e.mu.Lock()
-		n.active--
+		if n.active--; err != nil {
+			n.failures = max(n.failures, 1)
+			n.noteError(err.Error())
+		}
 		e.mu.Unlock()
 		e.wake()
 	})
@@ -112,6 +115,10 @@ func (n *node) succeed(session *Session, idle bool) {
 	if session.firing {
 		n.advance(session, now)
 	}
+	// A trigger that only prepared for its input is not the one that was asked for.
+	if session.single && n.stepping && !session.firing && !idle && !session.moved && !session.yield {
+		n.step = true
+	}
 	switch {
 	case session.yield:
 		n.resumeAt = now.Add(n.Yield)
@@ -128,6 +135,7 @@ func (n *node) retryLater(session *Session, cause error, failuresBefore int) err
 	// Tasks that fail side by side count once.
 	n.failures = max(n.failures, min(n.failures, failuresBefore)+1)
 	n.setback, n.resumeAt = cause, now.Add(n.backoff(n.failures))
+	n.noteError(cause.Error())
 	failures := n.failures
 	n.engine.mu.Unlock()
 

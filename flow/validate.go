@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/alert"
 	"github.com/levada-flow/levada/internal/redact"
 	"github.com/levada-flow/levada/internal/spelling"
 )
@@ -64,6 +65,7 @@ func compile(definition *Definition, registry Registry) (*plan, Problems) {
 	c := compiler{definition: definition, registry: registry}
 	c.plan = plan{name: definition.Name, secrets: slices.Clone(definition.Secrets)}
 	c.compileRepository()
+	c.compileAlerts()
 	c.compileServices()
 	c.compileGraph()
 	redactor := redact.New(c.plan.secrets)
@@ -163,6 +165,15 @@ func (c *compiler) compileRepository() {
 	orDefault(c, path.to("provenance_size"), &settings.ProvenanceSize, 0)
 	orDefault(c, path.to("provenance_age"), &settings.ProvenanceAge, 0)
 	c.plan.repository = settings
+}
+
+func (c *compiler) compileAlerts() {
+	if webhook := c.definition.Alerts.Webhook; webhook != "" {
+		c.plan.secrets = append(c.plan.secrets, webhook)
+		if err := alert.CheckWebhook(webhook); err != nil {
+			c.errorf(keyPath{"alerts", "webhook"}, "%v", err)
+		}
+	}
 }
 
 func (c *compiler) serviceTypes() []string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/rowtext"
 )
 
 // listedByDefault keeps a table, which is aligned in memory, to a screen or two.
@@ -176,7 +177,7 @@ func (j *queueJob) export(ctx context.Context, client *control.Client, queue str
 	return j.each(ctx, client, queue, func(file control.FlowFile) error {
 		content := client.Content(ctx, queue, file)
 		defer content.Close()
-		if err := writeRowsAsJSON(os.Stdout, content, labelsOf(file)); err != nil {
+		if err := rowtext.WriteJSON(os.Stdout, content, labelsOf(file)); err != nil {
 			return fmt.Errorf("flowfile %s: %w; levada queue content prints it as it is", file.ID, err)
 		}
 		return nil

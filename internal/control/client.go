@@ -5,15 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/api"
 	"github.com/levada-flow/levada/repository"
 )
 
@@ -25,24 +24,21 @@ type Client struct {
 
 // Connect reaches the repository in dir. With create, it makes one that is missing.
 func Connect(dir string, create bool) (*Client, error) {
-	repo, err := OpenRepository(dir, repository.Options{MustExist: !create, Log: slog.Default()})
-	if errors.Is(err, repository.ErrLocked) {
-		conn, unanswered := dial(dir)
-		if unanswered != nil {
-			return nil, err
-		}
-		return newClient(func() (net.Conn, error) { return dial(dir) }, func() error { return nil }), conn.Close()
+	desk, err := OpenDesk(dir, create)
+	if errors.Is(err, repository.ErrLocked) && Running(dir) {
+		return Dial(dir), nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	queues, err := queue.Open(repo)
-	if err != nil {
-		return nil, errors.Join(err, repo.Close())
-	}
 	pipes := newPipeListener()
-	stop := (&Desk{Repo: repo, Queues: queues}).serve(pipes)
-	return newClient(pipes.dial, func() error { return errors.Join(stop(), repo.Close()) }), nil
+	desk.serve(pipes)
+	return newClient(pipes.dial, desk.Close), nil
+}
+
+// Dial reaches only an engine that runs in dir, and never opens the repository.
+func Dial(dir string) *Client {
+	return newClient(func() (net.Conn, error) { return dial(dir) }, func() error { return nil })
 }
 
 func newClient(dial func() (net.Conn, error), release func() error) *Client {
@@ -57,16 +53,14 @@ func (c *Client) Close() error {
 }
 
 // open returns the body of a good answer.
-func (c *Client) open(ctx context.Context, method string, body any, path ...string) (io.ReadCloser, error) {
-	encoded, err := json.Marshal(body)
-	if err != nil {
-		return nil, err
+func (c *Client) open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	var encoded bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&encoded).Encode(body); err != nil {
+			return nil, err
+		}
 	}
-	address := "http://levada"
-	for _, part := range path {
-		address += "/" + url.PathEscape(part)
-	}
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(encoded))
+	request, err := http.NewRequestWithContext(ctx, method, "http://levada"+api.Root+path, &encoded)
 	if err != nil {
 		return nil, err
 	}
@@ -75,34 +69,18 @@ func (c *Client) open(ctx context.Context, method string, body any, path ...stri
 		return nil, errors.Join(errors.New("the engine stopped answering; try again"), errors.Unwrap(err))
 	}
 	if response.StatusCode == http.StatusOK {
-		return checkedBody{response.Body, response}, nil
+		return response.Body, nil
 	}
 	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body)
-	if err = errors.New(strings.TrimSpace(string(text))); response.StatusCode == http.StatusNotFound {
-		err = notFound{err}
-	} else if response.StatusCode == http.StatusConflict {
-		err = unfinished{err}
+	refusal := api.Refusal{Status: response.StatusCode}
+	if json.NewDecoder(response.Body).Decode(&refusal) != nil {
+		return nil, fmt.Errorf("the engine answered %s; use the levada that started it", response.Status)
 	}
-	return nil, err
+	return nil, refusal
 }
 
-// checkedBody ends with the error in the trailer, if there is one.
-type checkedBody struct {
-	io.ReadCloser
-	response *http.Response
-}
-
-func (b checkedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if text := b.response.Trailer.Get(errorTrailer); errors.Is(err, io.EOF) && text != "" {
-		err = errors.New(text)
-	}
-	return n, err
-}
-
-func call[Response any](ctx context.Context, c *Client, method string, body any, path ...string) (response Response, err error) {
-	answer, err := c.open(ctx, method, body, path...)
+func call[Response any](ctx context.Context, c *Client, method, path string, body any) (response Response, err error) {
+	answer, err := c.open(ctx, method, path, body)
 	if err != nil {
 		return response, err
 	}
@@ -111,58 +89,64 @@ func call[Response any](ctx context.Context, c *Client, method string, body any,
 	return response, err
 }
 
+func queuePath(name string) string { return "/queues/" + url.PathEscape(name) }
+
 // Status describes the flow.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, http.MethodGet, nil, "status")
+	return call[Status](ctx, c, http.MethodGet, "/status", nil)
 }
 
 // State returns the state of the named processors, or of all.
 func (c *Client) State(ctx context.Context, processors ...string) (State, error) {
-	return call[State](ctx, c, http.MethodGet, processors, "state")
+	return call[State](ctx, c, http.MethodGet, "/state?"+url.Values{"processor": processors}.Encode(), nil)
 }
 
 // Shared returns what the processors of the flow keep together.
 func (c *Client) Shared(ctx context.Context) (Shared, error) {
-	return call[Shared](ctx, c, http.MethodGet, nil, "shared")
+	return call[Shared](ctx, c, http.MethodGet, "/shared", nil)
 }
 
 // ReplaceState gives processors new portable state; a nil map resets one whole.
 // While work is under way, the error is ErrUnfinished.
 func (c *Client) ReplaceState(ctx context.Context, state State) error {
-	_, err := call[struct{}](ctx, c, http.MethodPut, stateChange{State: state}, "state")
+	_, err := call[api.Done](ctx, c, http.MethodPut, "/state", stateChange{State: state})
 	return err
 }
 
 // ForceState is ReplaceState, whatever is under way.
 func (c *Client) ForceState(ctx context.Context, state State) error {
-	_, err := call[struct{}](ctx, c, http.MethodPut, stateChange{State: state, Force: true}, "state")
+	_, err := call[api.Done](ctx, c, http.MethodPut, "/state", stateChange{State: state, Force: true})
 	return err
 }
 
 // Retry requeues flowfiles, and returns how many.
 func (c *Client) Retry(ctx context.Context, queue string, selection Selection) (int64, error) {
-	return call[int64](ctx, c, http.MethodPost, selection, "queues", queue, "retry")
+	done, err := call[moved](ctx, c, http.MethodPost, queuePath(queue)+"/retry", selection)
+	return done.Count, err
 }
 
 // Drop discards flowfiles, and returns how many.
 func (c *Client) Drop(ctx context.Context, queue string, selection Selection) (int64, error) {
-	return call[int64](ctx, c, http.MethodPost, selection, "queues", queue, "drop")
+	selection.All = len(selection.IDs) == 0
+	done, err := call[moved](ctx, c, http.MethodPost, queuePath(queue)+"/drop", selection)
+	return done.Count, err
 }
 
 // FlowFiles yields the flowfiles of a queue, in order.
 func (c *Client) FlowFiles(ctx context.Context, queue string) iter.Seq2[FlowFile, error] {
 	return func(yield func(FlowFile, error) bool) {
-		answer, err := c.open(ctx, http.MethodGet, nil, "queues", queue, "flowfiles")
-		if err != nil {
-			yield(FlowFile{}, err)
-			return
-		}
-		defer answer.Close()
-		for decoder := json.NewDecoder(answer); ; {
-			var file FlowFile
-			if err := decoder.Decode(&file); err == io.EOF || !yield(file, err) || err != nil {
+		for after, more := "", true; more; {
+			page, err := call[listing](ctx, c, http.MethodGet, fmt.Sprintf("%s/flowfiles?limit=%d&after=%s", queuePath(queue), largestPage, after), nil)
+			if err != nil {
+				yield(FlowFile{}, err)
 				return
 			}
+			for _, file := range page.FlowFiles {
+				if after = file.Position; !yield(file, nil) {
+					return
+				}
+			}
+			more = page.More
 		}
 	}
 }

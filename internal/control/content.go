@@ -1,17 +1,17 @@
 package control
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 )
 
 // Content opens the content of a flowfile that FlowFiles gave.
 func (c *Client) Content(ctx context.Context, queue string, file FlowFile) io.ReadSeekCloser {
 	stream := &contentStream{open: func(offset int64) (io.ReadCloser, error) {
-		return c.open(ctx, http.MethodGet, nil, "queues", queue, "content", file.Position, strconv.FormatInt(offset, 10))
+		return c.open(ctx, http.MethodGet, fmt.Sprintf("%s/flowfiles/%s/content?offset=%d", queuePath(queue), file.Position, offset), nil)
 	}}
 	return struct {
 		io.ReadSeeker
@@ -34,10 +34,14 @@ func (s *contentStream) ReadAt(p []byte, offset int64) (n int, err error) {
 		}
 	}
 	n, err = io.ReadFull(s.body, p)
-	if s.offset = offset + int64(n); errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF // the section reader never asks for more than there is
+	if s.offset = offset + int64(n); err == nil {
+		return n, nil
 	}
-	return n, err
+	// The section reader never asks for more than there is, so the answer was cut.
+	// Asked again from there, the server says why.
+	s.Close()
+	s.body, err = s.open(s.offset)
+	return n, cmp.Or(err, io.ErrUnexpectedEOF)
 }
 
 func (s *contentStream) Close() error {

@@ -3,17 +3,14 @@
 package control
 
 import (
-	"encoding/hex"
+	"context"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
-	"strings"
-	"time"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
 
-	"github.com/google/uuid"
-
+	"github.com/levada-flow/levada/internal/api"
 	"github.com/levada-flow/levada/internal/queue"
 	"github.com/levada-flow/levada/repository"
 )
@@ -23,115 +20,132 @@ type Engine interface {
 	Activity(processor string) Activity
 	// Fetching reports that a source's firing is due or under way.
 	Fetching(processor string) bool
-	// Settling reports that a run with an end has yet to go idle and tidy up.
+	// Ends reports that the flow's work has an end, and Settling that it has yet
+	// to go idle and tidy up.
+	Ends() bool
 	Settling() bool
 	// WhileStopped runs change between the processor's triggers, then has it
 	// start afresh from its stored state.
 	WhileStopped(processor string, change func() error) error
+	Obey(processor string, order Order) error
 }
 
+// DeskOf takes a *flow.Engine. Package flow sets it, and so need not export its desk.
+var DeskOf func(engine any) *Desk
+
+// Errors to compare with errors.Is.
+var (
+	// ErrNotFound marks a request that names something which is not there.
+	ErrNotFound = api.Refuse(http.StatusNotFound, "not found")
+	// ErrUnfinished marks a request that the state of the work forbids.
+	ErrUnfinished = api.Refuse(http.StatusConflict, "work is under way")
+	// ErrClosed marks a request that comes while no repository is open.
+	ErrClosed = api.Refuse(http.StatusServiceUnavailable, "the repository is being opened or closed; try again")
+)
+
 // Desk answers requests about one open repository.
+//
+//  1. Every use holds inUse, so that Suspend has the repository to itself.
+//  2. Suspend first cancels the requests, so that a stalled client cannot hold it up.
 type Desk struct {
-	Repo   *repository.Repository
+	Repo *repository.Repository
+	// Queues may be replaced under Suspend.
 	Queues *queue.Set
 	// Engine is nil when nothing runs.
 	Engine Engine
+
+	inUse      sync.RWMutex
+	closed     bool
+	suspending sync.Mutex
+	requests   context.Context
+	interrupt  func()
+
+	discarded atomic.Int64
+
+	mux *http.ServeMux
+	// front answers the socket in the desk's place.
+	front   atomic.Pointer[http.Handler]
+	closers []func() error
+	stirred chan struct{}
+	// scanning lets one search at a time take a core from the flow.
+	scanning chan struct{}
 }
 
-// ErrNotFound marks a request that names something which is not there.
-var ErrNotFound = errors.New("not found")
+// NewDesk must be closed before the repository is.
+func NewDesk(repo *repository.Repository, queues *queue.Set, engine Engine) *Desk {
+	d := &Desk{Repo: repo, Queues: queues, Engine: engine, stirred: make(chan struct{}, 1), scanning: make(chan struct{}, 1)}
+	d.requests, d.interrupt = context.WithCancel(context.Background())
+	d.mux = api.NewMux(d.Routes())
+	return d
+}
 
-type notFound struct{ error }
+// OpenDesk opens a repository on which nothing runs, until the desk is closed.
+func OpenDesk(dir string, create bool) (*Desk, error) {
+	repo, err := OpenRepository(dir, repository.Options{MustExist: !create, Log: slog.Default()})
+	if err != nil {
+		return nil, err
+	}
+	queues, err := queue.Open(repo)
+	if err != nil {
+		return nil, errors.Join(err, repo.Close())
+	}
+	d := NewDesk(repo, queues, nil)
+	d.closers = append(d.closers, repo.Close)
+	return d, nil
+}
 
-func (notFound) Is(target error) bool { return target == ErrNotFound }
+// Use runs a function that needs the fields. It must not call the desk's exported methods.
+func (d *Desk) Use(use func() error) error {
+	d.inUse.RLock()
+	defer d.inUse.RUnlock()
+	if d.closed {
+		return ErrClosed
+	}
+	return use()
+}
+
+// Suspend runs change while nothing uses the desk.
+func (d *Desk) Suspend(change func()) {
+	d.suspending.Lock()
+	defer d.suspending.Unlock()
+	d.interrupt()
+	d.inUse.Lock()
+	defer d.inUse.Unlock()
+	d.requests, d.interrupt = context.WithCancel(context.Background())
+	change()
+}
+
+// Close returns when no request uses the repository any more.
+func (d *Desk) Close() (err error) {
+	d.Suspend(func() { d.closed = true })
+	for ; len(d.closers) > 0; d.closers = d.closers[:len(d.closers)-1] {
+		err = errors.Join(err, d.closers[len(d.closers)-1]())
+	}
+	return err
+}
+
+// Stir says that the flow may have changed.
+func (d *Desk) Stir() {
+	select {
+	case d.stirred <- struct{}{}:
+	default:
+	}
+}
+
+// Stirred is for the one watcher of the flow.
+func (d *Desk) Stirred() <-chan struct{} { return d.stirred }
+
+// Ends reports that the flow's work has an end.
+func (d *Desk) Ends() bool {
+	d.inUse.RLock()
+	defer d.inUse.RUnlock()
+	return d.Engine == nil || d.Engine.Ends()
+}
 
 func (d *Desk) queue(name string) (*queue.Queue, error) {
 	q, err := d.Queues.Queue(name)
 	if err != nil {
-		return nil, notFound{err}
+		return nil, api.Refuse(http.StatusNotFound, "%v", err)
 	}
 	return q, nil
-}
-
-// FlowFile describes a queued flowfile.
-type FlowFile struct {
-	ID      string    `json:"id"`
-	Size    int64     `json:"size"`
-	Entered time.Time `json:"entered"`
-	// Reason says why it failed, if it did.
-	Reason     string            `json:"reason,omitempty"`
-	Attributes map[string]string `json:"attributes"`
-	// Position finds it again, while it stays where it is.
-	Position string `json:"position"`
-}
-
-func describe(entry repository.Entry) FlowFile {
-	id := uuid.UUID(entry.ID).String()
-	attributes := map[string]string{"uuid": id}
-	maps.Copy(attributes, entry.Attributes)
-	return FlowFile{id, entry.Content.Size(), entry.Entered, queue.Reason(&entry.FlowFile), attributes, hex.EncodeToString([]byte(entry.Position))}
-}
-
-func (d *Desk) content(name string, position []byte) (io.ReadSeekCloser, error) {
-	q, err := d.queue(name)
-	if err != nil {
-		return nil, err
-	}
-	entry, err := q.At(string(position))
-	if err != nil {
-		return nil, err
-	}
-	if entry == nil {
-		return nil, notFound{fmt.Errorf("the flowfile has left %s", name)}
-	}
-	return d.Repo.Read(entry.Content), nil
-}
-
-// Selection chooses flowfiles of a queue, and where they go.
-type Selection struct {
-	// IDs are uuids; with none, every flowfile is chosen.
-	IDs []string `json:"ids,omitempty"`
-	// Having leaves only those with these attributes.
-	Having map[string]string `json:"having,omitempty"`
-	// To is the queue to retry them on; empty means the one that each came from.
-	To string `json:"to,omitempty"`
-}
-
-// Chooses takes a flowfile's uuid and attributes.
-func (s Selection) Chooses(id string, attributes map[string]string) bool {
-	for name, value := range s.Having {
-		if attributes[name] != value {
-			return false
-		}
-	}
-	return len(s.IDs) == 0 || slices.ContainsFunc(s.IDs, func(chosen string) bool { return strings.EqualFold(chosen, id) })
-}
-
-func (s Selection) match() queue.Match {
-	if len(s.IDs)+len(s.Having) == 0 {
-		return nil
-	}
-	return func(entry *repository.Entry) bool { return s.Chooses(uuid.UUID(entry.ID).String(), entry.Attributes) }
-}
-
-func (d *Desk) retry(name string, selection Selection) (int64, error) {
-	from, err := d.queue(name)
-	if err != nil {
-		return 0, err
-	}
-	var to *queue.Queue
-	if selection.To != "" {
-		if to, err = d.queue(selection.To); err != nil {
-			return 0, err
-		}
-	}
-	return from.Requeue(selection.match(), to)
-}
-
-func (d *Desk) drop(name string, selection Selection) (int64, error) {
-	q, err := d.queue(name)
-	if err != nil {
-		return 0, err
-	}
-	return q.Drop(selection.match(), "a person")
 }

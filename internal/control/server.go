@@ -1,152 +1,111 @@
 package control
 
 import (
-	"encoding/hex"
-	"encoding/json"
+	"context"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
+
+	"github.com/levada-flow/levada/internal/api"
 )
 
-const maxRequestBytes = 1 << 20
-
-// Serve answers on the repository's control socket until stop is called. The
-// repository must be open, which proves that a socket found there is stale.
-func Serve(dir string, desk *Desk) (stop func() error, err error) {
+// Listen answers on the repository's control socket until the desk is closed.
+// The repository is open, which proves that a socket found there is stale.
+func (d *Desk) Listen(dir string) error {
 	path := filepath.Join(dir, socketName)
 	os.Remove(path)
 	var listener *net.UnixListener
-	err = viaShortPath(dir, func(socket string) (err error) {
+	err := viaShortPath(dir, func(socket string) (err error) {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: socket})
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	listener.SetUnlinkOnClose(false)
 	if err := os.Chmod(path, 0o600); err != nil {
-		return nil, errors.Join(err, listener.Close())
+		return errors.Join(err, listener.Close())
 	}
-	stopServing := desk.serve(listener)
-	return func() error {
-		return errors.Join(stopServing(), os.Remove(path))
-	}, nil
+	d.closers = append(d.closers, func() error { return os.Remove(path) })
+	d.serve(listener)
+	return nil
 }
 
-// serve's stop returns when no request uses the repository any more.
-func (d *Desk) serve(listener net.Listener) (stop func() error) {
-	var inUse sync.RWMutex
-	stopped := false
-	routes := d.routes()
+// SetFront has the socket answered by a handler that adds routes to the desk's own.
+func (d *Desk) SetFront(front http.Handler) { d.front.Store(&front) }
+
+func (d *Desk) serve(listener net.Listener) {
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		inUse.RLock()
-		defer inUse.RUnlock()
-		if stopped {
-			panic(http.ErrAbortHandler)
+		if front := d.front.Load(); front != nil {
+			(*front).ServeHTTP(w, r)
+		} else {
+			d.ServeHTTP(w, r)
 		}
-		routes.ServeHTTP(w, r)
 	})}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(listener) }) // it ends when it is closed
-	return func() error {
-		err := server.Close()
-		serving.Wait()
-		inUse.Lock()
-		defer inUse.Unlock()
-		stopped = true
-		return err
-	}
-}
-
-func (d *Desk) routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /status", answer(func(*http.Request, struct{}) (Status, error) { return d.Status(), nil }))
-	mux.Handle("GET /shared", answer(func(*http.Request, struct{}) (Shared, error) { return ReadShared(d.Repo) }))
-	mux.Handle("GET /state", answer(func(_ *http.Request, names []string) (State, error) { return d.state(names) }))
-	mux.Handle("PUT /state", answer(func(_ *http.Request, change stateChange) (struct{}, error) {
-		return struct{}{}, d.replaceStates(change)
-	}))
-	mux.Handle("POST /queues/{queue}/retry", answer(func(r *http.Request, selection Selection) (int64, error) {
-		return d.retry(r.PathValue("queue"), selection)
-	}))
-	mux.Handle("POST /queues/{queue}/drop", answer(func(r *http.Request, selection Selection) (int64, error) {
-		return d.drop(r.PathValue("queue"), selection)
-	}))
-	mux.HandleFunc("GET /queues/{queue}/flowfiles", d.serveList)
-	mux.HandleFunc("GET /queues/{queue}/content/{position}/{offset}", d.serveContent)
-	return mux
-}
-
-// answer makes a handler of a function from one JSON value to another.
-func answer[Request, Response any](call func(*http.Request, Request) (Response, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var request Request
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(&request); err != nil && err != io.EOF {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		response, err := call(r, request)
-		if err != nil {
-			refuse(w, err)
-			return
-		}
-		_ = json.NewEncoder(w).Encode(response) // only a client that left can fail this
+	d.closers = append(d.closers, func() error {
+		defer serving.Wait()
+		return server.Close()
 	})
 }
 
-func refuse(w http.ResponseWriter, err error) {
-	status := http.StatusInternalServerError
-	if errors.Is(err, ErrNotFound) {
-		status = http.StatusNotFound
-	} else if errors.Is(err, ErrUnfinished) {
-		status = http.StatusConflict
-	}
-	http.Error(w, err.Error(), status)
-}
-
-// errorTrailer carries an error that comes after the answer has begun.
-const errorTrailer = "Levada-Error"
-
-func (d *Desk) serveList(w http.ResponseWriter, r *http.Request) {
-	q, err := d.queue(r.PathValue("queue"))
+// ServeHTTP answers the desk's own routes.
+func (d *Desk) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	err := d.Use(func() error {
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		cut := make(chan struct{})
+		spare := context.AfterFunc(d.requests, func() {
+			defer close(cut)
+			cancel()
+			// A short answer still gets out.
+			deadline, connection := time.Now().Add(time.Second), http.NewResponseController(w)
+			_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline)
+		})
+		defer func() {
+			if !spare() {
+				<-cut
+			}
+		}()
+		if _, pattern := d.mux.Handler(r); pattern == "" {
+			return api.Refuse(http.StatusNotFound, "there is no such route with this method; see %s/openapi.yaml", api.Root)
+		}
+		d.mux.ServeHTTP(w, r.WithContext(ctx))
+		return nil
+	})
 	if err != nil {
-		refuse(w, err)
-		return
-	}
-	w.Header().Set("Trailer", errorTrailer)
-	encoder := json.NewEncoder(w)
-	for entry, err := range q.Entries() {
-		if err == nil {
-			err = encoder.Encode(describe(entry))
-		}
-		if err != nil {
-			w.Header().Set(errorTrailer, err.Error())
-			return
-		}
+		api.Fail(w, err)
 	}
 }
 
-func (d *Desk) serveContent(w http.ResponseWriter, r *http.Request) {
-	position, _ := hex.DecodeString(r.PathValue("position")) // nonsense is not found
-	content, err := d.content(r.PathValue("queue"), position)
-	if err != nil {
-		refuse(w, err)
-		return
+// Routes are those that need only a repository, and perhaps its engine.
+func (d *Desk) Routes() []api.Route {
+	const file = "/queues/{queue}/flowfiles/{position}"
+	routes := []api.Route{
+		api.Get("/status", api.Answer(func(*http.Request) (Status, error) { return d.status(), nil })),
+		api.Get("/shared", api.Answer(func(*http.Request) (Shared, error) { return ReadShared(d.Repo) })),
+		api.Get("/state", api.Answer(func(r *http.Request) (State, error) { return d.state(r.URL.Query()["processor"]) })),
+		api.Put("/state", api.Exchange(func(_ *http.Request, change stateChange) (api.Done, error) {
+			return api.Done{}, d.replaceStates(change)
+		})),
+		api.Post("/queues/{queue}/retry", api.Exchange(d.retry)),
+		api.Post("/queues/{queue}/drop", api.Exchange(d.drop)),
+		api.Get("/queues/{queue}/flowfiles", api.Answer(d.list)),
+		api.Get(file+"/preview", api.Answer(d.preview)),
+		api.Get(file+"/content", d.download(rawContent)),
+		api.Get(file+"/rows.jsonl", d.download(jsonRows)),
+		api.Get(file+"/rows.csv", d.download(csvRows)),
+		api.Get("/provenance", api.Answer(d.search)),
+		api.Get("/provenance/{flowfile}/lineage", api.Answer(d.lineage)),
+		api.Post("/processors/{processor}/dismiss", d.order(Dismiss)),
 	}
-	defer content.Close()
-	offset, _ := strconv.ParseInt(r.PathValue("offset"), 10, 64)
-	if _, err := content.Seek(offset, io.SeekStart); err != nil {
-		refuse(w, err)
-		return
+	for _, order := range []Order{Start, Stop, RunOnce} {
+		routes = append(routes, api.Post("/flow/"+string(order), d.order(order)), api.Post("/processors/{processor}/"+string(order), d.order(order)))
 	}
-	w.Header().Set("Trailer", errorTrailer)
-	if _, err := io.Copy(w, content); err != nil {
-		w.Header().Set(errorTrailer, err.Error())
-	}
+	return routes
 }

@@ -1,12 +1,12 @@
 package control
 
 import (
-	"errors"
-	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/api"
 	"github.com/levada-flow/levada/internal/queue"
 	"github.com/levada-flow/levada/repository"
 )
@@ -28,13 +28,6 @@ func (s State) Portable() State {
 	}
 	return portable
 }
-
-// ErrUnfinished marks a change of state that work under way forbids.
-var ErrUnfinished = errors.New("work is under way")
-
-type unfinished struct{ error }
-
-func (unfinished) Is(target error) bool { return target == ErrUnfinished }
 
 // stateChange is a request to replace state.
 type stateChange struct {
@@ -59,10 +52,14 @@ func (d *Desk) checkNames(names []string) error {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return notFound{fmt.Errorf("there is no processor %q; the processors are: %s", name, strings.Join(known, ", "))}
+			return noProcessor(name, known)
 		}
 	}
 	return nil
+}
+
+func noProcessor(name string, known []string) error {
+	return api.Refuse(http.StatusNotFound, "there is no processor %q; the processors are: %s", name, strings.Join(known, ", "))
 }
 
 // state leaves out the processors that have none.
@@ -131,11 +128,11 @@ func (d *Desk) checkAtRest(processor string, force bool) error {
 	const waysOut = "Let the run finish, or stop it and discard its flowfiles with levada queue drop QUEUE --all; " +
 		"--force changes the state all the same"
 	if d.Engine != nil && d.Engine.Fetching(processor) {
-		return unfinished{fmt.Errorf("%s is in the middle of a firing, which would start over and fetch rows twice. %s", processor, waysOut)}
+		return api.Refuse(http.StatusConflict, "%s is in the middle of a firing, which would start over and fetch rows twice. %s", processor, waysOut)
 	}
 	if queued, _ := d.Queues.Count(); queued > 0 {
-		return unfinished{fmt.Errorf("flowfiles are queued (%d), and with other state for %s their rows could be loaded twice. %s",
-			queued, processor, waysOut)}
+		return api.Refuse(http.StatusConflict, "flowfiles are queued (%d), and with other state for %s their rows could be loaded twice. %s",
+			queued, processor, waysOut)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/levada-flow/levada/internal/queue"
 )
@@ -15,8 +16,10 @@ type Status struct {
 	// fetch, or the end of the run is still to be tidied up.
 	Unfinished bool `json:"unfinished"`
 	// Queued counts the flowfiles on their way, and Held those that wait for a person.
-	Queued     int64             `json:"queued"`
-	Held       int64             `json:"held"`
+	Queued int64 `json:"queued"`
+	Held   int64 `json:"held"`
+	// Discarded counts those that a person has dropped since the engine started.
+	Discarded  int64             `json:"discarded,omitempty"`
 	Processors []ProcessorStatus `json:"processors"`
 	Queues     []QueueStatus     `json:"queues"`
 }
@@ -35,12 +38,24 @@ type Activity struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Error is the last trigger's, if that failed.
 	Error string `json:"error,omitempty"`
+	// Failures counts the failed triggers in a row.
+	Failures int `json:"failures,omitempty"`
+	// LastError is the latest failure of a trigger or a flowfile, until it is dismissed.
+	LastError *Fault `json:"last_error,omitempty"`
+	// Stopped says that a person has stopped it.
+	Stopped bool `json:"stopped,omitempty"`
 	// Writing counts the bytes of content that its tasks have not committed yet.
 	Writing int64 `json:"writing"`
 	In      int64 `json:"in"`
 	Out     int64 `json:"out"`
 	Bytes   int64 `json:"bytes"`
 	Rows    int64 `json:"rows"`
+}
+
+// Fault is an error and its time.
+type Fault struct {
+	Text string    `json:"text"`
+	At   time.Time `json:"at"`
 }
 
 // QueueStatus is one queue of a Status. A limit of zero is no limit.
@@ -51,13 +66,31 @@ type QueueStatus struct {
 	Bytes    int64  `json:"bytes"`
 	MaxCount int64  `json:"max_count"`
 	MaxBytes int64  `json:"max_bytes"`
+	// Arrived changes when flowfiles come.
+	Arrived int64 `json:"-"`
 }
 
 // Status describes the flow.
 func (d *Desk) Status() Status {
+	d.inUse.RLock()
+	defer d.inUse.RUnlock()
+	return d.status()
+}
+
+// Look is Status, with the layout that it belongs to.
+func (d *Desk) Look() (status Status, layout queue.Layout, err error) {
+	err = d.Use(func() error {
+		status, layout = d.status(), d.Queues.Layout()
+		return nil
+	})
+	return status, layout, err
+}
+
+func (d *Desk) status() Status {
 	layout := d.Queues.Layout()
 	status := Status{Flow: layout.Flow, Running: d.Engine != nil, Processors: []ProcessorStatus{}, Queues: []QueueStatus{}}
 	status.Queued, status.Held = d.Queues.Count()
+	status.Discarded = d.discarded.Load()
 	status.Unfinished = status.Queued > 0 || len(d.Queues.DueBatches()) > 0 || d.Engine != nil && d.Engine.Settling()
 	for _, processor := range layout.Processors {
 		entry := ProcessorStatus{Name: processor.Name, Type: processor.Type}
@@ -69,7 +102,7 @@ func (d *Desk) Status() Status {
 	}
 	for _, q := range d.Queues.All() {
 		depth := q.Depth()
-		status.Queues = append(status.Queues, QueueStatus{q.Name, q.Held, depth.Count, depth.Bytes, q.MaxCount, q.MaxBytes})
+		status.Queues = append(status.Queues, QueueStatus{q.Name, q.Held, depth.Count, depth.Bytes, q.MaxCount, q.MaxBytes, q.Arrived()})
 	}
 	return status
 }

@@ -30,6 +30,8 @@ type decoder struct {
 	// parameterNames is in the order of the file.
 	parameterNames []string
 	secrets        []string
+	// decrypted counts the encrypted values so far.
+	decrypted int
 
 	// positions and doubtful are keyed by pathKey, and hidden by line.
 	positions   map[string]position

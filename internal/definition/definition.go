@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/secret"
 )
 
 // Options say how to read a flow file.
@@ -16,6 +17,10 @@ type Options struct {
 	// AllowUnset makes a parameter without a value a warning. The definition is
 	// then fit to be looked at, but not to be run.
 	AllowUnset bool
+	// Key decrypts what levada secret made. With the zero value, it is in the environment.
+	Key secret.Key
+	// Piped, unless it is nil, keeps what parameters read from pipes, for a later Load.
+	Piped map[string]string
 }
 
 // Load reads and validates a flow file. The definition is nil unless every

@@ -105,7 +105,7 @@ func (d *decoder) hideSuspectLines(redactor redact.Redactor) {
 	if d.parameters == nil {
 		keys = append(keys, "parameters")
 	}
-	suspect := regexp.MustCompile(`(?i)passw|secret|token|\b(` + strings.Join(append(keys, "pwd"), "|") + `)["']?\s*[:=]`)
+	suspect := regexp.MustCompile(`(?i)passw|secret|token|hook|\b(` + strings.Join(append(keys, "pwd"), "|") + `)["']?\s*[:=]`)
 	under := -1
 	for i, line := range d.lines {
 		content := strings.TrimLeft(line, " ")

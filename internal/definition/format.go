@@ -39,6 +39,13 @@ func flowFields(f *flow.Definition) []field {
 			field{"provenance_size", "How much provenance is kept.", size(&repository.ProvenanceSize, refused)},
 			field{"provenance_age", "How long provenance is kept.", duration(&repository.ProvenanceAge, refused)},
 		)},
+		{"alerts", "When to raise alerts, and where to send them. 0 turns one off.", group(
+			field{"webhook", "A URL to post each alert to.", secretText(&f.Alerts.Webhook)},
+			field{"failures", "A processor's failed attempts in a row.", count(&f.Alerts.Failures, noLimit)},
+			field{"backpressure", "How long a queue stays full.", duration(&f.Alerts.Backpressure, noLimit)},
+			field{"held", "How many flowfiles are held.", count(&f.Alerts.Held, noLimit)},
+			field{"low_disk", "The room that is left above min_free_disk.", size(&f.Alerts.LowDisk, noLimit)},
+		)},
 		{"services", "What processors share, by name.", form{mappingSchema(reference("service")), func(d *decoder, at place) {
 			for _, member := range d.entries(at) {
 				service := flow.ServiceDefinition{Name: member.name()}
@@ -110,6 +117,7 @@ func processorFields(p *flow.ProcessorDefinition) []field {
 			field{"backoff", "The first wait. It doubles each time.", duration(&p.Retry.Backoff, least)},
 			field{"max_backoff", "The longest wait.", duration(&p.Retry.MaxBackoff, least)},
 		)},
+		{"position", "Its top left corner on the canvas, in pixels.", point(&p.Position)},
 	}
 }
 
@@ -176,7 +184,7 @@ func (d *decoder) readProperty(at place, property flow.Property) string {
 	for _, member := range members {
 		member.path = at.path
 		if d.is(member, scalarNode) {
-			text, _ := d.expand(member, use)
+			text, _ := d.reveal(member, use)
 			texts = append(texts, text)
 		}
 	}

@@ -3,9 +3,11 @@ package definition
 import (
 	"errors"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/levada-flow/levada/internal/units"
 )
@@ -27,6 +29,34 @@ var ignored = form{scalarSchema, func(d *decoder, at place) { d.is(at, scalarNod
 
 func text(into *string) form {
 	return form{scalarSchema, func(d *decoder, at place) { *into, _ = d.text(at) }}
+}
+
+// secretText may use a secret parameter, or be encrypted.
+func secretText(into *string) form {
+	return form{scalarSchema, func(d *decoder, at place) {
+		if d.hide(at.node); d.is(at, scalarNode) {
+			*into, _ = d.reveal(at, secretUse)
+		}
+	}}
+}
+
+func point(into **flow.Position) form {
+	const farthest = 1e7
+	var p flow.Position
+	coordinate := func(into *float64) form {
+		return parsed(typed("number", `-?[0-9]+(\.[0-9]+)?`), into, func(source string) (float64, error) {
+			if number, err := strconv.ParseFloat(source, 64); err == nil && math.Abs(number) <= farthest {
+				return number, nil
+			}
+			return 0, errors.New("must be a number of pixels, such as 400 or -12.5")
+		})
+	}
+	both := group(field{"x", "To the right.", coordinate(&p.X)}, field{"y", "Downwards.", coordinate(&p.Y)})
+	return form{both.schema, func(d *decoder, at place) {
+		if both.read(d, at); at.kind == mappingNode {
+			*into = &p
+		}
+	}}
 }
 
 // choice leaves the checking to flow.Validate.

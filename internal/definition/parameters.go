@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/secret"
 	"github.com/levada-flow/levada/internal/spelling"
 )
 
@@ -78,6 +79,10 @@ func (d *decoder) readParameters(at place) {
 		if !faulty {
 			d.resolve(member, p)
 		}
+		if p.known && secret.IsEncrypted(p.value) {
+			p.secret = true
+			p.value, p.known = d.decrypt(member.atKey(), p.value)
+		}
 		if p.secret && p.value != "" {
 			d.secrets = append(d.secrets, p.value)
 		}
@@ -104,7 +109,7 @@ func (d *decoder) resolve(at place, p *parameter) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(d.file), path)
 		}
-		content, err := readText(path)
+		content, err := d.readValue(path)
 		switch {
 		case err == nil:
 			p.value, p.known = strings.TrimRight(content, "\r\n"), true
@@ -121,6 +126,18 @@ func (d *decoder) resolve(at place, p *parameter) {
 	}
 	fixes = append(fixes, "give it with --param")
 	d.report(at.key.position, at.path, d.AllowUnset, "the parameter has no value; "+strings.Join(fixes, ", or "))
+}
+
+func (d *decoder) readValue(path string) (string, error) {
+	if content, kept := d.Piped[path]; kept {
+		return content, nil
+	}
+	info, unknown := os.Stat(path)
+	content, err := readText(path)
+	if unknown == nil && err == nil && !info.Mode().IsRegular() && d.Piped != nil {
+		d.Piped[path] = content
+	}
+	return content, err
 }
 
 func (d *decoder) checkGivenParameters() {

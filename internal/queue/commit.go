@@ -95,6 +95,7 @@ func (s *Set) Commit(commit Commit) error {
 		item.FlowFile, item.weight = rewrite.File, Weight(&rewrite.File)
 	}
 	for _, item := range arrivals {
+		item.queue.arrived++
 		item.queue.depth.Count++
 		item.queue.depth.Bytes += item.Content.Size()
 		item.queue.offer(item)

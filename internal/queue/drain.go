@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/levada-flow/levada/repository"
 )
+
+// ErrNoOrigin refuses to requeue flowfiles that no processor has failed.
+var ErrNoOrigin = errors.New("no queue to go back to")
 
 // Match chooses flowfiles; nil chooses all. It runs under the set's lock.
 type Match func(*repository.Entry) bool
@@ -67,7 +71,7 @@ func (q *Queue) present(match Match) Match {
 }
 
 func event(kind string, item *Item, detail string) repository.Event {
-	return repository.Event{Time: time.Now(), Type: kind, FlowFile: item.ID, Size: item.Content.Size(), Detail: detail}
+	return repository.Event{Time: time.Now(), Type: kind, FlowFile: item.ID, Size: item.Content.Size(), Detail: detail, Attributes: item.Attributes}
 }
 
 func (q *Queue) discard(item *Item, commit *Commit, kind, detail string) {
@@ -91,7 +95,7 @@ func (q *Queue) Requeue(match Match, to *Queue) (int64, error) {
 		if target == nil {
 			var err error
 			if target, err = q.set.Queue(item.Origin); err != nil {
-				return fmt.Errorf("the flowfiles of %s have no queue to go back to; name one with --to", q.Name)
+				return fmt.Errorf("the flowfiles of %s have %w; name one with --to", q.Name, ErrNoOrigin)
 			}
 		}
 		file := item.FlowFile
@@ -155,10 +159,13 @@ func (q *Queue) rerank() error {
 
 // Entries yields the queue's flowfiles in order. However slow the loop, it
 // holds nothing open in the repository.
-func (q *Queue) Entries() iter.Seq2[repository.Entry, error] {
+func (q *Queue) Entries() iter.Seq2[repository.Entry, error] { return q.EntriesAfter("") }
+
+// EntriesAfter is Entries from behind a position.
+func (q *Queue) EntriesAfter(position string) iter.Seq2[repository.Entry, error] {
 	const pageSize = 100
 	return func(yield func(repository.Entry, error) bool) {
-		for after := ""; ; {
+		for after := position; ; {
 			var page []repository.Entry
 			for entry, err := range q.set.repo.Scan(q.Name, after) {
 				if err != nil {

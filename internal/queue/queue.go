@@ -45,6 +45,8 @@ type Queue struct {
 	away   map[string]*Item
 	parked []*Item
 	depth  repository.Total
+	// arrived counts the flowfiles that have come since it was opened.
+	arrived int64
 	// oldest is no later than any entry's Entered.
 	oldest time.Time
 }
@@ -65,6 +67,13 @@ func (q *Queue) Depth() repository.Total {
 	q.set.mu.Lock()
 	defer q.set.mu.Unlock()
 	return q.depth
+}
+
+// Arrived counts the flowfiles that have come since the set was opened.
+func (q *Queue) Arrived() int64 {
+	q.set.mu.Lock()
+	defer q.set.mu.Unlock()
+	return q.arrived
 }
 
 // Full reports whether the queue would be at a limit with the extra flowfiles.

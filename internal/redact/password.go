@@ -15,6 +15,6 @@ func Passwords(text string) string {
 		if found == "://USER:PASSWORD@" {
 			return found
 		}
-		return password.ReplaceAllString(found, "${1}${2}${4}"+mask+"${3}")
+		return password.ReplaceAllString(found, "${1}${2}${4}"+Mask+"${3}")
 	})
 }

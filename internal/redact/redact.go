@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	mask = "***"
+	// Mask stands for a secret.
+	Mask = "***"
 	// A secret shorter than this is masked only as a whole word. Masking the
 	// password "app" inside "append" would garble messages and give it away.
 	shortSecret = 8
@@ -57,7 +58,7 @@ func New(secrets []string) Redactor {
 func (r Redactor) Text(text string) string {
 	for _, secret := range r.texts {
 		if len(secret) >= shortSecret {
-			text = strings.ReplaceAll(text, secret, mask)
+			text = strings.ReplaceAll(text, secret, Mask)
 		} else if strings.Contains(text, secret) {
 			text = maskWord(text, secret)
 		}
@@ -75,7 +76,7 @@ func maskWord(text, word string) string {
 	var masked strings.Builder
 	for at := 0; at < len(text); {
 		if strings.HasPrefix(text[at:], word) && !joined(at) && !joined(at+len(word)) {
-			masked.WriteString(mask)
+			masked.WriteString(Mask)
 			at += len(word)
 		} else {
 			masked.WriteByte(text[at])

@@ -258,5 +258,6 @@ func (x *execution) subject() string {
 
 func (x *execution) fail(reason string) {
 	x.input.Set("executesql.error.message", reason)
+	x.input.Note(x.sql)
 	x.session.Transfer(x.input, "failure")
 }

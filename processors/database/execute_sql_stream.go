@@ -159,6 +159,7 @@ func (x *execution) label(file *flow.FlowFile, rows int64, fetched time.Duration
 	setNumber("executesql.query.duration", x.waited.Milliseconds()+fetched.Milliseconds())
 	setNumber("executesql.resultset.index", 0)
 	file.Set("mime.type", avro.MimeType)
+	file.Note(x.sql)
 	file.Unset("executesql.error.message")
 	if x.input != nil {
 		file.Set("input.flowfile.uuid", x.inputID)

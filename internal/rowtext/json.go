@@ -1,20 +1,19 @@
-package main
+// Package rowtext spells the rows of an Avro file for people.
+package rowtext
 
 import (
 	"bufio"
-	"encoding/hex"
 	"encoding/json"
 	"io"
 	"slices"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/value"
 )
 
-// writeRowsAsJSON writes one object for each row of an Avro file, its columns in order.
+// WriteJSON writes one object for each row of an Avro file, its columns in order.
 // With labels, the object has those, and the columns under "row".
-func writeRowsAsJSON(out io.Writer, content io.ReadSeeker, labels [][2]string) error {
+func WriteJSON(out io.Writer, content io.ReadSeeker, labels [][2]string) error {
 	rows, err := avro.NewReader(content)
 	if err != nil {
 		return err
@@ -50,10 +49,7 @@ func writeRowsAsJSON(out io.Writer, content io.ReadSeeker, labels [][2]string) e
 
 // appendJSON writes decimals as text, which no JSON reader rounds, and bytes in hexadecimal.
 func appendJSON(line []byte, v record.Value) []byte {
-	if v.Kind == record.Bytes {
-		return appendJSONText(line, hex.EncodeToString(v.Bytes))
-	}
-	text := value.AppendText(nil, v)
+	text := spell(v)
 	switch v.Kind {
 	case record.Null:
 		return append(line, "null"...)

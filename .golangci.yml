@@ -36,6 +36,7 @@ linters:
           deny:
             - {pkg: github.com/levada-flow/levada/processors, desc: the engine knows no processor}
             - {pkg: github.com/levada-flow/levada/internal/dialect, desc: the engine knows no database}
+            - {pkg: github.com/levada-flow/levada/internal/ui, desc: the canvas is above the engine}
         processors:
           files: ["**/processors/**", "!$test"]
           deny:

@@ -13,14 +13,12 @@ import (
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/spelling"
-	"github.com/levada-flow/levada/processors"
 )
 
 func init() { commands = append(commands, demoCommand) }
 
 func demoCommand() *cobra.Command {
-	var rows int64
-	var dir string
+	job := demoJob{runJob: runJob{untilIdle: true}}
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Make a small SQLite database, migrate it and verify the copy",
@@ -28,49 +26,75 @@ func demoCommand() *cobra.Command {
 levada migrate sqlite:source.db sqlite:target.db --verify does.
 
 It works in a temporary directory. With --dir the files are kept: kill it during
-the copy, run the same command again, and every row still arrives once.`,
-		Args: cobra.NoArgs,
+the copy, run the same command again, and every row still arrives once.
+
+With --listen it is a show of about a minute for the canvas. It copies slowly, into
+a target that is busy now and then, is killed once and goes on. It keeps its files.`,
+		Example: "  levada demo --listen :8080",
+		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if rows < 1 {
+			if _, err := job.logs.open(os.Stderr); err != nil {
+				return err
+			}
+			if job.rows < 1 {
 				return exitError{exitUsage, errors.New("--rows must be at least 1")}
 			}
-			if dir == "" {
-				if dir, err = os.MkdirTemp("", "levada-demo"); err != nil {
+			if _, err := job.listen.resolve(); err != nil {
+				return err
+			}
+			if job.dir == "" {
+				if job.dir, err = os.MkdirTemp("", "levada-demo"); err != nil {
 					return err
 				}
-				defer os.RemoveAll(dir)
+				if job.listen.address == "" {
+					defer os.RemoveAll(job.dir)
+				}
 			}
-			return runDemo(command.Context(), dir, rows)
+			return job.perform(command)
 		},
 	}
-	command.Flags().Int64Var(&rows, "rows", 200_000, "rows in the largest table")
-	command.Flags().StringVar(&dir, "dir", "", "keep the databases and the repository in this `directory`")
+	command.Flags().Int64Var(&job.rows, "rows", 200_000, "rows in the largest table")
+	command.Flags().StringVar(&job.dir, "dir", "", "keep the databases and the repository in this `directory`")
+	job.logs.register(command)
+	job.listen.register(command)
 	return command
 }
 
-func runDemo(ctx context.Context, dir string, rows int64) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+type demoJob struct {
+	runJob
+	rows int64
+	dir  string
+}
+
+func (j *demoJob) perform(command *cobra.Command) error {
+	if err := os.MkdirAll(j.dir, 0o777); err != nil {
 		return err
 	}
-	source, target := filepath.Join(dir, "source.db"), filepath.Join(dir, "target.db")
+	source, target := filepath.Join(j.dir, "source.db"), filepath.Join(j.dir, "target.db")
 	if _, err := os.Stat(source); err != nil {
-		fmt.Fprintf(os.Stderr, "Making a shop with %s in %s\n", plural(rows, "order"), source)
-		if err := demo.Make(ctx, source, rows); err != nil {
+		say("Making a shop with %s in %s", plural(j.rows, "order"), source)
+		if err := demo.Make(command.Context(), source, j.rows); err != nil {
 			return err
 		}
 	}
+	j.repo = filepath.Join(j.dir, "repository")
 	request := migrate.Request{
 		Source: migrate.End{URL: "sqlite:" + source}, Target: migrate.End{URL: "sqlite:" + target},
 		Values: plan.Values{"verify": {"true"}},
 	}
-	definition, err := request.Definition(processors.Registry())
-	if err != nil {
-		return err
+	if j.listen.address != "" {
+		return j.show(command, request)
 	}
-	fmt.Fprintf(os.Stderr, "Running: levada migrate %s %s --verify\n", spelling.ShellWord(request.Source.URL), spelling.ShellWord(request.Target.URL))
-	if err := (runJob{repo: filepath.Join(dir, "repository"), untilIdle: true}).run(ctx, definition); err != nil {
+	say("Running: levada migrate %s --verify", bothEnds(request))
+	return j.attend(command.Context(), func(ctx context.Context) error {
+		if err := j.runRequest(ctx, request); err != nil {
+			return err
+		}
+		_, err := fmt.Println("To watch it on the canvas: levada demo --listen :8080\nFor a database of your own, start with: levada migrate --help")
 		return err
-	}
-	_, err = fmt.Println("For a database of your own, start with: levada migrate --help")
-	return err
+	})
+}
+
+func bothEnds(request migrate.Request) string {
+	return spelling.ShellWord(request.Source.URL) + " " + spelling.ShellWord(request.Target.URL)
 }

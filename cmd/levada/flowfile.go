@@ -3,44 +3,50 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/secret"
+	"github.com/levada-flow/levada/internal/ui"
 	"github.com/levada-flow/levada/processors"
 )
 
 // flowFlags are the flags of a command that reads a flow file.
 type flowFlags struct {
 	assignments, files []string
+	keyFile            string
 }
 
 func (f *flowFlags) register(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.assignments, "param", nil, "set a parameter, as `NAME=VALUE`; may be repeated")
 	command.Flags().StringArrayVar(&f.files, "param-file", nil, "read parameters from a `FILE` of NAME=VALUE lines, YAML or JSON; may be repeated")
+	addKeyFlag(command, &f.keyFile)
 }
 
-// load reads a flow that is to be run, and prints its warnings.
-func (f *flowFlags) load(path string) (*flow.Definition, error) {
+// load reads a flow that is to be run, and prints its warnings. For a pipe, the file is nil.
+func (f *flowFlags) load(path string) (loaded *flow.Definition, file *ui.File, err error) {
 	options, err := f.options()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	options.Piped = map[string]string{}
+	file = ui.WatchFile(path, options)
 	loaded, diagnostics := definition.Load(path, options)
-	return loaded, printDiagnostics(path, diagnostics)
+	return loaded, file, printDiagnostics(path, diagnostics)
 }
 
 // options gives --param precedence over files, and a later file over an earlier.
 func (f *flowFlags) options() (definition.Options, error) {
-	options := definition.Options{Registry: processors.Registry(), Parameters: map[string]string{}}
+	options := definition.Options{Registry: processors.Registry(), Parameters: map[string]string{}, Key: secret.KeyIn(f.keyFile)}
 	for _, file := range f.files {
 		values, err := definition.ReadParameters(file)
 		if err != nil {
-			fmt.Fprintln(os.Stderr, err)
+			sayAt(slog.LevelError, err.Error())
 			return options, exitError{exitUsage, fmt.Errorf("%s is not a valid parameter file", file)}
 		}
 		maps.Copy(options.Parameters, values)
@@ -59,7 +65,11 @@ func (f *flowFlags) options() (definition.Options, error) {
 // printDiagnostics returns an error if the flow is invalid.
 func printDiagnostics(path string, diagnostics definition.Diagnostics) error {
 	for _, diagnostic := range diagnostics {
-		fmt.Fprintln(os.Stderr, diagnostic)
+		level := slog.LevelError
+		if diagnostic.Warning {
+			level = slog.LevelWarn
+		}
+		sayAt(level, diagnostic.String())
 	}
 	if count := diagnostics.Errors(); count > 0 {
 		return exitError{exitUsage, fmt.Errorf("%s is not a valid flow: %s", path, plural(int64(count), "error"))}

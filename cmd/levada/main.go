@@ -59,15 +59,18 @@ func execute(ctx context.Context) int {
 		result.expect(command, os.Args[1:])
 	}
 	command, err := root.ExecuteContextC(ctx)
-	exit, ok := errors.AsType[exitError](err)
-	switch {
-	case err == nil:
-	case !began:
-		exit = exitError{exitUsage, fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())}
-	case !ok:
-		exit = exitError{exitFailed, err}
+	if err != nil && !began {
+		err = exitError{exitUsage, fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())}
 	}
-	return conclude(exit)
+	return conclude(exitOf(err))
+}
+
+func exitOf(err error) exitError {
+	exit, ok := errors.AsType[exitError](err)
+	if err != nil && !ok {
+		return exitError{exitFailed, err}
+	}
+	return exit
 }
 
 // conclude prints a command's last words, and returns its exit status.
@@ -76,7 +79,11 @@ func conclude(exit exitError) int {
 		exit = exitError{cmp.Or(exit.status, exitFailed), errors.Join(exit.err, err)}
 	}
 	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, "levada:", harmlessLines(redact.Passwords(exit.err.Error())))
+		if text, log := redact.Passwords(exit.err.Error()), jsonLog.Load(); log != nil {
+			log.Error(text, "exit_status", exit.status)
+		} else {
+			fmt.Fprintln(os.Stderr, "levada:", harmlessLines(text))
+		}
 	}
 	return exit.status
 }

@@ -45,6 +45,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": expectStatus, "sql": runSQL, "await": awaitOutput, "damage": damageFiles, "absent": expectAbsent,
+			"fill": fillBlanks,
 		},
 	})
 }
@@ -71,6 +72,12 @@ func runSQL(ts *testscript.TestScript, _ bool, args []string) {
 	rows, err := (&dbtest.Database{Engine: "sqlite", Name: ts.MkAbs(args[0])}).Query(args[1])
 	ts.Check(err)
 	fmt.Fprintln(ts.Stdout(), strings.Join(rows, "\n"))
+}
+
+// fillBlanks is "fill FILE OTHER": it puts the line in the other file for each BLANK.
+func fillBlanks(ts *testscript.TestScript, _ bool, args []string) {
+	filled := strings.ReplaceAll(ts.ReadFile(args[0]), "BLANK", strings.TrimSpace(ts.ReadFile(args[1])))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(filled), 0o600))
 }
 
 // awaitOutput is "await PATTERN COMMAND...": it repeats the command until its output matches.

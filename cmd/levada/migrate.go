@@ -78,12 +78,10 @@ func migrateCommand() *cobra.Command {
 		Args:        cobra.ExactArgs(2),
 		Annotations: map[string]string{promisesResult: ""},
 		RunE: func(command *cobra.Command, arguments []string) error {
-			ctx, end, err := job.begin(command.Context())
-			if err != nil {
-				return err
-			}
-			defer end()
-			return withStatus(job.migrate(ctx, arguments[0], arguments[1]))
+			job.rehearsal = job.dryRun || job.printFlow
+			return job.attend(command.Context(), func(ctx context.Context) error {
+				return withStatus(job.migrate(ctx, arguments[0], arguments[1]))
+			})
 		},
 	}
 	job.settings = addSettingFlags(command, nil)
@@ -124,25 +122,25 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 		return err
 	}
 	if control.Running(j.repo) {
-		return fmt.Errorf("this migration is running in another process; to watch it: levada status --repo %s", spelling.ShellWord(j.repo))
+		return fmt.Errorf("this migration is running in another process, or one has stayed open after it; to watch it: levada status --repo %s", spelling.ShellWord(j.repo))
 	}
-	fmt.Fprintln(os.Stderr, "Repository:", harmless(j.repo))
+	say("Repository: %s", harmless(j.repo))
 	_, unseen := os.Lstat(j.repo)
 	err = j.runRequest(ctx, request)
 	if err != nil && !placed && errors.Is(unseen, fs.ErrNotExist) {
 		if err := migrate.RemoveUnused(context.WithoutCancel(ctx), j.repo); err != nil {
-			fmt.Fprintln(os.Stderr, "The unused repository could not be removed:", harmless(err.Error()))
+			say("The unused repository could not be removed: %s", harmless(err.Error()))
 		}
 	}
 	if !errors.Is(err, migration.ErrBehind) {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, "The interrupted run is finished. Catching up with what has changed since it began.")
+	say("The interrupted run is finished. Catching up with what has changed since it began.")
 	delete(request.Values, "reload")
 	return j.runRequest(ctx, request)
 }
 
-func (j *migrateJob) runRequest(ctx context.Context, request migrate.Request) error {
+func (j *runJob) runRequest(ctx context.Context, request migrate.Request) error {
 	definition, err := request.Definition(processors.Registry())
 	if err != nil {
 		return err
@@ -164,7 +162,7 @@ func printFlow(request migrate.Request, asJSON bool) error {
 	}
 	for _, end := range [][2]string{{"SOURCE_URL", request.Source.URL}, {"TARGET_URL", request.Target.URL}} {
 		if redact.HasPassword(end[1]) {
-			fmt.Fprintf(os.Stderr, "The flow holds no password. To run it, set %s to the whole URL.\n", end[0])
+			say("The flow holds no password. To run it, set %s to the whole URL.", end[0])
 		}
 	}
 	if asJSON {
@@ -205,7 +203,7 @@ func (j *migrateJob) prepare(ctx context.Context, request *migrate.Request, sett
 		return nil
 	}
 	return j.rehearse(ctx, migration.New(migration.Setup{
-		Settings: settings, Source: source, Target: target, Read: source.Reader, Log: j.logTo(os.Stderr),
+		Settings: settings, Source: source, Target: target, Read: source.Reader, Log: j.log,
 		Disk: func() (string, int64, error) {
 			room, err := diskspace.Room(j.repo)
 			return j.repo, room, err
@@ -235,7 +233,7 @@ func (j *migrateJob) rehearse(ctx context.Context, m *migration.Migration) error
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Repository: %s (%s)\n", harmless(j.repo), state)
+	say("Repository: %s (%s)", harmless(j.repo), state)
 	var script bytes.Buffer
 	if err := m.Rehearse(ctx, &script, shared.Values, shared.Counters); err != nil {
 		return err

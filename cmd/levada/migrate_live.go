@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -24,21 +23,16 @@ type liveMigration interface {
 }
 
 // watchMigration returns the built-in types. If the flow is a migration, opening it calls found.
-func watchMigration(definition *flow.Definition, found func(liveMigration)) flow.Registry {
-	planned := func(service string) bool {
-		return slices.ContainsFunc(definition.Processors, func(p flow.ProcessorDefinition) bool {
-			return p.Type == planningType && p.Properties["migration"] == service
-		})
-	}
+func watchMigration(found func(liveMigration)) flow.Registry {
 	registry := processors.Registry()
-	for i, spec := range registry.Services {
-		registry.Services[i].New = func(config flow.Config) (io.Closer, error) {
-			service, err := spec.New(config)
-			if live, is := service.(liveMigration); is && planned(config.Name()) {
-				found(live)
-			}
-			return service, err
+	planner := &registry.Processors[slices.IndexFunc(registry.Processors, func(spec flow.ProcessorSpec) bool { return spec.Type == planningType })]
+	makePlanner := planner.New
+	planner.New = func(config flow.Config) (flow.Processor, error) {
+		processor, err := makePlanner(config)
+		if err == nil {
+			found(config.Service("migration").(liveMigration))
 		}
+		return processor, err
 	}
 	return registry
 }

@@ -59,8 +59,8 @@ type reading struct {
 	done float64
 }
 
-// measure takes a reading. What it cannot tell yet is empty.
-func (p *pace) measure(g gauge, now time.Time) (rate, left string) {
+// estimate takes a reading. What it cannot tell yet is zero.
+func (p *pace) estimate(g gauge, now time.Time) (rowsPerSecond float64, left time.Duration) {
 	if p.doing != g.doing {
 		*p = pace{doing: g.doing}
 	}
@@ -71,18 +71,27 @@ func (p *pace) measure(g gauge, now time.Time) (rate, left string) {
 	first := p.readings[0]
 	elapsed := now.Sub(first.at)
 	if elapsed < time.Second || g.rows <= first.rows {
-		return "", ""
+		return 0, 0
 	}
-	rate = count(int64(float64(g.rows-first.rows)/elapsed.Seconds())) + "/s"
 	if gained := g.done - first.done; gained > 0 && first.done >= 0 && g.done < 0.99 {
 		const longest = 1000 * time.Hour
 		if needed := float64(elapsed) * (1 - g.done) / gained; needed < float64(longest) {
-			left = max(time.Duration(needed), time.Second).Round(time.Second).String()
-			if needed >= float64(time.Minute) {
-				left = span(time.Duration(needed))
-			}
-			left += " left"
+			left = max(time.Duration(needed), time.Second)
 		}
+	}
+	return float64(g.rows-first.rows) / elapsed.Seconds(), left
+}
+
+// measure is estimate in words.
+func (p *pace) measure(g gauge, now time.Time) (rate, left string) {
+	rowsPerSecond, needed := p.estimate(g, now)
+	if rowsPerSecond > 0 {
+		rate = count(int64(rowsPerSecond)) + "/s"
+	}
+	if needed >= time.Minute {
+		left = span(needed) + " left"
+	} else if needed > 0 {
+		left = needed.Round(time.Second).String() + " left"
 	}
 	return rate, left
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +50,7 @@ func (r runSummary) closeMigration(ctx context.Context, s *migrationSummary, sta
 	if r.Held > 0 {
 		err := withRepo(s.Repository, false, func(client *control.Client) error { return s.sampleHeld(ctx, client, r.Queues) })
 		if err != nil {
-			fmt.Fprintln(os.Stderr, "The reasons of the rows that were set aside could not be read:", err)
+			say("The reasons of the rows that were set aside could not be read: %v", err)
 		}
 	}
 	finished := r.Outcome == "complete" || r.Outcome == "held"

@@ -33,7 +33,7 @@ type progress struct {
 }
 
 func newProgress(out *os.File) *progress {
-	return &progress{out: out, terminal: term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &progress{out: out, terminal: term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb" && jsonLog.Load() == nil}
 }
 
 // screen is the room for a display. It is zero in a pipe.
@@ -105,7 +105,11 @@ func (p *progress) show(lines ...string) {
 	defer p.mu.Unlock()
 	if !p.terminal {
 		for _, line := range lines {
-			fmt.Fprintln(p.out, harmless(line))
+			if log := jsonLog.Load(); log != nil {
+				log.Info("progress", "text", line)
+			} else {
+				fmt.Fprintln(p.out, harmless(line))
+			}
 		}
 		return
 	}

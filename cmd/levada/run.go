@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/ui"
 )
 
 // stopGrace is how long a stop may take before the process just ends, which is safe.
@@ -36,16 +36,14 @@ and 1 when it is not done. Without --until-idle, the flow runs until Ctrl-C or S
 if it has a timed source, its work has no end, and such a stop is status 0.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
-			ctx, end, err := job.begin(command.Context())
-			if err != nil {
-				return err
-			}
-			defer end()
-			definition, err := flags.load(arguments[0])
-			if err != nil {
-				return err
-			}
-			return job.run(ctx, definition)
+			return job.attend(command.Context(), func(ctx context.Context) error {
+				definition, file, err := flags.load(arguments[0])
+				if err != nil {
+					return err
+				}
+				job.file = file
+				return job.run(ctx, definition)
+			})
 		},
 	}
 	flags.register(command)
@@ -61,8 +59,11 @@ type runJob struct {
 	untilIdle bool
 	timeout   time.Duration
 	json      bool
-	levelName string
-	logLevel  slog.Level
+	logs      logFlags
+	listen    listenFlags
+	// file is nil unless the flow is in one that can be read again.
+	file *ui.File
+	attendance
 }
 
 var (
@@ -73,45 +74,40 @@ var (
 func (j *runJob) register(command *cobra.Command) {
 	command.Flags().DurationVar(&j.timeout, "timeout", 0, "stop after this long, such as 90m")
 	command.Flags().BoolVar(&j.json, "json", false, "print the summary as JSON")
-	command.Flags().StringVar(&j.levelName, "log-level", "info", "the least `level` to log: debug, info, warn or error")
+	j.logs.register(command)
+	j.listen.register(command)
 }
 
-// begin checks the flags of register, and starts the clock of --timeout.
-func (j *runJob) begin(ctx context.Context) (_ context.Context, end func(), err error) {
-	switch {
-	case j.timeout < 0:
-		return nil, nil, exitError{exitUsage, errors.New("--timeout must not be negative")}
-	case j.logLevel.UnmarshalText([]byte(j.levelName)) != nil:
-		return nil, nil, exitError{exitUsage, fmt.Errorf("--log-level is debug, info, warn or error, not %q", j.levelName)}
-	case j.timeout == 0:
-		return ctx, func() {}, nil
-	}
-	ctx, end = context.WithTimeoutCause(ctx, j.timeout, errTimeout)
-	return ctx, end, nil
-}
-
-func (j runJob) logTo(out io.Writer) *slog.Logger {
-	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: j.logLevel}))
-}
-
-func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
+func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 	started := time.Now()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
 
-	progress := newProgress(os.Stderr)
-	var live liveMigration
-	registry := watchMigration(definition, func(found liveMigration) { live = found })
-	engine, err := flow.Open(j.repo, definition, registry, flow.Options{UntilIdle: j.untilIdle, Log: j.logTo(progress)})
+	// An edit of the running flow makes its services anew.
+	var current atomic.Pointer[liveMigration]
+	registry := watchMigration(func(found liveMigration) { current.Store(&found) })
+	look := func(status flow.Status) *sight {
+		if live := current.Load(); live != nil {
+			return new(sightOf(*live, status))
+		}
+		return nil
+	}
+	j.console.Expect(ui.Run{Definition: definition, File: j.file, Stays: !j.untilIdle, Migration: newMigrationViewer(look)})
+	engine, err := flow.Open(j.repo, definition, registry, flow.Options{UntilIdle: j.untilIdle, Log: j.log})
 	if _, invalid := errors.AsType[flow.Problems](err); invalid || errors.Is(err, flow.ErrRepositoryMismatch) {
 		return exitError{exitUsage, err}
 	}
 	if err != nil {
 		return err
 	}
-	stopProgress := j.showProgress(progress, engine, live)
+	detach, err := j.attach(engine)
+	if err != nil {
+		return errors.Join(err, engine.Close())
+	}
+	stopProgress := j.showProgress(engine, look)
 	err = engine.Run(ctx)
 	stopProgress()
-	status := engine.Status()
+	detach()
+	status, ends := engine.Status(), engine.Ends()
 	status.Running = false
 	closed := engine.Close()
 	if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
@@ -122,36 +118,43 @@ func (j runJob) run(ctx context.Context, definition *flow.Definition) error {
 	}
 
 	var story *migrationSummary
-	if live != nil {
-		story = summarize(live.Report(), j.repo)
+	last := look(status)
+	if last != nil {
+		story = summarize(last.report, j.repo)
 		status.Unfinished = status.Unfinished || story == nil || !story.ended()
 	}
-	outcome, err := j.judge(ctx, err, status, engine.Ends())
+	outcome, err := j.judge(ctx, err, status, ends)
 	if closed != nil {
 		outcome, err = "failed", errors.Join(errors.Unwrap(err), closed)
 	}
+	if j.outcome = outcome; story != nil && story.ended() {
+		j.verdict = story.verdict(status.Held)
+	}
 	summary := runSummary{Status: status, Outcome: outcome, Seconds: time.Since(started).Seconds()}
-	if live != nil {
+	if last != nil {
 		return summary.closeMigration(context.WithoutCancel(ctx), story, started, j.json, err)
 	}
 	return errors.Join(err, summary.print(j.json))
 }
 
 // showProgress reports on a flow with no end only to a terminal.
-func (j runJob) showProgress(progress *progress, engine *flow.Engine, live liveMigration) (stop func()) {
-	started := time.Now()
-	switch {
-	case !progress.terminal && !j.untilIdle:
+func (j *runJob) showProgress(engine *flow.Engine, look func(flow.Status) *sight) (stop func()) {
+	if !j.progress.terminal && !j.untilIdle {
 		return func() {}
-	case live != nil:
-		board := newBoard(started)
-		return progress.follow(func(room screen) []string { return board.frame(sightOf(live, engine.Status()), room) })
 	}
-	return progress.follow(func(screen) []string { return []string{progressLine(engine.Status(), time.Since(started))} })
+	started := time.Now()
+	board := newBoard(started)
+	return j.progress.follow(func(room screen) []string {
+		status := engine.Status()
+		if seen := look(status); seen != nil {
+			return board.frame(*seen, room)
+		}
+		return []string{progressLine(status, time.Since(started))}
+	})
 }
 
 // judge names the outcome of a run, and gives the error that sets its exit status.
-func (j runJob) judge(ctx context.Context, err error, status flow.Status, ends bool) (string, error) {
+func (j *runJob) judge(ctx context.Context, err error, status flow.Status, ends bool) (string, error) {
 	stopped := ctx.Err() != nil && errors.Is(err, context.Cause(ctx))
 	timedOut := errors.Is(err, errTimeout)
 	switch {
@@ -205,6 +208,10 @@ func (s runSummary) print(asJSON bool) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	_, err := fmt.Printf("%s in %.1f s: %s queued, %s held\n", s.Outcome, s.Seconds, count(s.Queued), count(s.Held))
+	discarded := ""
+	if s.Discarded > 0 {
+		discarded = fmt.Sprintf(", %s discarded by a person", count(s.Discarded))
+	}
+	_, err := fmt.Printf("%s in %.1f s: %s queued, %s held%s\n", s.Outcome, s.Seconds, count(s.Queued), count(s.Held), discarded)
 	return err
 }

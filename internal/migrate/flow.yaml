@@ -32,12 +32,15 @@ services:
 processors:
   plan:
     type: PlanMigration
+    position: {x: 0, y: 0}
     properties: {migration: migration}
   tables:
     type: ListDatabaseTables
+    position: {x: 400, y: 0}
     properties: {migration: migration}
   pages:
     type: GenerateTableFetch
+    position: {x: 800, y: 0}
     properties:
       database: source
       table_name: ${migration.source}
@@ -50,15 +53,18 @@ processors:
     hold: [failure]
   read:
     type: ExecuteSQL
+    position: {x: 1200, y: 0}
     concurrency: {{.Settings.Workers}}
     properties: {database: source}
     hold: [failure]
   route:
     type: RouteOnAttribute
+    position: {x: 1200, y: 230}
     properties:
       large: {{.Large}}
   split:
     type: SplitAvro
+    position: {x: 1200, y: 460}
     properties:
       output_bytes: {{.Settings.ChunkBytes}}
 {{- with .Settings.ChunkRows}}
@@ -68,6 +74,7 @@ processors:
     hold: [failure]
   write:
     type: PutDatabaseRecord
+    position: {x: 800, y: 460}
     concurrency: {{.Settings.Workers}}
     properties:
       database: target
@@ -82,18 +89,21 @@ processors:
     hold: [failure]
   index:
     type: IndexTable
+    position: {x: 800, y: 230}
     concurrency: {{.Settings.Workers}}
     properties: {migration: migration}
     terminate: [success]
     hold: [failure]
   link:
     type: AddForeignKeys
+    position: {x: 0, y: 230}
     concurrency: {{.Settings.Workers}}
     properties: {migration: migration}
     terminate: [success]
     hold: [failure]
   verify:
     type: VerifyTable
+    position: {x: 400, y: 230}
     concurrency: {{.Settings.Workers}}
     properties: {migration: migration}
     terminate: [success]

@@ -1,0 +1,110 @@
+import type { Flow, Schemas } from "./api";
+import { count, percent, plural, roughly, sentence, size, span } from "./format";
+import { useLive } from "./live";
+import type { Look } from "./parts/Badge";
+import { Bar } from "./parts/Bar";
+import { Icon } from "./parts/Icon";
+import { linkTo } from "./route";
+
+const stages = ["copying", "building indexes", "adding foreign keys", "verifying"];
+
+function MigrationProgress({ progress, flow }: { progress: Schemas["Progress"]; flow: Flow }) {
+  const finished = progress.stage === "finished";
+  const at = finished ? stages.length : stages.indexOf(progress.stage);
+  const moving =
+    (flow.running || flow.state === "starting") && !flow.processors.some((processor) => processor.stopped && processor.waiting);
+  const flawed = progress.set_aside + progress.problem_count > 0;
+  // The last word on a run is a verdict, a colon and the figures.
+  const [title = "", ...figures] = finished ? progress.summary.split(": ") : [sentence(progress.stage), progress.summary];
+  const facts = [
+    figures.join(": "),
+    !finished && progress.rows > 0 && plural(progress.rows, "row"),
+    moving && progress.rows_per_second > 0 && `${roughly(progress.rows_per_second)} rows/s`,
+  ];
+  return (
+    <div className="progress">
+      <p>
+        <strong>
+          {title}
+          {!finished && progress.done !== null && ` ${percent(progress.done)}`}
+        </strong>
+        {moving && progress.seconds_left !== null && <b>{span(progress.seconds_left)} left</b>}
+        <span className="muted">{facts.filter(Boolean).join(" · ")}</span>
+      </p>
+      <ol>
+        {stages.map((stage, index) => (
+          <li key={stage} aria-current={index === at ? "step" : undefined}>
+            <Bar
+              share={index === at ? (progress.done ?? (moving ? null : 0)) : Number(index < at)}
+              tone={index >= at ? "active" : flawed ? "warn" : "good"}
+            />
+            {index < at && !flawed && <Icon name="done" />}
+            {stage}
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}
+
+function FlowFigures({ flow }: { flow: Flow }) {
+  // Rows leave through the last processor that counts any.
+  const last = flow.processors.findLast((processor) => processor.rows > 0);
+  const figures = [
+    last && [count(last.rows), `rows through ${last.name}`],
+    last && [roughly(last.rows_per_second), "rows a second"],
+    [count(flow.queued), "flowfiles queued"],
+    [count(flow.held), "held for a person"],
+    [size(flow.room), "of disk to spare"],
+  ];
+  return (
+    <ul className="figures">
+      {figures.map(
+        (figure) =>
+          figure && (
+            <li key={figure[1]}>
+              <strong>{figure[0]}</strong>
+              <span className="muted">{figure[1]}</span>
+            </li>
+          ),
+      )}
+    </ul>
+  );
+}
+
+const remarks: Record<Flow["state"], Look> = {
+  starting: ["plain", "waiting", "The engine is starting."],
+  running: ["plain", "info", "Nothing is holding the flow up."],
+  idle: ["plain", "info", "There is nothing to do at the moment."],
+  stopped: ["plain", "stop", "Nothing is running."],
+  complete: ["good", "done", "The run is complete."],
+  held: ["warn", "held", "The run has ended, but not all is as it should be."],
+  unfinished: ["warn", "stop", "The run was stopped. The same command goes on from here."],
+  failed: ["bad", "failing", "The run has failed. Once the cause is mended, the same command goes on from here."],
+};
+
+/** How far along the work is, where it is stuck, and why. */
+export function Summary() {
+  const flow = useLive((store) => store.flow);
+  const progress = useLive((store) => store.progress);
+  const [tone, icon, remark] = remarks[flow.state];
+  return (
+    <section className="summary" aria-label="Summary">
+      {progress ? <MigrationProgress progress={progress} flow={flow} /> : <FlowFigures flow={flow} />}
+      {flow.bottleneck ? (
+        <a className="bottleneck" data-tone="warn" href={linkTo("processor", flow.bottleneck.processor)}>
+          <Icon name="bottleneck" />
+          <span>
+            <b>{flow.bottleneck.processor}</b>
+            {flow.bottleneck.text.slice(flow.bottleneck.processor.length)}
+          </span>
+        </a>
+      ) : (
+        <p className="bottleneck" data-tone={tone}>
+          <Icon name={icon} />
+          <span>{remark}</span>
+        </p>
+      )}
+    </section>
+  );
+}

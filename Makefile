@@ -1,4 +1,4 @@
-.PHONY: build test test-newest lint crash bench
+.PHONY: build test test-newest lint crash bench canvas lint-canvas test-canvas bench-canvas
 
 build:
 	CGO_ENABLED=0 go build -o bin/levada ./cmd/levada
@@ -37,3 +37,23 @@ crash:
 # About an hour and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
 bench: build
 	go run ./bench $(BENCH)
+
+# The canvas. Its build, in internal/ui/dist, is committed, so only these targets need Node.
+WEB := internal/ui/web
+
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci --no-audit --no-fund --ignore-scripts && touch node_modules
+
+canvas: $(WEB)/node_modules
+	cd $(WEB) && npm run -s build
+
+lint-canvas: $(WEB)/node_modules
+	cd $(WEB) && npm run -s check && npm run -s build -- $(CURDIR)/bin/dist
+	@diff -rq bin/dist internal/ui/dist || { echo 'internal/ui/dist is stale: run make canvas, and commit it'; exit 1; }
+
+# These need chromium and sqlite3. LEVADA_CHROMIUM names another browser binary.
+test-canvas: build $(WEB)/node_modules
+	cd $(WEB) && npm test
+
+bench-canvas: build $(WEB)/node_modules
+	cd $(WEB) && node test/bench.js

@@ -32,7 +32,7 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.binary, "binary", "bin/levada", "the binary to measure")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each timed copy")
-	parts := flag.String("parts", "speed,peers,many,small,disk,large,scale", "the parts to run")
+	parts := flag.String("parts", "speed,peers,many,watched,small,disk,large,scale", "the parts to run")
 	tables := flag.String("tables", "orders,wide", "the tables to copy")
 	routes := flag.String("routes", "postgres-postgres,mysql-postgres,postgres-mysql,mysql-mysql", "the directions to copy in")
 	flows := flag.String("flows", migrateFlow+","+chunkFlow+","+splitFlow, "the flows to time")
@@ -62,6 +62,7 @@ func (b *bench) run(parts []string) (err error) {
 	}()
 	known := map[string]func() error{
 		"speed": b.speed, "peers": b.peers, "many": b.many, "small": b.small, "disk": b.disk, "large": b.largeValue, "scale": b.scale,
+		"watched": b.watched,
 	}
 	for _, name := range parts {
 		if known[name] == nil {

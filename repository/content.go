@@ -36,7 +36,8 @@ func contentOptions(path string) badger.Options {
 //
 //  1. A read holds moving from the lookup to the end of the copy. Otherwise a
 //     collection can move the block in between, and the read comes back empty.
-//  2. A write holds writing, because Badger fails writes during a forced flush.
+//  2. A write holds writing, because Badger fails writes during a forced flush,
+//     and its collection reads the memtable's version without a lock.
 //  3. Only a write or a collection changes how the value logs are mapped, so
 //     whoever holds both locks (moving first) knows the mappings.
 //  4. We number the transactions, and read the latest of each key. If Badger did,

@@ -112,6 +112,8 @@ func (s *contentStore) collectLog() error {
 	const anyShare = 1e-9
 	s.moving.Lock()
 	defer s.moving.Unlock()
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	return s.write(func() error {
 		if err := s.db.RunValueLogGC(anyShare); !errors.Is(err, badger.ErrNoRewrite) {
 			return err

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 )
 
 func liveHeap() int64 {
@@ -29,7 +30,13 @@ func TestADeepQueueStaysOnDisk(t *testing.T) {
 	for _, err := range r.Scan("q", "") {
 		check(t, err)
 		if count++; count == commits*each {
-			atMost(t, "heap at the end of a scan", liveHeap()-closed, commits*each*size*3/4)
+			// A compaction that the start set off has buffers for a while. A queue in memory would stay.
+			const limit = commits * each * size * 3 / 4
+			grown := liveHeap() - closed
+			for deadline := time.Now().Add(time.Minute); grown > limit && time.Now().Before(deadline); grown = liveHeap() - closed {
+				time.Sleep(200 * time.Millisecond)
+			}
+			atMost(t, "heap at the end of a scan", grown, limit)
 		}
 	}
 	same(t, "entries", count, commits*each)

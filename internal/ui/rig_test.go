@@ -84,7 +84,7 @@ func start(t *testing.T, more string, stopped ...string) *rig {
 	}
 	r.server, err = r.console.Serve(Access{Address: "0", Token: fullToken, ReadToken: readToken, Hosts: []string{"Proxy.Example"}})
 	must(t, err)
-	r.client.Transport = &http.Transport{DisableKeepAlives: true}
+	r.client.Transport = &http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: time.Minute}
 	detach := r.console.Attach(engine)
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
@@ -105,6 +105,10 @@ func (r *rig) send(method, path, body string, headers ...string) (*http.Response
 	r.t.Helper()
 	request, err := http.NewRequest(method, r.server.URL+path[1:], strings.NewReader(body))
 	must(r.t, err)
+	if len(body) > api.MaxBodyBytes {
+		// The refusal would otherwise cut the sending short.
+		request.Header.Set("Expect", "100-continue")
+	}
 	for pair := range slices.Chunk(headers, 2) {
 		if request.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
 			request.Host = pair[1]

@@ -6,8 +6,9 @@ build:
 # The race detector needs a C compiler; without one the tests run without it.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
+# Vet is left to make lint.
 test:
-	go test $(RACE) -timeout 15m ./...
+	go test $(RACE) -vet=off -timeout 15m ./...
 
 # PostgreSQL does not run as root, so root's copy has to be where other users can read it.
 CACHE := $(if $(filter 0,$(shell id -u)),/var/cache,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
@@ -27,8 +28,8 @@ $(SERVERS)/pg18/bin/initdb:
 
 # A cache shared between checkouts reports the files of another, without their nolint comments.
 lint:
-	go vet ./...
-	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
+	CGO_ENABLED=0 go vet ./...
+	CGO_ENABLED=0 GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
 
 # 500 kills of the real binary. LEVADA_SEED repeats a run.
 crash:

@@ -41,7 +41,9 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "levada")
-	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/levada").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", binary, "../../cmd/levada")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as it is shipped
+	if output, err := build.CombinedOutput(); err != nil {
 		return 1, fmt.Errorf("build levada: %w\n%s", err, output)
 	}
 	defer dbtest.StopShared()

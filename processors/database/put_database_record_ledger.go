@@ -31,6 +31,8 @@ import (
 //     target that has lost commits stops the flow.
 //  5. Under drop_ledger the run itself ends, when no flowfile is left. The state
 //     says so before the run's row goes, and what comes later is a new run.
+//  6. The state announces a run before the target gets its row. So no kill leaves
+//     a row there that nobody would ever delete.
 type generations struct {
 	config   flow.Config
 	database dialect.Database
@@ -51,6 +53,9 @@ const (
 	ledgerPrefix  = ".ledger."
 	nonceKey      = ".ledger.nonce"
 	generationKey = ".ledger.generation"
+	// announcedKey is the nonce of the run that is open, or about to be. It is a key
+	// apart, since a slow trigger may write it after another has opened the run.
+	announcedKey = ".ledger.announced"
 	// phaseKey is phaseOpen, phasePruning, phaseLeaving or absent.
 	phaseKey = ".ledger.phase"
 	// The keys with this prefix add up to the deliveries acknowledged in this generation.
@@ -74,8 +79,8 @@ func (g *generations) ledger(state map[string]string) (*delivery.Ledger, error) 
 	return &delivery.Ledger{Database: g.database, Table: g.table, Run: run, Generation: generation}, nil
 }
 
-// opened returns the ledger if it is open. Otherwise it opens it and returns
-// nil, for the session has to commit first.
+// opened returns the ledger if it is open. Otherwise it takes a step towards
+// that and returns nil, for the session has to commit first.
 func (g *generations) opened(ctx context.Context, session *flow.Session) (*delivery.Ledger, error) {
 	state := session.State()
 	if state[phaseKey] == phaseOpen {
@@ -85,10 +90,14 @@ func (g *generations) opened(ctx context.Context, session *flow.Session) (*deliv
 		if err := g.leave(ctx, state); err != nil {
 			return nil, err
 		}
-		state = nil
+		state = map[string]string{announcedKey: state[announcedKey]}
 	}
 	if state[nonceKey] == "" {
-		state = map[string]string{nonceKey: g.nonce, generationKey: "1"}
+		if state[announcedKey] == "" {
+			session.SetState(announcedKey, g.nonce)
+			return nil, nil
+		}
+		state = map[string]string{nonceKey: state[announcedKey], generationKey: "1"}
 	}
 	ledger, err := g.ledger(state)
 	if err != nil {
@@ -131,14 +140,20 @@ func (g *generations) acknowledge(session *flow.Session, deliveries int64) {
 
 func (g *generations) settle(ctx context.Context, session *flow.Session, held int64) error {
 	state := session.State()
+	ends := held == 0 && g.config.Bool("drop_ledger")
 	if state[nonceKey] == "" {
+		if ends && state[announcedKey] != "" {
+			// It loaded nothing, but the target may have its row.
+			session.SetState(nonceKey, state[announcedKey])
+			session.SetState(generationKey, "1")
+			g.end(session)
+		}
 		return nil
 	}
 	ledger, err := g.ledger(state)
 	if err != nil {
 		return err
 	}
-	ends := held == 0 && g.config.Bool("drop_ledger")
 	switch state[phaseKey] {
 	case "":
 		if err := ledger.Check(ctx); err != nil || !ends {
@@ -209,6 +224,7 @@ func (*generations) forget(session *flow.Session) {
 // end notes that the run is over, and asks to be settled again.
 func (g *generations) end(session *flow.Session) {
 	g.nonce = rand.Text()
+	session.SetState(announcedKey, "")
 	session.SetState(phaseKey, phaseLeaving)
 	session.Again()
 }

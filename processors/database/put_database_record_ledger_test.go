@@ -112,6 +112,13 @@ func (f *putFlow) requeue(want int64) {
 	})
 }
 
+func (f *putFlow) dropInput() {
+	f.control(func(client *control.Client) error {
+		_, err := client.Drop(f.t.Context(), "feed:write", control.Selection{})
+		return err
+	})
+}
+
 func (f *putFlow) resetState() {
 	f.control(func(client *control.Client) error {
 		return client.ForceState(f.t.Context(), control.State{"write": nil})
@@ -266,5 +273,30 @@ func TestPutKeepsRepositoriesApart(t *testing.T) {
 		first.run()
 		expectStored(t, db, "SELECT id, n FROM t ORDER BY n", "1|1", "1|2")
 		expectStored(t, db, "SELECT id FROM levada_ledger", "run", "run")
+	}
+}
+
+// The target takes the run's row and the repository never hears of it, as when a kill comes between the two.
+func TestPutLeavesNoRunBehindThatItDiedOpening(t *testing.T) {
+	for _, dropped := range []bool{false, true} {
+		t.Run(fmt.Sprint("dropped=", dropped), func(t *testing.T) {
+			db := dbtest.SQLite(t)
+			f := newPutFlow(t, db)
+			(&putFlow{t: t, dir: t.TempDir(), url: db.URL, table: "t"}).run("1|1")
+			db.Exec(t, "DELETE FROM levada_ledger")
+			db.Exec(t, "CREATE TRIGGER die AFTER INSERT ON levada_ledger BEGIN SELECT RAISE(FAIL, 'the row stays'); END")
+			f.more = settings{"drop_ledger": "true"}
+			expectError(t, f.try("2|2"), "the row stays")
+			expectStored(t, db, "SELECT id FROM levada_ledger", "run")
+
+			db.Exec(t, "DROP TRIGGER die")
+			if dropped {
+				f.dropInput()
+			}
+			f.run()
+			if rows, err := db.Query("SELECT run FROM levada_ledger"); err == nil {
+				t.Errorf("the ledger is still there, with %q", rows)
+			}
+		})
 	}
 }

@@ -157,8 +157,8 @@ func TestPutTakesNoNewGenerationForAReplay(t *testing.T) {
 		return triggerFunc(func(session *flow.Session) error {
 			file := session.Get()
 			defer session.Remove(file)
-			// The first only opens the ledger.
-			for _, generation := range []string{"1", "1", "1", "2", "2"} {
+			// The first two only open the ledger.
+			for _, generation := range []string{"1", "1", "1", "1", "2", "2"} {
 				file.Set(migration.GenerationAttribute, generation)
 				if _, _, err := processor.(*putDatabaseRecord).deliver(t.Context(), newInputChunk(session, file)); err != nil {
 					return err
@@ -172,7 +172,7 @@ func TestPutTakesNoNewGenerationForAReplay(t *testing.T) {
 	r := flowtest.New(t, spec, withDatabase(settings{"table_name": "t"}), serviceAt(db.URL))
 	r.Enqueue(avroOf(t, "id", "1"), nil)
 	r.Run()
-	expect(t, "rows after each try", counts, []string{"0", "1", "1", "2", "2"})
+	expect(t, "rows after each try", counts, []string{"0", "0", "1", "1", "2", "2"})
 }
 
 func TestPutBlamesNoFlowFileForWhatStopsTheFlow(t *testing.T) {

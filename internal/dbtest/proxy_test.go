@@ -103,7 +103,10 @@ func TestFaultAfterBytes(t *testing.T) {
 		if run(t.Context(), conn, "SELECT repeat('x', 100000)") == nil {
 			t.Error("the cut result arrived")
 		}
-		if after := p.Counts(); after.Bytes-before.Bytes != 5000 || after.Cuts != 1 {
+		// When a connection breaks, pgx may send a cancel request on another.
+		const cancelRequest = 16
+		after := p.Counts()
+		if beyond := after.Bytes - before.Bytes - 5000; beyond != 0 && beyond != cancelRequest || after.Cuts != 1 {
 			t.Errorf("counts went from %+v to %+v", before, after)
 		}
 

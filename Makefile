@@ -6,9 +6,10 @@ build:
 # The race detector needs a C compiler; without one the tests run without it.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-# Vet is left to make lint.
+# The crash tests drive a binary that is built apart, where the race detector cannot see. Vet is left to make lint.
 test:
-	go test $(RACE) -vet=off -timeout 15m ./...
+	GORACE=atexit_sleep_ms=0 go test $(RACE) -vet=off -timeout 15m $$(go list ./... | grep -v /crashtest)
+	CGO_ENABLED=0 go test -vet=off -timeout 15m ./internal/crashtest
 
 # PostgreSQL does not run as root, so root's copy has to be where other users can read it.
 CACHE := $(if $(filter 0,$(shell id -u)),/var/cache,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))

@@ -3,5 +3,6 @@
 // must then be in the target or held as a reject, exactly once.
 //
 // LEVADA_SEED repeats the random choices of a run, and LEVADA_KILLS sets the
-// least number of kills that must hit a copy before its end.
+// least number of kills that must hit a copy before its end. Without it, the
+// seed picks some of the combinations of servers and strategies.
 package crashtest

@@ -40,15 +40,23 @@ func midway(t *testing.T) int64 {
 	return tableRows*4 + randomFor(t).Int64N(tableRows*16)
 }
 
+// someStrategies gives both to a long run. A short one takes them in turn, and the seed says which comes first.
+func someStrategies(turn int) []string {
+	if isLongRun() {
+		return strategies
+	}
+	return []string{strategies[(seed+uint64(turn))%uint64(len(strategies))]}
+}
+
 func TestServerIsKilled(t *testing.T) {
-	for _, kind := range servers {
+	for i, kind := range servers {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
 			server, err := kind.start(dbtest.Settings{Durable: true})
 			dbtest.Require(t, err)
 			t.Cleanup(server.Stop)
-			for _, side := range sides {
-				for _, strategy := range strategies {
+			for j, side := range sides {
+				for _, strategy := range someStrategies(i + j) {
 					t.Run(side+"/"+strategy, func(t *testing.T) { killServer(t, server, side, strategy) })
 				}
 			}
@@ -79,9 +87,9 @@ func killServer(t *testing.T, server *dbtest.Server, side, strategy string) {
 }
 
 func TestConnectionStalls(t *testing.T) {
-	for _, kind := range servers {
-		for _, side := range sides {
-			for _, strategy := range strategies {
+	for i, kind := range servers {
+		for j, side := range sides {
+			for _, strategy := range someStrategies(i + j) {
 				t.Run(kind.name+"/"+side+"/"+strategy, func(t *testing.T) {
 					t.Parallel()
 					c, proxy := proxiedCopy(t, kind.shared(t), side, strategy)
@@ -98,9 +106,9 @@ func TestConnectionStalls(t *testing.T) {
 }
 
 func TestConnectionIsCutAtCommit(t *testing.T) {
-	for _, kind := range servers {
+	for i, kind := range servers {
 		for moment, when := range []string{dbtest.BeforeCommit: "before", dbtest.AfterCommit: "after"} {
-			for _, strategy := range strategies {
+			for _, strategy := range someStrategies(i + moment) {
 				t.Run(fmt.Sprintf("%s/%s/%s", kind.name, when, strategy), func(t *testing.T) {
 					t.Parallel()
 					c, proxy := proxiedCopy(t, kind.shared(t), "target", strategy)

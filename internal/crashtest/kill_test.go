@@ -3,7 +3,6 @@ package crashtest
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -38,6 +37,12 @@ func (n tally) String() string {
 
 func TestKill(t *testing.T) {
 	strategies := append(slices.Clone(strategies), incremental)
+	directions := directions
+	if !isLongRun() {
+		// Any two neighbours among the first three have all the engines between them.
+		first := seed / 2 % 3
+		directions = []direction{directions[first], directions[(first+1)%3]}
+	}
 	scenarios := len(directions) * len(strategies)
 	each := (int(kills) + scenarios - 1) / scenarios
 	var mutex sync.Mutex
@@ -50,7 +55,7 @@ func TestKill(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/%s/keyed=%t", direction.name, strategy, keyed), func(t *testing.T) {
 				t.Parallel()
 				defer func() {
-					if t.Skipped() && os.Getenv("LEVADA_KILLS") != "" {
+					if t.Skipped() && isLongRun() {
 						t.Errorf("without this server there are fewer than %d kills", kills)
 					}
 				}()

@@ -50,6 +50,8 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	return m.Run(), nil
 }
 
+func isLongRun() bool { return os.Getenv("LEVADA_KILLS") != "" }
+
 func setting(name string, fallback uint64) (uint64, error) {
 	if os.Getenv(name) == "" {
 		return fallback, nil

@@ -17,6 +17,8 @@ linters:
           deny:
             - {pkg: github.com/jackc/pgx, desc: only a dialect knows a driver}
             - {pkg: github.com/go-sql-driver, desc: only a dialect knows a driver}
+            - {pkg: github.com/microsoft/go-mssqldb, desc: only a dialect knows a driver}
+            - {pkg: github.com/sijms/go-ora, desc: only a dialect knows a driver}
             - {pkg: modernc.org/sqlite, desc: only a dialect knows a driver}
         hamba:
           files: [$all, "!**/internal/avro/**"]

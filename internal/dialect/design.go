@@ -39,6 +39,10 @@ type Naming struct {
 	// Schemas says that a database holds schemas, which a migration keeps.
 	// Otherwise tables go to the default one unless they are mapped.
 	Schemas bool
+	// Upper says that the server folds names to upper case unless they are quoted.
+	Upper bool
+	// Catalogues says that a table may be named with its database before its schema.
+	Catalogues bool
 	// Fit returns the longest beginning of a name that the server would keep whole
 	// with spare ASCII characters after it, and with "_" for what it would refuse.
 	Fit func(kind NameKind, name string, spare int) string

@@ -56,6 +56,9 @@ type ViewRequest struct {
 	Tables []schema.TableName
 	// Weaker accepts the nearest thing to one snapshot, where a privilege is missing.
 	Weaker bool
+	// Resume is the Mark of an earlier view. A server that can still give that very
+	// snapshot does, and the Mark is then the same.
+	Resume string
 }
 
 // View is a snapshot. Every connection that it leases sees the same data.

@@ -7,7 +7,7 @@ import (
 
 // Syntax spells SQL. Its methods are pure.
 type Syntax interface {
-	// Engine is "postgres", "mysql" or "sqlite".
+	// Engine is "postgres", "mysql", "sqlite", "sqlserver" or "oracle".
 	Engine() string
 	Quote(identifier string) string
 	QuoteTable(name schema.TableName) string
@@ -19,6 +19,8 @@ type Syntax interface {
 	// an index serves. The operator is one of < <= > >=.
 	Compare(left []string, operator string, right []string) string
 	Select(query Select) string
+	// Count spells the number of rows, so that it is read as an Int of 64 bits.
+	Count() string
 	Keeping(t schema.Type) Keeping
 	// CreateLedger spells the creation of the ledger, unless it exists: run and
 	// id (each up to 64 ASCII characters, together the primary key), generation
@@ -28,6 +30,10 @@ type Syntax interface {
 	// who use a table and keeps them from it, so that it can be read and then dropped.
 	// The connection must be retired. It is empty where the transaction does that itself.
 	LockTable(name schema.TableName) string
+	// Fence is empty, unless the server has no share lock for a row and so ignores
+	// Select.ShareLock. It then spells two locks on a table that last for the transaction:
+	// holders of the first wait only for a holder of the second, who waits for all.
+	Fence(name schema.TableName) (shared, exclusive string)
 }
 
 // Select is a query on one table. Its strings are SQL, already quoted.

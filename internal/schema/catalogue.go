@@ -33,6 +33,8 @@ type Server struct {
 	Collation     string `json:"collation"`
 	// Settings are the server's own that bear on a migration, by their own names.
 	Settings map[string]string `json:"settings,omitempty"`
+	// EmptyIsNull says that its ordinary types of text and bytes are Type.NoEmpty.
+	EmptyIsNull bool `json:"-"`
 	// MayCreate reports that the user may make tables in a schema, or else that schema. It is nil if that is not known.
 	MayCreate func(schema string) bool `json:"-"`
 	// Native is for the dialect that read it.

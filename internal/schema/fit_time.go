@@ -14,6 +14,28 @@ var (
 	errNotMidnight  = errors.New("its time of day would be lost")
 )
 
+// Moments returns the Special of a clock that keeps more than microseconds, or zones.
+// It needs the type's Kind, Min, Max, Scale and Zones.
+func Moments(t Type) func(text []byte) bool {
+	return func(text []byte) bool {
+		m, ok := value.MomentOf(t.Kind, record.Value{Kind: record.String, Bytes: text})
+		bounded := t.Kind != record.Time && (t.Min != 0 || t.Max != 0)
+		local := m.Micros + int64(m.Offset)*value.Second
+		return ok && m.Digits() <= t.Scale && zonesOf(m) <= t.Zones &&
+			(!bounded || t.Min <= min(m.Micros, local) && max(m.Micros, local) <= t.Max)
+	}
+}
+
+func zonesOf(m value.Moment) Zones {
+	switch {
+	case m.Region != "":
+		return Regions
+	case m.Offset != 0:
+		return Offsets
+	}
+	return NoZones
+}
+
 func (f *Fitter) toTime(v record.Value) (record.Value, error) {
 	switch v.Kind {
 	case record.Time:

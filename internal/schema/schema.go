@@ -50,10 +50,27 @@ type Column struct {
 	// Disordered says that the server sorts some values in another order than it
 	// compares them, so that ranges of the column can miss rows.
 	Disordered bool
+	// Stamped marks a Generated column whose values follow from no other column, such as
+	// a rowversion. A copy gets other values, so they are not compared.
+	Stamped bool
+	// Ceiling, if it is not empty, is SQL for a value below which every row has
+	// committed, as far as the connection that evaluates it can see. A high-water
+	// mark stays below it.
+	Ceiling string
 }
 
 // AnyBits is the Type.Bits of a bit string whose width varies.
 const AnyBits = -1
+
+// Zones is what a column keeps of a value.Moment's zone.
+type Zones uint8
+
+// Each keeps more than the one before.
+const (
+	NoZones Zones = iota
+	Offsets
+	Regions
+)
 
 // Type says which values a column holds exactly. A type that has no kind of
 // its own (an array, an interval) is a String that the server parses.
@@ -68,11 +85,19 @@ type Type struct {
 	// Precision is the most digits of a Decimal; 0 means unbounded.
 	Precision int
 	// Scale is the fractional digits of a bounded Decimal (it may be negative),
-	// and of the seconds of a Time, Timestamp or Instant.
+	// and of the seconds of a Time, Timestamp or Instant. Above 6, Special takes
+	// the finer values.
 	Scale int
+	// Steps, if not nil, is for a clock that skips values which Scale allows. It gives
+	// the nearest that it has at or below a Value.Int, and the next one above that.
+	Steps func(micros int64) (below, above int64)
+	// Zones says what an Instant keeps of the zone that it was given.
+	Zones Zones
 	// Length is the most characters of a String or bytes of a Bytes; 0 means
 	// unbounded.
 	Length int64
+	// UTF16 says that Length counts a character beyond U+FFFF twice.
+	UTF16 bool
 	// MaxBytes bounds a String's size in bytes; 0 means unbounded.
 	MaxBytes int64
 	// Padded marks CHAR(n), where trailing spaces carry no meaning, and
@@ -80,6 +105,8 @@ type Type struct {
 	Padded bool
 	// NoNUL marks text that cannot hold the character U+0000.
 	NoNUL bool
+	// NoEmpty marks text or bytes in which the server makes NULL of an empty value.
+	NoEmpty bool
 	// Finite marks floating point that cannot hold NaN or an infinity.
 	Finite bool
 	// Truth marks the integer that stands in for a boolean, and so takes words such as "true".

@@ -6,3 +6,5 @@ import "github.com/levada-flow/levada/internal/schema"
 func (syntax) LockTable(name schema.TableName) string {
 	return "LOCK TABLES " + quoteTable(name) + " WRITE"
 }
+
+func (syntax) Fence(schema.TableName) (shared, exclusive string) { return "", "" }

@@ -139,3 +139,5 @@ func keyLiteral(t columnType, kind record.Kind, v record.Value) (string, error) 
 	}
 	return "", fmt.Errorf("%.40q is not one of its values", text)
 }
+
+func (syntax) Count() string { return "count(*)" }

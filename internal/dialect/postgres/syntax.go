@@ -107,3 +107,5 @@ func quoteText(text string) string {
 	}
 	return "E" + dialect.QuoteWith("'", backslashes.Replace(text))
 }
+
+func (syntax) Count() string { return "count(*)" }

@@ -4,3 +4,5 @@ import "github.com/levada-flow/levada/internal/schema"
 
 // LockTable needs no statement: a writer's transaction locks the file.
 func (syntax) LockTable(schema.TableName) string { return "" }
+
+func (syntax) Fence(schema.TableName) (shared, exclusive string) { return "", "" }

@@ -85,3 +85,5 @@ func (syntax) CreateLedger(name schema.TableName) string {
 	return "CREATE TABLE IF NOT EXISTS " + quoteTable(name) +
 		" (run TEXT NOT NULL, id TEXT NOT NULL, generation INTEGER NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (run, id))"
 }
+
+func (syntax) Count() string { return "count(*)" }

@@ -27,6 +27,9 @@ var hazards = []hazard{
 	{"the character U+0000", "nul=strip", func(c *schema.ColumnDefinition) (record.Value, bool) {
 		return value.Text("\x00"), c.Family == schema.Text && !c.Type.NoNUL
 	}},
+	{"an empty value", "empty=null", func(c *schema.ColumnDefinition) (record.Value, bool) {
+		return value.Text(""), (c.Family == schema.Text || c.Family == schema.Binary) && !c.Type.NoEmpty && !c.Type.Padded
+	}},
 }
 
 // special is a value with this spelling or, unless float is 0, that float.
@@ -53,7 +56,7 @@ func hazardsOf(t *plan.Table) (notes []schema.Note) {
 		var columns []string
 		for _, pair := range pairs {
 			v, held := h.in(pair.From)
-			if held && schema.NewFitter(pair.To).Fit(&v) != nil && rules.NewMender(t.Rules, pair.To).Mend(&v) == nil {
+			if held = held && (h.rule != "empty=null" || pair.To.Type.NoEmpty); held && schema.NewFitter(pair.To).Fit(&v) != nil && rules.NewMender(t.Rules, pair.To).Mend(&v) == nil {
 				columns = append(columns, pair.From.Name)
 			}
 		}

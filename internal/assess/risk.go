@@ -22,7 +22,7 @@ func holdsAll(to, from schema.Column, twins bool) bool {
 		return false
 	case t.Kind == record.Null:
 		return true
-	case !twins && (f.Special != nil || t.Form != nil || t.Bits != 0 || f.Bits != 0):
+	case !twins && (f.Special != nil || t.Steps != nil || t.NoEmpty && !f.NoEmpty && (f.Kind == record.String || f.Kind == record.Bytes) || t.Form != nil || t.Bits != 0 || f.Bits != 0):
 		return false
 	}
 	switch f.Kind {
@@ -69,8 +69,12 @@ func holdsDigits(t *schema.Type, whole, fraction int) bool {
 
 func holdsText(t, f *schema.Type) bool {
 	bytes := longestBytes(f)
+	length := cmp.Or(f.Length, bytes)
+	if t.UTF16 && !f.UTF16 {
+		length *= 2
+	}
 	return t.Kind == record.String && (f.NoNUL || !t.NoNUL) &&
-		(t.Length == 0 || min(cmp.Or(f.Length, bytes), bytes) <= t.Length) && (t.MaxBytes == 0 || bytes <= t.MaxBytes)
+		(t.Length == 0 || min(length, bytes) <= t.Length) && (t.MaxBytes == 0 || bytes <= t.MaxBytes)
 }
 
 // longestBytes is the size of the longest value of a String or a Bytes that can be read.

@@ -16,11 +16,11 @@ var ErrKept = errors.New("the ledger is empty, but could not be dropped")
 // afterwards. It may be repeated.
 func (l *Ledger) Leave(ctx context.Context) error {
 	return l.lease(ctx, func(conn dialect.Conn) error {
-		if err := conn.Begin(ctx); err != nil {
-			return err
+		err := l.beginAlone(ctx, conn)
+		if err == nil {
+			// The run's own row goes first, which waits for every open delivery.
+			_, err = conn.Exec(ctx, "DELETE FROM "+l.table()+" WHERE run = ? AND id = ?", value.Text(l.Run), value.Text(runRow))
 		}
-		// The run's own row goes first, which waits for every open delivery.
-		_, err := conn.Exec(ctx, "DELETE FROM "+l.table()+" WHERE run = ? AND id = ?", value.Text(l.Run), value.Text(runRow))
 		if err == nil {
 			_, err = conn.Exec(ctx, "DELETE FROM "+l.table()+" WHERE run = ?", value.Text(l.Run))
 		}

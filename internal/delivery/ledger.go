@@ -25,8 +25,8 @@ const DefaultLedger = "levada_ledger"
 //  1. A delivery's row commits in the transaction that loads it, and is inserted
 //     before any data, so a replay waits for an open predecessor and then finds
 //     out how that ended.
-//  2. That transaction holds a share lock on the run's row, and goes on only if
-//     the row has the delivery's generation.
+//  2. That transaction holds a share lock on the run's row, or the shared fence
+//     of a server that has none, and goes on only if the row has its generation.
 //  3. Deliveries are deleted only by the transaction that raises the run's row
 //     past their generation. By 2, none of them can be loaded again afterwards.
 //  4. The generation of a run's row never falls.
@@ -95,11 +95,11 @@ func (l *Ledger) Prune(ctx context.Context) error {
 // Count waits for every open delivery to end, and counts those that committed.
 func (l *Ledger) Count(ctx context.Context) (count int64, err error) {
 	err = l.lease(ctx, func(conn dialect.Conn) error {
-		if err := conn.Begin(ctx); err != nil {
-			return err
+		err := l.beginAlone(ctx, conn)
+		if err == nil {
+			_, err = conn.Exec(ctx, "UPDATE "+l.table()+" SET generation = generation WHERE run = ? AND id = ?", value.Text(l.Run), value.Text(runRow))
 		}
-		if _, err := conn.Exec(ctx, "UPDATE "+l.table()+" SET generation = generation WHERE run = ? AND id = ?",
-			value.Text(l.Run), value.Text(runRow)); isGone(err) {
+		if isGone(err) {
 			return l.gone()
 		} else if err != nil {
 			return err
@@ -114,12 +114,28 @@ func (l *Ledger) Count(ctx context.Context) (count int64, err error) {
 	return count, err
 }
 
+// beginAlone starts a transaction that is to change the run's row.
+func (l *Ledger) beginAlone(ctx context.Context, conn dialect.Conn) error {
+	if err := conn.Begin(ctx); err != nil {
+		return err
+	}
+	_, exclusive := l.Database.Fence(l.Table)
+	return execIfAny(ctx, conn, exclusive)
+}
+
+func execIfAny(ctx context.Context, conn dialect.Conn, sql string) (err error) {
+	if sql != "" {
+		_, err = conn.Exec(ctx, sql)
+	}
+	return err
+}
+
 // raise brings the run's row from the generation that was found to ours.
 func (l *Ledger) raise(ctx context.Context, conn dialect.Conn, found int64) error {
 	if found >= l.Generation {
 		return l.compare(found)
 	}
-	if err := conn.Begin(ctx); err != nil {
+	if err := l.beginAlone(ctx, conn); err != nil {
 		return err
 	}
 	run, generation := value.Text(l.Run), value.Int(l.Generation)
@@ -141,8 +157,12 @@ func (l *Ledger) claim(ctx context.Context, conn dialect.Conn, id, entry string)
 		Columns: []string{"run", "?", "generation", "?"}, Table: l.Table,
 		Where: []string{"run = ?", "id = ?", "generation = ?"}, ShareLock: true,
 	}
-	entered, err := conn.Exec(ctx, l.insertion()+l.Database.Select(fromRun),
-		value.Text(id), value.Text(entry), value.Text(l.Run), value.Text(runRow), value.Int(l.Generation))
+	shared, _ := l.Database.Fence(l.Table)
+	entered, err := int64(0), execIfAny(ctx, conn, shared)
+	if err == nil {
+		entered, err = conn.Exec(ctx, l.insertion()+l.Database.Select(fromRun),
+			value.Text(id), value.Text(entry), value.Text(l.Run), value.Text(runRow), value.Int(l.Generation))
+	}
 	switch {
 	case dialect.CauseOf(err) == dialect.Duplicate:
 		return errDelivered

@@ -53,6 +53,9 @@ type Naming struct {
 	Space func(kind NameKind) (space string, perTable bool)
 }
 
+// Folds reports that the server takes names that differ in letter case for the same.
+func (n Naming) Folds(kind NameKind) bool { return n.Key(kind, "A") == n.Key(kind, "a") }
+
 // NameKind is what a name is of.
 type NameKind uint8
 

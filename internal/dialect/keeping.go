@@ -16,4 +16,6 @@ const (
 	ParsedJSON
 	// SteadyJSON is ParsedJSON that gives its own text back unchanged.
 	SteadyJSON
+	// Trimmed is Typed, but drops the trailing zeros of a fraction.
+	Trimmed
 )

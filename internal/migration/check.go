@@ -126,7 +126,7 @@ func (m *Migration) compare(ctx context.Context, t *table, record *tableRecord, 
 func (m *Migration) compareGenerated(ctx context.Context, t *table, record *tableRecord, setAside int64) error {
 	var generated []string
 	for _, pair := range t.Pairs {
-		if pair.To.Generated && !pair.From.Virtual {
+		if pair.To.Generated && !pair.To.Stamped && !pair.From.Virtual {
 			generated = append(generated, pair.From.Name)
 		}
 	}

@@ -22,7 +22,7 @@ func number(ctx context.Context, lease dialect.Leaser, sql string) (int64, error
 }
 
 func (m *Migration) countSource(ctx context.Context, t *table) (*int64, error) {
-	rows, err := number(ctx, m.Read, t.Select(m.Source, []string{"count(*)"}))
+	rows, err := number(ctx, m.Read, t.Select(m.Source, []string{m.Source.Count()}))
 	return &rows, err
 }
 
@@ -39,7 +39,7 @@ func (t *table) onTarget(column string) dialect.Select {
 }
 
 func (m *Migration) countTarget(ctx context.Context, t *table) (int64, error) {
-	return number(ctx, m.Target.Reader, m.Target.Select(t.onTarget("count(*)")))
+	return number(ctx, m.Target.Reader, m.Target.Select(t.onTarget(m.Target.Count())))
 }
 
 func (m *Migration) hasRows(ctx context.Context, t *table) (bool, error) {

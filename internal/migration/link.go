@@ -125,7 +125,7 @@ func (m *Migration) link(ctx context.Context, link dueLink) (problem string, err
 // orphans counts the rows that break a key, and spells the key of one.
 func (m *Migration) orphans(ctx context.Context, link dueLink) (count int64, example string, err error) {
 	target, key := m.Target, link.Key
-	query := dialect.Select{Table: link.table, Columns: []string{"count(*)"}}
+	query := dialect.Select{Table: link.table, Columns: []string{target.Count()}}
 	var columns, matches []string
 	for i, name := range key.Columns {
 		column := target.Quote(link.table.Name) + "." + target.Quote(name)

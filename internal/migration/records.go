@@ -83,8 +83,10 @@ type runRecord struct {
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
 	// Mark is that of the snapshot that rows were last read from.
-	Mark    string `json:"mark,omitempty"`
-	Spanned bool   `json:"spanned,omitempty"`
+	Mark string `json:"mark,omitempty"`
+	// Resumed is one more than the rows that had been written when a start last went back to that snapshot.
+	Resumed int64 `json:"resumed,omitempty"`
+	Spanned bool  `json:"spanned,omitempty"`
 	// Closed says that the plan's After steps have run, and Problems how they failed.
 	Closed   bool     `json:"closed,omitempty"`
 	Problems []string `json:"problems,omitempty"`

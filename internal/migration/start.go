@@ -54,7 +54,7 @@ func (m *Migration) Start(ctx context.Context, session StartStore) error {
 	if err := m.checkDisk(a); err != nil {
 		return err
 	}
-	mark, weakness, err := m.openSnapshot(ctx, a)
+	mark, weakness, err := m.openSnapshot(ctx, a, a.resumable(s))
 	if err != nil {
 		return err
 	}
@@ -164,9 +164,29 @@ func (m *Migration) checkDisk(a *agenda) error {
 	return nil
 }
 
+// resumable returns the mark of the snapshot that an interrupted copy is to go on in, if
+// any. One in which the last start got nowhere may have grown too old for some table,
+// and a user who asks for a table again wants it as it is now.
+func (a *agenda) resumable(s *state) string {
+	progress, begun := int64(1), false
+	for _, t := range a.tables {
+		if t.Reload {
+			return ""
+		}
+		progress += s.counter(writtenKey + t.Name)
+		begun = begun || t.next.Run == a.run.Number && t.next.Status >= Loading
+	}
+	unchecked := slices.ContainsFunc(a.tables, func(t *table) bool { return t.was.Generation > 0 && t.was.Status < Verified })
+	if !begun || !unchecked || progress == a.run.Resumed {
+		return ""
+	}
+	a.run.Resumed = progress
+	return a.run.Mark
+}
+
 // openSnapshot opens none if nothing is to be read or counted.
-func (m *Migration) openSnapshot(ctx context.Context, a *agenda) (mark, weakness string, err error) {
-	request, needed := dialect.ViewRequest{Weaker: true}, false
+func (m *Migration) openSnapshot(ctx context.Context, a *agenda, resume string) (mark, weakness string, err error) {
+	request, needed := dialect.ViewRequest{Weaker: true, Resume: resume}, false
 	named := true
 	for _, t := range a.tables {
 		needed = needed || t.next.Status < Verified && !t.next.Bare

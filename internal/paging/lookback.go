@@ -57,6 +57,11 @@ func (l *LookBack) from(column schema.Column, mark Key) (Key, error) {
 	if err != nil {
 		return nil, err
 	}
+	if kind := column.Type.Kind; kind == record.Timestamp || kind == record.Instant {
+		if at, ok := value.MomentOf(kind, v); ok {
+			v = record.Value{Kind: kind, Int: at.Micros}
+		}
+	}
 	if v.Kind == record.String {
 		since, ok := l.fromText(string(v.Bytes))
 		if !ok {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 // Since spells the condition for the rows that may have changed since a mark of
@@ -28,7 +29,11 @@ func (p *Plan) Since(mark Key, lookBack *LookBack) (string, error) {
 // Greatest returns the mark of a query of the one tracked column, or none if it
 // has no value, and the number of its rows.
 func (p *Plan) Greatest(ctx context.Context, lease dialect.Leaser, query string) (mark Key, rows int64, err error) {
-	sql := fmt.Sprintf("%sSELECT max(%s), count(*) FROM (%s) levada_rows", boundaryTag, p.quote(p.Tracked)[0], query)
+	column := p.quote(p.Tracked)[0]
+	if settled := p.settled(p.Tracked[0]); settled != "" {
+		column = "CASE WHEN " + settled + " THEN " + column + " END"
+	}
+	sql := fmt.Sprintf("%sSELECT max(%s), %s FROM (%s) levada_rows", boundaryTag, column, p.Syntax.Count(), query)
 	var fault error
 	err = dialect.EachRow(ctx, lease, sql, func(row record.Row) {
 		if rows = row[1].Int; row[0].Kind != record.Null {
@@ -36,4 +41,13 @@ func (p *Plan) Greatest(ctx context.Context, lease dialect.Leaser, query string)
 		}
 	})
 	return mark, rows, cmp.Or(err, fault)
+}
+
+// settled spells the condition for the values that a mark may take, which no row
+// that commits later can be below. It is empty where the server cannot tell.
+func (p *Plan) settled(column schema.Column) string {
+	if column.Ceiling == "" {
+		return ""
+	}
+	return p.Syntax.Quote(column.Name) + " < " + column.Ceiling
 }

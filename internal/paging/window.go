@@ -40,6 +40,7 @@ func (p *Plan) Start(ctx context.Context, conn dialect.Conn, mark Mark, lookBack
 	c := conditions{Plan: p}
 	c.notNull(p.Tracked)
 	c.above(window)
+	c.add(p.settled(p.Tracked[0]))
 	c.filter()
 	if c.err != nil {
 		return Cursor{}, mark, c.err

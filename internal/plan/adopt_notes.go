@@ -35,6 +35,7 @@ func (t *Table) noteExisting() {
 			t.note(schema.Changed, subject, "has a time zone on one side only; the other side's clock is taken for UTC")
 		}
 	}
+	t.noteZones()
 	t.noteStricterKeys()
 	t.noteLacking()
 }

@@ -33,7 +33,7 @@ func (p *planner) findTables(r reference, within func(*member) bool) (match, err
 		candidates = p.byName[strings.ToLower(last.text)]
 	}
 	var found match
-	for _, anyCase := range []bool{false, true} {
+	for _, anyCase := range []bool{p.anyCase, true} {
 		for _, m := range candidates {
 			if r.matches(m.Name, anyCase) && within(m) {
 				found.members = append(found.members, m)

@@ -17,6 +17,9 @@ type planner struct {
 	source dialect.Database
 	// naming is the target's.
 	naming dialect.Naming
+	style  func(name string) string
+	// anyCase says that a pattern for tables ignores letter case even where some match it exactly.
+	anyCase bool
 	// sourceHasSchemas is false where the source's other schemas are other databases.
 	sourceHasSchemas bool
 	sameEngine       bool
@@ -111,7 +114,13 @@ func (p *planner) readCatalogues(ctx context.Context, target Target) (err error)
 		}
 	}
 	p.naming = p.designer.Naming(p.Target.Server)
-	p.sourceHasSchemas = p.source.Naming(p.Source.Server).Schemas
+	source := p.source.Naming(p.Source.Server)
+	p.sourceHasSchemas = source.Schemas
+	p.chooseStyle(source)
+	if source.Catalogues {
+		p.anyCase = source.Folds(dialect.TableName)
+		p.dropDatabase()
+	}
 	p.looseSource = p.source.Keeping(schema.Type{}) == dialect.Loose
 	p.sameEngine = p.Source.Server.Engine == p.Target.Server.Engine
 	p.existing = make(map[schema.TableName]*schema.Definition, len(p.Target.Tables))
@@ -217,6 +226,7 @@ func (p *planner) design() {
 		p.chooseWatermark(m)
 		p.noteFolding(t)
 		p.noteUnsigned(t)
+		t.noteZones()
 		t.Shape = shapeOf(t)
 		t.Notes = slices.DeleteFunc(slices.Concat(t.lasting, t.Notes, t.Design.Notes), m.settledByRules)
 		for i := range t.Notes {

@@ -70,7 +70,7 @@ func (p *planner) nameTables() {
 }
 
 func (p *planner) settleTables() {
-	p.names = newRegistry(p.naming, p.Settings.Names)
+	p.names = newRegistry(p.naming, p.style)
 	p.names.reserve(&claim{kind: dialect.TableName, schema: p.Target.Server.DefaultSchema, wish: ledger, what: "Levada's own ledger"})
 	var claims []*claim
 	for _, m := range p.members {
@@ -141,7 +141,7 @@ func (p *planner) checkSchema(m *member) {
 
 // nameColumns fills m.columns.
 func (p *planner) nameColumns(m *member) {
-	names := newRegistry(p.naming, p.Settings.Names)
+	names := newRegistry(p.naming, p.style)
 	kept := those(columnNames(m.Definition), func(name string) bool { return !m.leftOut[name].value })
 	claims := make([]*claim, len(kept))
 	for i, name := range kept {

@@ -94,7 +94,7 @@ func TestNamesAreValidAndStable(t *testing.T) {
 		style := "names " + []string{"keep", "lower", "upper", "snake"}[seed%4]
 		whole := planOf(t, database(t, "postgres", tables...), target, style)
 
-		names, seen := newRegistry(target.Naming(target.catalogue.Server), "keep"), map[slot]bool{}
+		names, seen := newRegistry(target.Naming(target.catalogue.Server), styles["keep"]), map[slot]bool{}
 		for _, table := range whole.Tables {
 			for _, c := range namesOf(table) {
 				at := names.slotOf(&claim{kind: c.kind, schema: table.Wanted.Name.Schema, table: table.Wanted.Name.Name}, c.name)

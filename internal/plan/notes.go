@@ -82,6 +82,27 @@ func (p *planner) noteUnsigned(t *Table) {
 	}
 }
 
+// noteZones reports columns whose values have more of a time zone than the target keeps.
+func (t *Table) noteZones() {
+	for _, pair := range t.Pairs {
+		from, to := pair.From.Type, pair.To.Type
+		note := schema.Note{Table: t.Name, Subject: "column " + pair.From.Name, Kind: schema.AtRisk}
+		switch {
+		case from.Zones <= to.Zones || !slices.Contains(calendarKinds, to.Kind):
+			continue
+		case to.Zones == schema.Offsets:
+			note.Text, note.Fix = "keeps the offset from UTC but no name of a zone, so values with one are set aside", "--rule time-zone=offset"
+		default:
+			note.Text, note.Fix = "keeps no offset from UTC, so values with one are set aside", "--rule time-zone=utc"
+		}
+		if !slices.ContainsFunc(t.Rules, func(rule rules.Rule) bool {
+			return rule.Name == "time-zone" && (rule.Column == "" || rule.Column == pair.To.Name)
+		}) {
+			t.Notes = append(t.Notes, note)
+		}
+	}
+}
+
 // covers reports that the selection takes in a thing which is no table.
 func (p *planner) covers(name schema.TableName) bool {
 	return len(p.Settings.tables) == 0 || slices.ContainsFunc(p.Settings.tables, func(s setting) bool {

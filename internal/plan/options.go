@@ -48,8 +48,8 @@ func Options() []Option {
 			read: collect(readQuery, func(s *Settings) *[]setting { return &s.queries }),
 		},
 		{
-			Name: "names", Maps: true, Default: "keep", Choices: []string{"keep", "lower", "upper", "snake"},
-			Help: "the `style` of names on the target",
+			Name: "names", Maps: true, Default: "auto", Choices: []string{"auto", "keep", "lower", "upper", "snake"},
+			Help: "the `style` of names on the target; auto keeps them, but folds their case to and from Oracle",
 			read: readText(func(s *Settings) *string { return &s.Names }, nil),
 		},
 		{

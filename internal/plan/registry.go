@@ -71,8 +71,8 @@ type holder struct {
 	table string
 }
 
-func newRegistry(naming dialect.Naming, style string) *registry {
-	return &registry{naming: naming, style: styles[style], taken: map[slot]holder{}}
+func newRegistry(naming dialect.Naming, style func(string) string) *registry {
+	return &registry{naming: naming, style: style, taken: map[slot]holder{}}
 }
 
 func (r *registry) slotOf(c *claim, name string) slot {

@@ -14,7 +14,7 @@ import (
 type Settings struct {
 	// Strategy is "auto", "chunk" or "split".
 	Strategy string
-	// Names is "keep", "lower", "upper" or "snake".
+	// Names is "auto", "keep", "lower", "upper" or "snake".
 	Names string
 	// OnExisting is "refuse", "append", "truncate" or "replace".
 	OnExisting string

@@ -69,6 +69,10 @@ func conjunction(conditions []string) string {
 func (p *planner) wantColumn(m *member, from *schema.ColumnDefinition) schema.ColumnDefinition {
 	column, t := *from, m.table
 	column.Name, column.Was, column.Override = m.columns[from.Name], from.Name, m.overrides[from.Name].value
+	if column.Stamped && (!p.sameEngine || column.Override != "") {
+		column.Generated, column.Stamped, column.HasDefault = false, false, false
+		t.note(schema.Changed, "column "+from.Name, "holds the source's values, and the target does not renew them when a row changes")
+	}
 	if gone := m.leftOutOf(column.Computed); gone != "" {
 		column.Generated, column.HasDefault, column.Computed, column.Virtual = false, false, nil, false
 		t.note(schema.Changed, "column "+from.Name, "holds its values and is not generated, since "+gone+" is left out")
@@ -88,7 +92,7 @@ func (p *planner) wantColumn(m *member, from *schema.ColumnDefinition) schema.Co
 		switch {
 		case rule.value.Name == "tinyint1" && isTinyint1(from) && !p.sameEngine && column.Override == "":
 			column.Family, column.Type = schema.Boolean, schema.Type{Kind: record.Bool, SQL: "boolean"}
-		case column.NotNull && rule.value.MayNull(from.Column) && !p.neverNull(m, from):
+		case column.NotNull && rule.value.MayNull(from.Column, p.Target.Server) && !p.neverNull(m, from):
 			column.NotNull = false
 			t.note(schema.Changed, "column "+from.Name, "allows NULL, for the rule "+rule.value.Name+"="+rule.value.Action)
 		}

@@ -76,6 +76,9 @@ func ends(t *schema.Type) (first, last int64) {
 	if !hasSeconds(t) {
 		return first, last
 	}
+	if t.Steps != nil {
+		last, _ = t.Steps(last)
+	}
 	// Division goes towards zero, which is outwards only for a positive first.
 	tick := tickOf(t)
 	if first > 0 {

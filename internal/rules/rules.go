@@ -48,8 +48,12 @@ var remedies = []remedy{
 		"A TINYINT(1) becomes a boolean, in which every number but 0 is true."}, isBoolean, mendBoolean},
 	{Known{"bad-utf8", []string{"replace"}, "Each run of bytes that is not UTF-8 becomes U+FFFD."}, isText, mendUTF8},
 	{Known{"nul", []string{"strip", "replace"}, "The character U+0000 is removed, or becomes U+FFFD."}, refusesNUL, mendNUL},
+	{Known{"empty", []string{toNull, "space"},
+		"Empty text or bytes, which Oracle cannot store, become NULL or one space."}, refusesEmpty, mendEmpty},
 	{Known{"long-text", []string{"truncate"}, "Text is cut after the last whole character that fits."}, isBoundedText, mendLength},
 	{Known{"decimals", []string{"round"}, "A number is rounded to the digits that the column keeps."}, isNumber, mendDecimals},
+	{Known{"time-zone", []string{"offset", "utc"},
+		"A moment keeps its instant, and loses the name of its zone, or its offset too."}, losesZones, mendZone},
 	{Known{"seconds", []string{"round", "truncate"},
 		"A fraction of a second is rounded or cut to the digits that the column keeps."}, hasSeconds, mendSeconds},
 	{Known{"out-of-range", []string{toNull}, "A number, date or time beyond the column's range becomes NULL."}, hasRange, mendRange},
@@ -100,7 +104,11 @@ const portableDigits = 38
 // MayNull reports that the rule can make NULL of a value of the source's column.
 // A rule for all columns is taken to spare those whose values fit any column that
 // is designed for them, so that they stay NOT NULL.
-func (r Rule) MayNull(source schema.Column) bool {
+func (r Rule) MayNull(source schema.Column, target schema.Server) bool {
+	if r.Name == "empty" {
+		mayBeEmpty := source.Type.Kind == record.String || source.Type.Kind == record.Bytes || source.Type.Kind == record.Null
+		return r.Action == toNull && target.EmptyIsNull && mayBeEmpty && !source.Type.NoEmpty && !source.Type.Padded
+	}
 	if r.Action != toNull || r.Column != "" {
 		return r.Action == toNull
 	}

@@ -257,7 +257,7 @@ func TestMayNull(t *testing.T) {
 	} {
 		var got []string
 		for _, source := range sources {
-			if rulesOf(t, text)[0].MayNull(schema.Column{Type: source.column}) {
+			if rulesOf(t, text)[0].MayNull(schema.Column{Type: source.column}, schema.Server{}) {
 				got = append(got, source.name)
 			}
 		}

@@ -14,6 +14,8 @@ func isText(t *schema.Type) bool { return t.Kind == record.String && t.Bits == 0
 
 func refusesNUL(t *schema.Type) bool { return isText(t) && t.NoNUL }
 
+func refusesEmpty(t *schema.Type) bool { return t.NoEmpty }
+
 func isBoundedText(t *schema.Type) bool { return isText(t) && (t.Length > 0 || t.MaxBytes > 0) }
 
 // isTextual leaves out numbers and dates, which would be other values once cut.
@@ -42,6 +44,16 @@ func mendNUL(_ *Mender, action string, v record.Value) (record.Value, bool) {
 	return v, true
 }
 
+func mendEmpty(_ *Mender, action string, v record.Value) (record.Value, bool) {
+	switch {
+	case !isTextual(v) || len(v.Bytes) > 0:
+		return v, false
+	case action == toNull:
+		return record.Value{}, true
+	}
+	return record.Value{Kind: v.Kind, Bytes: []byte{' '}}, true
+}
+
 func mendLength(m *Mender, _ string, v record.Value) (record.Value, bool) {
 	if !isUnicode(v) {
 		return v, false
@@ -49,7 +61,10 @@ func mendLength(m *Mender, _ string, v record.Value) (record.Value, bool) {
 	t, end := &m.target, 0
 	for characters := int64(0); end < len(v.Bytes) && (t.Length == 0 || characters < t.Length); characters++ {
 		_, size := utf8.DecodeRune(v.Bytes[end:])
-		if t.MaxBytes > 0 && int64(end+size) > t.MaxBytes {
+		if t.UTF16 && size == utf8.UTFMax {
+			characters++
+		}
+		if t.MaxBytes > 0 && int64(end+size) > t.MaxBytes || t.Length > 0 && characters >= t.Length {
 			break
 		}
 		end += size

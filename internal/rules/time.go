@@ -12,7 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/value"
 )
 
-const microDigits = 6
+const microDigits, nanoDigits = 6, 9
 
 var (
 	// leadingDate captures what has the form of a date, valid or not.
@@ -67,6 +67,8 @@ type moment struct {
 	negative bool
 	whole    int64
 	digits   []byte
+	// zone has the Offset and the Region of an instant.
+	zone value.Moment
 }
 
 // momentOf reads a value for a column of this kind, with any number of fractional digits.
@@ -85,47 +87,80 @@ func momentOf(kind record.Kind, v record.Value) (moment, bool) {
 			n, _ := strconv.ParseInt(string(part), 10, 64)
 			seconds = seconds*60 + n
 		}
-		return moment{len(match[1]) > 0, seconds * value.Second, match[5]}, true
+		return moment{negative: len(match[1]) > 0, whole: seconds * value.Second, digits: match[5]}, true
 	}
 	var digits []byte
 	if at := fraction.FindIndex(text); at != nil {
 		digits, text = text[at[0]+1:at[1]], slices.Concat(text[:at[0]], text[at[1]:])
 	}
-	for _, kind := range [...]record.Kind{record.Timestamp, record.Instant} {
-		if whole, ok := value.Parse(kind, text); ok {
-			return moment{whole: whole.Int, digits: digits}, true
-		}
-	}
-	return moment{}, false
+	whole, ok := value.MomentOf(record.Instant, record.Value{Kind: record.String, Bytes: text})
+	return moment{whole: whole.Micros, digits: digits, zone: whole}, ok
 }
 
-// cut keeps the fractional digits of a column, and then adds so many of its steps.
-func (at moment) cut(t *schema.Type, steps int64) record.Value {
-	micros, _ := strconv.ParseInt((string(at.digits) + "000000")[:microDigits], 10, 64)
-	tick := tickOf(t)
-	micros = at.whole + (micros/tick+steps)*tick
-	if t.Kind != record.Time {
-		return record.Value{Kind: t.Kind, Int: micros}
+// nanos is the fraction of its second.
+func (at moment) nanos() int64 {
+	nanos, _ := strconv.ParseInt((string(at.digits) + "000000000")[:nanoDigits], 10, 64)
+	return nanos
+}
+
+// bounds gives the nearest times that a column has at or below the moment and above it, in nanoseconds from its whole.
+func (at moment) bounds(t *schema.Type) (below, above int64) {
+	if t.Steps != nil {
+		below, above = t.Steps(at.whole + at.nanos()/1000)
+		return (below - at.whole) * 1000, (above - at.whole) * 1000
 	}
-	sign, seconds := "", micros/value.Second
-	if at.negative && micros > 0 {
+	tick := int64(1)
+	for scale := max(t.Scale, 0); scale < nanoDigits; scale++ {
+		tick *= 10
+	}
+	below = at.nanos() / tick * tick
+	return below, below + tick
+}
+
+// plus makes a value for a column of the moment's whole and so many nanoseconds.
+func (at moment) plus(t *schema.Type, nanos int64) record.Value {
+	m := at.zone
+	if m.Kind, m.Micros, m.Nanos = t.Kind, at.whole+nanos/1000, int(nanos%1000); m.Zoned() {
+		m.Kind = record.Instant
+	}
+	if t.Kind != record.Time || m.Nanos != 0 && !at.negative && m.Micros < value.Day {
+		v, _ := m.Value(nil)
+		return v
+	}
+	sign, seconds := "", m.Micros/value.Second
+	if at.negative && m.Micros > 0 {
 		sign = "-"
 	}
-	return value.Text(fmt.Sprintf("%s%02d:%02d:%02d.%06d", sign, seconds/3600, seconds/60%60, seconds%60, micros%value.Second))
+	return value.Text(fmt.Sprintf("%s%02d:%02d:%02d.%06d", sign, seconds/3600, seconds/60%60, seconds%60, m.Micros%value.Second))
 }
 
 func mendSeconds(m *Mender, action string, v record.Value) (record.Value, bool) {
 	t := &m.target
 	at, ok := momentOf(t.Kind, v)
-	kept := min(max(t.Scale, 0), microDigits)
-	if !ok || len(bytes.TrimRight(at.digits, "0")) <= kept {
+	below, above := at.bounds(t)
+	if !ok || below == at.nanos() && len(bytes.TrimRight(at.digits, "0")) <= nanoDigits {
 		return v, false
 	}
 	// 9999-12-31 23:59:59.999999 has nothing above it to round to.
-	if up := at.cut(t, 1); action == "round" && at.digits[kept] >= '5' && m.holds(up) {
+	if up := at.plus(t, above); action == "round" && 2*at.nanos() >= below+above && m.holds(up) {
 		return up, true
 	}
-	return at.cut(t, 0), true
+	return at.plus(t, below), true
+}
+
+func losesZones(t *schema.Type) bool { return isCalendar(t) && t.Zones < schema.Regions }
+
+func mendZone(m *Mender, action string, v record.Value) (record.Value, bool) {
+	at, ok := value.MomentOf(record.Instant, v)
+	keepsOffset := m.target.Zones == schema.Offsets
+	if !ok || !at.Zoned() || keepsOffset && at.Region == "" || !keepsOffset && action != "utc" {
+		return v, false
+	}
+	if at.Region = ""; action == "utc" {
+		at.Offset = 0
+	}
+	v, _ = at.Value(nil)
+	return v, true
 }
 
 // isBeyondClock reports that a date or a time lies outside the column's range.
@@ -133,7 +168,9 @@ func (m *Mender) isBeyondClock(v record.Value) bool {
 	t := &m.target
 	at, ok := momentOf(t.Kind, v)
 	if ok && hasSeconds(t) {
-		return !m.holds(at.cut(t, 0))
+		below, _ := at.bounds(t)
+		at.zone = value.Moment{}
+		return !m.holds(at.plus(t, below))
 	}
 	// What is left is a date, a moment for a column of dates, or one too far off to count in microseconds.
 	days, _, valid := dateIn(v)

@@ -70,11 +70,11 @@ func FitRow(fitters []*Fitter, row record.Row) (refused int, err error) {
 			}
 		case v.Kind != kind:
 		case kind == record.String:
-			if int64(len(v.Bytes)) <= f.short && !f.hasForbiddenNUL(v.Bytes) && f.column.Type.Form == nil {
+			if int64(len(v.Bytes)) <= f.short && !f.hasForbiddenNUL(v.Bytes) && f.column.Type.Form == nil && (len(v.Bytes) > 0 || !f.column.Type.NoEmpty) {
 				continue
 			}
 		case kind == record.Int || record.Date <= kind && kind <= record.Instant:
-			if f.min <= v.Int && v.Int <= f.max && (f.tick == 1 || v.Int%f.tick == 0) {
+			if f.min <= v.Int && v.Int <= f.max && (f.tick == 1 || v.Int%f.tick == 0 && f.column.Type.Steps == nil) {
 				continue
 			}
 		case kind == record.Decimal:
@@ -114,6 +114,9 @@ func (f *Fitter) change(v *record.Value) error {
 		return nil
 	}
 	fitted, why := f.convert(*v)
+	if why == nil && f.column.Type.NoEmpty && len(fitted.Bytes) == 0 {
+		why = errEmpty
+	}
 	if why != nil {
 		return f.refusal(*v, why)
 	}
@@ -171,7 +174,12 @@ func (f *Fitter) bounded(n int64) (record.Value, error) {
 		return v, f.outOfRange()
 	}
 	if n%f.tick != 0 {
-		return v, fmt.Errorf("its seconds would be rounded to %d fractional digits", f.column.Type.Scale)
+		return v, f.rounded()
+	}
+	if steps := f.column.Type.Steps; steps != nil {
+		if below, _ := steps(n); below != n {
+			return v, errBetweenSteps
+		}
 	}
 	return v, nil
 }

@@ -117,7 +117,7 @@ var fits = []struct {
 	}},
 	{Type{Kind: record.Instant, Scale: 6}, map[string]string{
 		"timestamp 2020-01-02 03:04:05.678901": "instant 2020-01-02 03:04:05.678901+00:00", "text 2020-01-02": "instant 2020-01-02 00:00:00+00:00",
-		"text 2020-01-02 03:04:05.1234567": "!microseconds",
+		"text 2020-01-02 03:04:05.1234567": "!rounded",
 	}},
 }
 

@@ -15,8 +15,12 @@ var (
 	errNUL     = errors.New("it holds the character U+0000")
 	errNotUTF8 = errors.New("it is not valid UTF-8")
 	errForm    = errors.New("the server would keep only a part of it, or guess at its meaning")
+	errEmpty   = errors.New("the server would make NULL of an empty value")
 	errNotUUID = errors.New("it is not a UUID")
 )
+
+// firstOfFour is the least byte that starts a character beyond U+FFFF.
+const firstOfFour = 0xf0
 
 func isContinuation(c byte) bool { return !utf8.RuneStart(c) }
 
@@ -45,8 +49,13 @@ func (f *Fitter) toString(v record.Value) (record.Value, error) {
 			if !isContinuation(c) {
 				characters++
 			}
+			if t.UTF16 && c >= firstOfFour {
+				characters++
+			}
 		}
-		if characters > t.Length {
+		if characters > t.Length && t.UTF16 {
+			return v, fmt.Errorf("it has %d units of UTF-16, and the limit is %d", characters, t.Length)
+		} else if characters > t.Length {
 			return v, fmt.Errorf("it has %d characters, and the limit is %d", characters, t.Length)
 		}
 	}

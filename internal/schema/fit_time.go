@@ -2,6 +2,7 @@ package schema
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/value"
@@ -11,6 +12,9 @@ var (
 	errNotTime      = errors.New("it is not a time of day in whole microseconds")
 	errNotDate      = errors.New("it is not a valid date")
 	errNotTimestamp = errors.New("it is not a valid date and time in whole microseconds")
+	errBetweenSteps = errors.New("its seconds would be rounded to a step of the type's clock")
+	errZone         = errors.New("its time zone would be lost")
+	errRegion       = errors.New("the name of its time zone would be lost")
 	errNotMidnight  = errors.New("its time of day would be lost")
 )
 
@@ -36,6 +40,34 @@ func zonesOf(m value.Moment) Zones {
 	return NoZones
 }
 
+// toMoment is for text that is no value of the column's kind.
+func (f *Fitter) toMoment(v record.Value, otherwise error) (record.Value, error) {
+	t := &f.column.Type
+	m, ok := value.MomentOf(t.Kind, v)
+	switch {
+	case !ok:
+		return f.special(v.Bytes, otherwise)
+	case zonesOf(m) > t.Zones && t.Zones == Offsets:
+		return v, errRegion
+	case zonesOf(m) > t.Zones:
+		return v, errZone
+	case m.Digits() > t.Scale:
+		return v, f.rounded()
+	}
+	// The one spelling lets verification compare it.
+	if v, f.scratch = m.Value(f.scratch[:0]); v.Kind != record.String {
+		return f.bounded(v.Int)
+	}
+	if t.Special == nil || !t.Special(v.Bytes) {
+		return v, f.outOfRange()
+	}
+	return v, nil
+}
+
+func (f *Fitter) rounded() error {
+	return fmt.Errorf("its seconds would be rounded to %d fractional digits", f.column.Type.Scale)
+}
+
 func (f *Fitter) toTime(v record.Value) (record.Value, error) {
 	switch v.Kind {
 	case record.Time:
@@ -44,7 +76,7 @@ func (f *Fitter) toTime(v record.Value) (record.Value, error) {
 		if clock, ok := value.Parse(record.Time, v.Bytes); ok {
 			return f.bounded(clock.Int)
 		}
-		return f.special(v.Bytes, errNotTime)
+		return f.toMoment(v, errNotTime)
 	}
 	return v, errKind
 }
@@ -81,7 +113,7 @@ func (f *Fitter) toCalendar(v record.Value) (record.Value, error) {
 		if wantDate {
 			return f.special(v.Bytes, errNotDate)
 		}
-		return f.special(v.Bytes, errNotTimestamp)
+		return f.toMoment(v, errNotTimestamp)
 	}
 	return v, errKind
 }

@@ -31,7 +31,7 @@ func (c *Checker) newComparison(ctx context.Context, job Job, pairs []plan.Pair)
 	m.only = t.Hollow || job.Target.Form == schema.Base && (t.Only || len(t.Parts) > 0)
 	m.pairs, m.keys = keyFirst(pairs, t.Identity, job.Target)
 
-	m.source = side{access: access{c.sourceSlots, c.Read}, keys: m.keys, rules: m.rules()}
+	m.source = side{access: access{c.sourceSlots, c.Read}, count: c.Source.Count(), keys: m.keys, rules: m.rules()}
 	if c.Read == nil {
 		m.source.lease = c.Source.Reader
 	}
@@ -41,7 +41,7 @@ func (c *Checker) newComparison(ctx context.Context, job Job, pairs []plan.Pair)
 		}
 		return t.Select(c.Source, columns, where...)
 	}
-	m.target = side{access: access{c.targetSlots, c.Target.Reader}, keys: m.keys, isTarget: true}
+	m.target = side{access: access{c.targetSlots, c.Target.Reader}, count: c.Target.Count(), keys: m.keys, isTarget: true}
 	m.target.query = func(columns []string, where ...string) string {
 		return c.Target.Select(dialect.Select{Columns: columns, Table: m.copy.Name, Only: m.only, Where: where})
 	}

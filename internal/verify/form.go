@@ -131,7 +131,7 @@ func (c column) floatBits() int {
 }
 
 func (c column) keepsScale() bool {
-	return c.Family == schema.Text || c.Type.Kind == record.Decimal && c.Type.Precision == 0 && !c.loose
+	return c.Family == schema.Text || c.Type.Kind == record.Decimal && c.Type.Precision == 0 && c.keeping == dialect.Typed
 }
 
 func (c column) keepsZeroSign() bool { return c.floatBits() > 0 || c.meaning() != asNumber }

@@ -80,7 +80,7 @@ func (s *side) readPages(ctx context.Context, to collector) error {
 	if !s.pagesProven {
 		group.Go(func() error {
 			return s.try(ctx, func(conn dialect.Conn) error {
-				return dialect.EachRow(ctx, lend(conn), countTag+s.query([]string{"COUNT(*)"}), func(row record.Row) { counted = row[0].Int })
+				return dialect.EachRow(ctx, lend(conn), countTag+s.query([]string{s.count}), func(row record.Row) { counted = row[0].Int })
 			})
 		})
 	}

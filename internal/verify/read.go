@@ -99,6 +99,8 @@ type side struct {
 	forms   []form
 	keys    int
 	query   func(columns []string, where ...string) string
+	// count is Syntax.Count.
+	count string
 	// pages is nil for a table that is read with one query.
 	pages *paging.Plan
 	// pagesProven says that the pages have once held as many rows as the table.

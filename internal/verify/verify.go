@@ -12,6 +12,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -149,6 +150,7 @@ func (c *Checker) Compare(ctx context.Context, job Job) (Result, error) {
 	if len(lacking) > 0 {
 		return Result{Fault: "the target has no column " + strings.Join(lacking, ", ")}, nil
 	}
+	pairs = slices.DeleteFunc(pairs, func(pair plan.Pair) bool { return pair.From.Stamped && pair.To.Stamped })
 	comparison, err := c.newComparison(ctx, job, pairs)
 	if err != nil {
 		return Result{}, err

@@ -128,7 +128,7 @@ func (l *listTables) Trigger(ctx context.Context, session *flow.Session) error {
 		describeTable(file, table)
 		file.Set("db.table.catalog", l.catalog)
 		if l.config.Bool("include_count") {
-			sql := l.database.Select(dialect.Select{Table: table.Name, Columns: []string{"count(*)"}})
+			sql := l.database.Select(dialect.Select{Table: table.Name, Columns: []string{l.database.Count()}})
 			keep := func(row record.Row) { file.Set("db.table.count", string(value.AppendText(nil, row[0]))) }
 			if err := dialect.EachRow(ctx, l.database.Reader, sql, keep); err != nil {
 				l.due = nil
@@ -150,7 +150,10 @@ func (l *listTables) Trigger(ctx context.Context, session *flow.Session) error {
 
 func (l *listTables) read(ctx context.Context, listedAt map[string]string) error {
 	named := l.config.Text("catalog")
-	schemas, names := likePattern(l.config.Text("schema_pattern")), likePattern(l.config.Text("table_name_pattern"))
+	patterns := func(flags string) (schemas, names *regexp.Regexp) {
+		return likePattern(l.config.Text("schema_pattern"), flags), likePattern(l.config.Text("table_name_pattern"), flags)
+	}
+	schemas, names := patterns("")
 	catalogue, err := dialect.ReadCatalogue(ctx, l.database.Reader, func(name string) bool {
 		return name == named || l.config.IsSet("schema_pattern") && schemas.MatchString(name)
 	})
@@ -158,6 +161,11 @@ func (l *listTables) read(ctx context.Context, listedAt map[string]string) error
 		return err
 	}
 	l.catalog = catalogue.Server.Database
+	if naming := l.database.Naming(catalogue.Server); naming.Catalogues && naming.Folds(dialect.TableName) {
+		if schemas, names = patterns("i"); strings.EqualFold(named, l.catalog) {
+			named = l.catalog
+		}
+	}
 	refresh := l.config.Duration("refresh_interval")
 	for _, table := range catalogue.Tables {
 		last, err := strconv.ParseInt(listedAt[fullName(table.Name)], 10, 64)
@@ -176,11 +184,11 @@ func (l *listTables) read(ctx context.Context, listedAt map[string]string) error
 var likeToken = regexp.MustCompile(`(?s)\\.|.`)
 
 // likePattern compiles a pattern of SQL's LIKE. An empty one matches everything.
-func likePattern(pattern string) *regexp.Regexp {
+func likePattern(pattern, flags string) *regexp.Regexp {
 	if pattern == "" {
 		pattern = "%"
 	}
-	return regexp.MustCompile(`(?s)^` + likeToken.ReplaceAllStringFunc(strings.ToValidUTF8(pattern, "_"), func(token string) string {
+	return regexp.MustCompile(`(?s` + flags + `)^` + likeToken.ReplaceAllStringFunc(strings.ToValidUTF8(pattern, "_"), func(token string) string {
 		switch {
 		case token == "%":
 			return ".*"

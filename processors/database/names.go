@@ -25,7 +25,7 @@ func parseTableName(text string) (schema.TableName, error) {
 		}
 	}
 	return schema.TableName{}, fmt.Errorf(
-		"%q is not a table name: write table or schema.table, with double quotes round a part that holds a dot", text)
+		"%q is not a table name: write table or schema.table (the database is the URL's), with double quotes round a part that holds a dot", text)
 }
 
 // cutName takes one name, bare or quoted, off the front of text.

@@ -143,7 +143,8 @@ func (d *designer) sizedTextType(from schema.Type) columnType {
 func (d *designer) clockType(t *draft, c *columnDraft) columnType {
 	clock, scale := clockTypes[c.Family], max(c.Type.Scale, 0)
 	if scale > microDigits {
-		t.noteType(schema.AtRisk, "column "+c.Was, "keeps six fractional digits of a second, so values with more are set aside", c)
+		t.note(schema.AtRisk, "column "+c.Was, "keeps six fractional digits of a second, so values with more are set aside")
+		t.out.Notes[len(t.out.Notes)-1].Fix = "--rule seconds=round"
 	}
 	if scale >= microDigits {
 		return d.builtInType(clock.oid, -1, words(clock.name, clock.zone))

@@ -1,4 +1,4 @@
-.PHONY: build test test-newest lint crash bench canvas lint-canvas test-canvas bench-canvas
+.PHONY: build test test-newest test-hosted lint crash bench canvas lint-canvas test-canvas bench-canvas
 
 build:
 	CGO_ENABLED=0 go build -o bin/levada ./cmd/levada
@@ -10,6 +10,8 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 test:
 	GORACE=atexit_sleep_ms=0 go test $(RACE) -vet=off -timeout 15m $$(go list ./... | grep -v /crashtest)
 	CGO_ENABLED=0 go test -vet=off -timeout 15m ./internal/crashtest
+	@test -n "$$LEVADA_SQLSERVER_URL" || echo 'SKIPPED: the tests on a real SQL Server; see make test-hosted'
+	@test -n "$$LEVADA_ORACLE_URL" || echo 'SKIPPED: the tests on a real Oracle; see make test-hosted'
 
 # PostgreSQL does not run as root, so root's copy has to be where other users can read it.
 CACHE := $(if $(filter 0,$(shell id -u)),/var/cache,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
@@ -26,6 +28,12 @@ $(SERVERS)/mysql9/bin/mysqld:
 
 $(SERVERS)/pg18/bin/initdb:
 	$(INSTALL) $(abspath $(SERVERS))/pg18 postgresql=18
+
+# The conformance suite and the cases on SQL Server and Oracle. The URLs are those of compose.yaml unless they are set.
+test-hosted: export LEVADA_SQLSERVER_URL ?= sqlserver://sa:Levada-test-1@127.0.0.1:11433
+test-hosted: export LEVADA_ORACLE_URL ?= oracle://system:LevadaTest1@127.0.0.1:11521/FREEPDB1
+test-hosted:
+	go test -count=1 -timeout 90m ./internal/dialect/conformance ./cmd/levada -run '^Test(Conformance|Cases|Selftest)$$/sqlserver|oracle'
 
 # A cache shared between checkouts reports the files of another, without their nolint comments.
 lint:

@@ -18,7 +18,9 @@ import (
 const summerTimeZone = "Europe/Lisbon"
 
 func freshDatabase(t testing.TB, engine string) *dbtest.Database {
-	fresh := map[string]func(testing.TB) *dbtest.Database{"postgres": dbtest.Postgres, "mysql": dbtest.MariaDB, "sqlite": dbtest.SQLite}[engine]
+	fresh := map[string]func(testing.TB) *dbtest.Database{
+		"postgres": dbtest.Postgres, "mysql": dbtest.MariaDB, "sqlite": dbtest.SQLite, "sqlserver": dbtest.SQLServer, "oracle": dbtest.Oracle,
+	}[engine]
 	if fresh == nil {
 		t.Fatalf("no engine is called %q", engine)
 	}

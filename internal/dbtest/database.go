@@ -11,13 +11,15 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5/pgconn"
 	_ "modernc.org/sqlite" // registers the driver
+
+	"github.com/levada-flow/levada/internal/dialect"
 )
 
 // Database is one database, owned by an ordinary user. Its methods go through
 // the plain drivers, each call on a new connection whose time zone is UTC.
 type Database struct {
 	URL string
-	// Engine is "postgres", "mysql" or "sqlite".
+	// Engine is that of dialect.Syntax.
 	Engine string
 	// Name is the database's name, or for SQLite its path.
 	Name           string
@@ -64,13 +66,32 @@ func (d *Database) Run(statements string) error {
 		_, err := d.queryPostgres(statements)
 		return err
 	}
+	if d.isHosted() {
+		return d.RunEach(dialect.SplitStatements(statements))
+	}
+	return d.RunEach([]string{statements})
+}
+
+// RunEach runs statements in one session.
+func (d *Database) RunEach(statements []string) error {
+	if !d.isHosted() {
+		statements = []string{strings.Join(statements, ";\n")}
+	}
+	if d.Engine == "postgres" {
+		return d.Run(statements[0])
+	}
 	pool, err := d.open()
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	_, err = pool.Exec(statements)
-	return err
+	pool.SetMaxOpenConns(1)
+	for _, statement := range statements {
+		if _, err := pool.Exec(statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Query is Rows outside a test.
@@ -118,6 +139,9 @@ func (d *Database) urlAt(address string) string {
 }
 
 func (d *Database) open() (*sql.DB, error) {
+	if d.isHosted() {
+		return d.openHosted()
+	}
 	if d.Engine == "sqlite" {
 		u := url.URL{Scheme: "file", Path: d.Name, RawQuery: "_pragma=busy_timeout(30000)"}
 		return sql.Open("sqlite", u.String())

@@ -60,6 +60,8 @@ func (l *link) forwardRequests() {
 	next := nextMySQLMessage
 	if l.proxy.server.Engine == "postgres" {
 		next = nextPostgresMessage
+	} else if l.proxy.server.host != "" {
+		next = nextOpaqueMessage
 	}
 	requests := bufio.NewReaderSize(l.client, 64<<10)
 	buffer := make([]byte, 64<<10)
@@ -179,4 +181,10 @@ func nextMySQLMessage(r *bufio.Reader) (size int64, commit bool, err error) {
 	}
 	head, err = r.Peek(int(min(size, peekLength)))
 	return size, err == nil && mysqlCommit.Match(head[4:]), err
+}
+
+// nextOpaqueMessage takes all that has come for a COMMIT, so a test must ask for its cut just before one.
+func nextOpaqueMessage(r *bufio.Reader) (size int64, commit bool, err error) {
+	_, err = r.Peek(1)
+	return int64(r.Buffered()), true, err
 }

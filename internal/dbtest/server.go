@@ -2,6 +2,7 @@ package dbtest
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ type product interface {
 
 // Server is a private server on a loopback port. It dies with this process.
 type Server struct {
-	// Engine is "postgres" or "mysql".
+	// Engine is that of dialect.Syntax.
 	Engine string
 	Port   int
 	// Dir holds all the server's files.
@@ -56,11 +57,13 @@ type Server struct {
 	// Socket is MariaDB's Unix socket, or the directory of PostgreSQL's.
 	Socket string
 
-	product       product
-	settings      Settings
-	owner         *syscall.Credential // nil for our own user
-	adminPassword string
-	databases     atomic.Int64
+	// host is empty but for a hosted server, which has no product and cannot be stopped.
+	host, adminName string
+	product         product
+	settings        Settings
+	owner           *syscall.Credential // nil for our own user
+	adminPassword   string
+	databases       atomic.Int64
 
 	mu       sync.Mutex
 	pid      int // 0 while the server is down
@@ -142,7 +145,9 @@ func (s *Server) launch() error {
 }
 
 // Address is the server's host and port.
-func (s *Server) Address() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(s.Port)) }
+func (s *Server) Address() string {
+	return net.JoinHostPort(cmp.Or(s.host, "127.0.0.1"), strconv.Itoa(s.Port))
+}
 
 // NewDatabase creates an empty database and an ordinary user who owns it.
 func (s *Server) NewDatabase() (*Database, error) {
@@ -212,7 +217,7 @@ func (s *Server) admin(name string) *Database {
 	if name == "" {
 		name = s.Engine
 	}
-	return s.database(name, adminUser, s.adminPassword)
+	return s.database(name, cmp.Or(s.adminName, adminUser), s.adminPassword)
 }
 
 func (s *Server) path(name string) string { return filepath.Join(s.Dir, name) }

@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"fmt"
@@ -18,14 +18,14 @@ func TestServerOfItsOwn(t *testing.T) {
 		t.Run(engine.Name, func(t *testing.T) {
 			t.Parallel()
 			plain := engine.Fresh(t)
-			s := newSuite(t, dbtest.Private(t, engine.Start, dbtest.Settings{TLS: true, Extra: engines[plain.Engine].lazyCommits}))
-			s.run("TLS", func(s *suite) { testTLS(s, plain) })
-			s.run("restart", testRestart)
+			s := own(t, dbtest.Private(t, engine.Start, dbtest.Settings{TLS: true, Extra: engines[plain.Engine].lazyCommits}))
+			s.sub("TLS", func(s *owned) { testTLS(s, plain) })
+			s.sub("restart", testRestart)
 		})
 	}
 }
 
-func testTLS(s *suite, withoutTLS *dbtest.Database) {
+func testTLS(s *owned, withoutTLS *dbtest.Database) {
 	trusting := dialect.Options{CAFile: s.plain.Server.CAFile, ServerName: dbtest.CertificateName}
 	s.db = s.connect(s.plain.URL, trusting)
 	if cipher := lines(s.query(s.reader(s.db), s.engine.cipher)); !strings.Contains(fmt.Sprint(cipher), "TLS_") {
@@ -40,7 +40,7 @@ func testTLS(s *suite, withoutTLS *dbtest.Database) {
 		{s.plain.URL, "tls_server_name", dialect.Options{CAFile: trusting.CAFile}},
 		{s.plain.URL, "tls_server_name", dialect.Options{CAFile: trusting.CAFile, ServerName: "other.test"}},
 		{s.plain.URL, "tls_ca_file", dialect.Options{ServerName: trusting.ServerName}},
-		{s.plain.URL, "tls_ca_file", dialect.Options{CAFile: dbtest.OtherCAFile(s), ServerName: trusting.ServerName}},
+		{s.plain.URL, "tls_ca_file", dialect.Options{CAFile: dbtest.OtherCAFile(s.t), ServerName: trusting.ServerName}},
 		{withoutTLS.URL, "TLS", trusting},
 	} {
 		conn, err := s.connect(c.url, c.options).Reader(s.Context())
@@ -52,15 +52,15 @@ func testTLS(s *suite, withoutTLS *dbtest.Database) {
 
 // testRestart kills, straight after a commit, a server that is set to put off
 // writing its commits.
-func testRestart(s *suite) {
+func testRestart(s *owned) {
 	s.numbers()
 	// This commit makes the earlier ones durable too.
-	s.must(s.await(s.transact("UPDATE numbers SET n = -1 WHERE n = 0")))
+	s.must(s.await(s.transact("UPDATE {{numbers}} SET n = -1 WHERE n = 0")))
 	view := s.view(s.db, 1)
-	s.must(s.await(s.transact("DELETE FROM numbers WHERE n < 10")))
+	s.must(s.await(s.transact("DELETE FROM {{numbers}} WHERE n < 10")))
 	s.plain.Server.Kill()
 	s.must(s.plain.Server.Restart())
-	s.holds("SELECT count(*) FROM numbers", "990")
+	s.holds("SELECT count(*) FROM {{numbers}}", "990")
 
 	// A new snapshot may bear the name of the old.
 	s.view(s.connect(s.plain.URL, dialect.Options{}), 1)

@@ -1,22 +1,25 @@
-package dialecttest
+package conformance
 
 import (
 	"math"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
 )
 
+func init() { engines["mysql"] = &mysqlEngine }
+
 var mysqlEngine = engine{
+	words: map[string]string{
+		"TEXT": "LONGTEXT CHARACTER SET utf8mb4", "PHRASE": "LONGTEXT CHARACTER SET utf8mb4", "BYTES": "LONGBLOB",
+		"IDENTITY": "INT AUTO_INCREMENT PRIMARY KEY", "DEFERRED": "",
+	},
 	prelude:       "SET sql_mode = 'ALLOW_INVALID_DATES';",
-	quote:         "`",
 	hex:           "hex(@)",
-	largeText:     "LONGTEXT CHARACTER SET utf8mb4",
-	largeBytes:    "LONGBLOB",
-	identity:      "INT AUTO_INCREMENT PRIMARY KEY",
 	slow:          "SELECT SLEEP(600)",
 	brief:         "SELECT SLEEP(1) + 1",
-	failing:       "SELECT (SELECT b.n FROM numbers b WHERE b.n BETWEEN 900 AND a.n) FROM numbers a",
+	failing:       "SELECT (SELECT b.n FROM {{numbers}} b WHERE b.n BETWEEN 900 AND a.n) FROM {{numbers}} a",
 	denied:        "SELECT * FROM mysql.user",
 	viewGrant:     "GRANT RELOAD ON *.* TO @",
 	oneConnection: "ALTER USER @ WITH MAX_USER_CONNECTIONS 1",
@@ -80,8 +83,8 @@ var mysqlEngine = engine{
 		{sql: "SET('b','a')", cells: []cell{{"'a,b'", text("b,a")}, {"''", text("")}}},
 		{sql: "JSON", respells: true, cells: []cell{{"'null'", text("null")}, {`'"null"'`, text(`"null"`)}, {`'{"n": 9007199254740993}'`, text(`{"n": 9007199254740993}`)}}},
 		{sql: "POINT", respells: true, show: "hex(@)", cells: []cell{{"POINT(1.5, -2)", anyForm}}},
-		{sql: "UUID", mariaDBOnly: true, cells: []cell{{"'01020304-0506-1708-890a-0b0c0d0e0f10'", anyForm}}},
-		{sql: "INET6", mariaDBOnly: true, cells: []cell{{"'2001:db8::1'", text("2001:db8::1")}}},
+		{sql: "UUID", on: isMariaDB, cells: []cell{{"'01020304-0506-1708-890a-0b0c0d0e0f10'", anyForm}}},
+		{sql: "INET6", on: isMariaDB, cells: []cell{{"'2001:db8::1'", text("2001:db8::1")}}},
 	},
 	refusals: []refusal{
 		{"TINYINT", text("true")}, {"TINYINT(1)", text("maybe")},
@@ -106,7 +109,7 @@ var mysqlEngine = engine{
 		{types: []string{"VARCHAR(9) COLLATE utf8mb4_bin", "INT"}, rows: wordKeys},
 		{types: []string{"VARCHAR(9) COLLATE latin1_swedish_ci"}, rows: []string{"'ä'", "'z'", "'Å'", "'a'", "'ü'"}},
 		{types: []string{"VARCHAR(9)"}, rows: []string{`'a\\'`, `'a\\\\'`, `'a\n'`, "'a'", `'a\0b'`, "'${x}'"}},
-		{types: []string{"UUID"}, rows: uuidKeys, mariaDBOnly: true},
+		{types: []string{"UUID"}, rows: uuidKeys, on: isMariaDB},
 		{types: []string{"DATE"}, rows: append([]string{"'0000-00-00'", "'2022-02-31'"}, dateKeys...)},
 		{types: []string{"DATETIME(6)"}, rows: timestampKeys},
 		{types: []string{"TIMESTAMP(6) NULL"}, rows: timestampKeys},
@@ -120,3 +123,5 @@ var mysqlEngine = engine{
 }
 
 var widestDecimal = "-" + strings.Repeat("9", 35) + "." + strings.Repeat("9", 30)
+
+func isMariaDB(server schema.Server) bool { return server.Product == "MariaDB" }

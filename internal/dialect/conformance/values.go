@@ -1,7 +1,6 @@
-package dialecttest
+package conformance
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,17 +13,18 @@ import (
 // stores values, since a dialect may take another path for each.
 func testTypes(s *suite) {
 	for i, c := range s.engine.types {
-		if s.lacks(c.mariaDBOnly) {
+		if s.lacks(c.on) {
 			continue
 		}
 		s.run(c.sql, func(s *suite) {
-			original, duplicate := fmt.Sprint("original", i), fmt.Sprint("duplicate", i)
+			name := fmt.Sprint("duplicate", i)
+			original, duplicate := fmt.Sprintf("{{original%d}}", i), "{{"+name+"}}"
 			cells := append(slices.Clone(c.cells), cell{"NULL", null})
 			inserts := ""
 			for id, cell := range cells {
 				inserts += fmt.Sprintf("; INSERT INTO %s VALUES (%d, %s)", original, id, cell.literal)
 			}
-			s.setUp("CREATE TABLE %s (id INT PRIMARY KEY, v %s); CREATE TABLE %s (id INT PRIMARY KEY, v %[2]s)%[4]s", original, c.sql, duplicate, inserts)
+			s.setUp("CREATE TABLE %s (id {{INT}} PRIMARY KEY, v %s); CREATE TABLE %s (id {{INT}} PRIMARY KEY, v %[2]s)%[4]s", original, c.sql, duplicate, inserts)
 
 			conn := s.reader(s.db)
 			// A dialect may also take another path for a query with parameters.
@@ -39,8 +39,8 @@ func testTypes(s *suite) {
 				}
 			}
 
-			shown := "SELECT id, v IS NULL, " + fill(c.show, "v") + " FROM %s ORDER BY id"
-			want := s.plain.Rows(s, fmt.Sprintf(shown, original))
+			shown := "SELECT id, CASE WHEN v IS NULL THEN 1 ELSE 0 END, " + fill(c.show, "v") + " FROM "
+			want := s.witnessed(shown + original + " ORDER BY id")
 			for _, statement := range []dialect.Statement{dialect.Insert, dialect.Upsert, dialect.Update, dialect.InsertIgnore} {
 				s.run(string(statement), func(s *suite) {
 					keys, reset := []int{0}, "UPDATE "+duplicate+" SET v = NULL"
@@ -53,8 +53,8 @@ func testTypes(s *suite) {
 					writer := s.writer()
 					s.exec(writer, reset)
 					writer.Release()
-					s.load(duplicate, statement, keys, s.extract("SELECT * FROM "+original))
-					s.holds(fmt.Sprintf(shown, duplicate), want...)
+					s.load(name, statement, keys, s.extract("SELECT * FROM "+original))
+					s.holds(shown+duplicate+" ORDER BY id", want...)
 				})
 			}
 		})
@@ -65,7 +65,7 @@ func testTypes(s *suite) {
 func testRefusals(s *suite) {
 	var tables []string
 	for i, c := range s.engine.refusals {
-		tables = append(tables, fmt.Sprintf("CREATE TABLE refusing%d (id INT UNIQUE, v %s)", i, c.sql))
+		tables = append(tables, fmt.Sprintf("CREATE TABLE {{refusing%d}} (id {{INT}} UNIQUE, v %s)", i, c.sql))
 	}
 	s.setUp("%s", strings.Join(tables, ";"))
 	for i, c := range s.engine.refusals {
@@ -73,7 +73,7 @@ func testRefusals(s *suite) {
 			conn, table := s.begin(), fmt.Sprint("refusing", i)
 			for statement, keys := range map[dialect.Statement][]int{dialect.Insert: nil, dialect.Upsert: {0}, dialect.InsertIgnore: {0}} {
 				_, err := s.tryLoad(conn, s.plan(conn, table, statement, keys...), rowsOf(record.Row{integer(1), c.value}))
-				if stored := s.query(conn, "SELECT v FROM "+table); len(stored) > 0 {
+				if stored := s.query(conn, "SELECT v FROM "+s.quoted(table)); len(stored) > 0 {
 					s.Fatalf("%s stored %s", statement, show(stored[0][0]))
 				}
 				s.fails(err, dialect.BadData)
@@ -86,25 +86,28 @@ func testRefusals(s *suite) {
 
 // testLargeValue passes values that outgrow the buffers of drivers and dialects.
 func testLargeValue(s *suite) {
-	s.setUp("CREATE TABLE large (id INT PRIMARY KEY, t %s, b %s)", s.engine.largeText, s.engine.largeBytes)
+	s.setUp("CREATE TABLE {{large}} (id {{INT}} PRIMARY KEY, t {{TEXT}}, b {{BYTES}})")
 	words, raw := text(strings.Repeat("ж\\\t😀\n", 150_000)), blob(strings.Repeat("\x00\xff\\'\n", 300_000))
 	s.load("large", dialect.Insert, nil, rowsOf(
 		record.Row{integer(1), text("before"), blob("")}, record.Row{integer(2), words, raw}, record.Row{integer(3), text("after"), null}))
-	s.holds("SELECT id, octet_length(t), octet_length(b) FROM large ORDER BY id", "1|6|0", "2|1350000|1500000", "3|5|NULL")
-	if row := s.query(s.reader(s.db), "SELECT t, b FROM large WHERE id = 2")[0]; !same(row[0], words) || !same(row[1], raw) {
-		s.Error("the values changed")
+	s.holds("SELECT id, {{SIZE}}(b) FROM {{large}} ORDER BY id", "1|0", "2|1500000", "3|NULL")
+	if row := s.query(s.reader(s.db), "SELECT t, b FROM {{large}} WHERE id = 2")[0]; !same(row[0], words) || !same(row[1], raw) {
+		s.Errorf("the values changed")
 	}
 }
 
 func testAwkwardNames(s *suite) {
-	const table = "Line \"Item\" `?` o'k.x"
-	columns := []string{"Id", "group", `a"b`, "a`b", "x.y?", "a b", `back\`, "$1", "@v", "%s", "é中", "-- /*"}
-	quote := func(name string) string { return dialect.QuoteWith(s.engine.quote, name) }
-	definitions := []string{quote(columns[0]) + " INT PRIMARY KEY"}
-	for _, column := range columns[1:] {
-		definitions = append(definitions, quote(column)+" INT")
+	// A server may refuse some characters in any name.
+	table := s.naming.Fit(dialect.TableName, "Line \"Item\" `?` [o'k].x", 0)
+	columns := []string{"Id", "group", `a"b`, "a`b", "x.y?", "a b", `back\`, "$1", "@v", "%s", "é中", "-- /*", "a]b", ":1"}
+	for i, column := range columns {
+		columns[i] = s.naming.Fit(dialect.ColumnName, column, 0)
 	}
-	s.setUp("CREATE TABLE %s (%s)", quote(table), strings.Join(definitions, ", "))
+	definitions := []string{s.db.Quote(columns[0]) + " {{INT}} PRIMARY KEY"}
+	for _, column := range columns[1:] {
+		definitions = append(definitions, s.db.Quote(column)+" {{INT}}")
+	}
+	s.must(s.trySetUp("CREATE TABLE " + s.quoted(table) + " (" + strings.Join(definitions, ", ") + ")"))
 	row := func(id, others int64) record.Row {
 		return append(record.Row{integer(id)}, slices.Repeat(record.Row{integer(others)}, len(columns)-1)...)
 	}
@@ -114,7 +117,7 @@ func testAwkwardNames(s *suite) {
 	s.load(table, dialect.Update, []int{0}, rowsOf(row(2, 7)))
 	s.load(table, dialect.Delete, []int{0, 2, 4, 6}, rowsOf(row(3, 0)))
 	want := lines([]record.Row{row(1, 5), row(2, 7), row(4, 5), row(5, 6)})
-	s.holds("SELECT * FROM "+quote(table)+" ORDER BY 1", want...)
+	s.holds("SELECT * FROM "+s.quoted(table)+" ORDER BY 1", want...)
 
 	conn := s.reader(s.db)
 	query := dialect.Select{Table: s.describe(conn, table).Name, Where: []string{s.db.Quote("x.y?") + " > ?"}, OrderBy: []string{s.db.Quote("Id")}}
@@ -133,29 +136,36 @@ func testAwkwardNames(s *suite) {
 }
 
 func testParameters(s *suite) {
-	s.setUp("CREATE TABLE t (id BIGINT PRIMARY KEY, t %s, b %s, f DOUBLE PRECISION, d DECIMAL(12,2), day DATE)", s.engine.largeText, s.engine.largeBytes)
+	s.setUp("CREATE TABLE {{t}} (id {{BIGINT}} PRIMARY KEY, t {{PHRASE}}, b {{OCTETS}}, f {{DOUBLE}}, d DECIMAL(12,2), due DATE)")
 	conn := s.writer()
 	var want []string
 	for i, words := range awkwardTexts {
-		s.exec(conn, "INSERT INTO t (id, t, b) VALUES (?, ?, ?)", integer(int64(i)), text(words), blob("\x00\xff"+words))
-		want = append(want, fmt.Sprintf("%X", words))
-		if row := s.query(conn, "SELECT b FROM t WHERE t = ? AND id = ?", text(words), integer(int64(i))); len(row) != 1 || !bytes.Equal(row[0][0].Bytes, []byte("\x00\xff"+words)) {
-			s.Errorf("looking for %q gave %q", words, lines(row))
+		if words == "" && s.server.EmptyIsNull {
+			continue
 		}
+		s.exec(conn, "INSERT INTO {{t}} (id, t, b) VALUES (?, ?, ?)", integer(int64(i)), text(words), blob("\x00\xff"+words))
+		want = append(want, fmt.Sprintf("%X", words))
+		found := s.query(conn, "SELECT t, b FROM {{t}} WHERE t = ? AND id = ?", text(words), integer(int64(i)))
+		s.equal(lines(found), words+"|\x00\xff"+words)
 	}
-	s.holds("SELECT "+fill(s.engine.hex, "t")+" FROM t ORDER BY id", want...)
+	if s.engine.hex != "" {
+		s.holds("SELECT "+fill(s.engine.hex, "t")+" FROM {{t}} ORDER BY id", want...)
+	}
 
-	// Empty values may have nil bytes, and are not NULL for that.
-	s.exec(conn, "INSERT INTO t VALUES (?, ?, ?, ?, ?, ?)", integer(-1<<63), record.Value{Kind: record.String},
-		record.Value{Kind: record.Bytes}, float(0.30000000000000004), decimal("-12.25"), date(1969, 12, 31))
-	s.exec(conn, "INSERT INTO t VALUES (-1, ?, ?, ?, ?, ?)", null, null, null, null, null)
-	s.holds("SELECT id FROM t WHERE length(t) = 0 AND length(b) = 0 AND f = 0.30000000000000004e0 AND d = -12.25 AND day = '1969-12-31'", "-9223372036854775808")
-	s.holds("SELECT * FROM t WHERE id = -1", "-1|NULL|NULL|NULL|NULL|NULL")
+	s.exec(conn, "INSERT INTO {{t}} (id, f, d, due) VALUES (?, ?, ?, ?)", integer(-1<<63), float(0.30000000000000004), decimal("-12.25"), date(1969, 12, 31))
+	s.holds("SELECT id FROM {{t}} WHERE f = 0.30000000000000004{{EXACT}} AND d = -12.25 AND due = {{DAY}}'1969-12-31'", "-9223372036854775808")
+	s.exec(conn, "INSERT INTO {{t}} VALUES (-1, ?, ?, ?, ?, ?)", null, null, null, null, null)
+	s.holds("SELECT * FROM {{t}} WHERE id = -1", "-1|NULL|NULL|NULL|NULL|NULL")
+	if !s.server.EmptyIsNull {
+		// Empty values may have nil bytes, and are not NULL for that.
+		s.exec(conn, "INSERT INTO {{t}} (id, t, b) VALUES (-2, ?, ?)", record.Value{Kind: record.String}, record.Value{Kind: record.Bytes})
+		s.holds("SELECT id FROM {{t}} WHERE id < 0 AND {{SIZE}}(t) = 0 AND {{SIZE}}(b) = 0", "-2")
+	}
 
-	s.equal(lines(s.query(conn, "SELECT '?', 'it''s ?', id /* ? */ FROM t -- ?\n WHERE id = ?", integer(1))), "?|it's ?|1")
-	s.equal(lines(s.query(conn, "SELECT '??'")), "??")
+	s.equal(lines(s.query(conn, "SELECT '?' a, 'it''s ?' b, id /* ? */ FROM {{t}} -- ?\n WHERE id = ?", integer(1))), "?|it's ?|1")
+	s.equal(lines(s.query(conn, "SELECT '??'{{DUAL}}")), "??")
 	for _, args := range [][]record.Value{{integer(1)}, {integer(1), integer(2), integer(3)}} {
-		_, err := s.tryQuery(conn, "SELECT id FROM t WHERE id IN (?, ?)", args...)
+		_, err := s.tryQuery(conn, "SELECT id FROM {{t}} WHERE id IN (?, ?)", args...)
 		s.fails(err, dialect.BadStatement)
 	}
 }

@@ -1,19 +1,16 @@
-package dialecttest
+package conformance
 
 import "math"
 
 // sqliteExact shows a value's class and all its bytes, and is not a date to the driver.
 const sqliteExact = "typeof(@) || hex(@) || quote(@)"
 
+func init() { engines["sqlite"] = &sqliteEngine }
+
 var sqliteEngine = engine{
-	quote:      `"`,
-	hex:        "CASE WHEN @ IS NOT NULL THEN hex(@) END",
-	largeText:  "TEXT",
-	largeBytes: "BLOB",
-	identity:   "INTEGER PRIMARY KEY",
-	deferred:   "DEFERRABLE INITIALLY DEFERRED",
-	slow:       "WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM endless) SELECT count(*) FROM endless",
-	failing:    "SELECT json(CASE WHEN n < 900 THEN n ELSE '{' END) FROM numbers",
+	hex:     "CASE WHEN @ IS NOT NULL THEN hex(@) END",
+	slow:    "WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM endless) SELECT count(*) FROM endless",
+	failing: "SELECT json(CASE WHEN n < 900 THEN n ELSE '{' END) FROM {{numbers}}",
 	types: []typeCase{
 		{sql: "INTEGER", show: sqliteExact, cells: []cell{
 			{"-9223372036854775808", integer(math.MinInt64)}, {"9223372036854775807", integer(math.MaxInt64)},

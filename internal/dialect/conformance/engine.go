@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"cmp"
@@ -8,33 +8,35 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
 )
 
-// engine is what the suite must know about a database.
+// engine is what the suite must know about a database. Its SQL may hold {{WORD}} and {{table}}.
 type engine struct {
 	// prelude goes before statements that store the literals below.
 	prelude  string
 	types    []typeCase
 	refusals []refusal
 	keys     []keyCase
-	// quote is the mark around a name.
-	quote string
-	// hex spells the bytes of the text @ in upper case.
+	// words replace those of sharedWords.
+	words map[string]string
+	// hex spells the bytes of the text @ in UTF-8, in upper case. It may be empty.
 	hex string
-	// largeText and largeBytes are types without a small limit.
-	largeText, largeBytes string
-	// identity defines a key that the server generates.
-	identity string
-	// deferred ends a foreign key that waits for the commit, where there is one.
-	deferred string
 	// slow takes minutes to give its one row, and brief a second.
 	slow, brief string
-	// failing gives rows of the table numbers, and then an error.
+	// failing gives rows of the table {{numbers}}, and then an error.
 	failing string
+	// settle is how old a table must be for a snapshot to read it.
+	settle time.Duration
+	// own has the checks of what only this engine has, by name. It may be nil.
+	own map[string]func(*suite)
+
+	// The rest is only for tests, whose user is an ordinary one. Each may be empty.
+
 	// denied reads what the user may not.
 	denied string
-	// viewGrant gives the user @ the right to share a snapshot, where one is needed.
+	// viewGrant gives the user @ the right to share a snapshot.
 	viewGrant string
 	// cipher shows the connection's TLS cipher.
 	cipher string
@@ -44,10 +46,30 @@ type engine struct {
 	oneConnection string
 }
 
+// sharedWords are the parts of the suite's SQL that some engines spell otherwise.
+var sharedWords = map[string]string{
+	// Both integers are read as an Int, and {{BIGINT}} holds all 64 bits, in any kind.
+	"INT": "INT", "BIGINT": "BIGINT", "DOUBLE": "DOUBLE PRECISION",
+	// {{SHORT}} has nine characters. {{PHRASE}} and {{OCTETS}} hold a hundred or more, of any kind, and can be compared.
+	"SHORT": "VARCHAR(9)", "PHRASE": "TEXT", "OCTETS": "BLOB",
+	// These have no small limit. {{SIZE}} is the function that counts the bytes of {{BYTES}}.
+	"TEXT": "TEXT", "BYTES": "BLOB", "SIZE": "octet_length",
+	// {{IDENTITY}} defines a key that the server generates, and {{AREA}} a column that it computes from w.
+	"IDENTITY": "INTEGER PRIMARY KEY", "AREA": "INT GENERATED ALWAYS AS (w * w) STORED",
+	// {{DEFERRED}} ends a foreign key that waits for the commit, where there is one.
+	"DEFERRED": "DEFERRABLE INITIALLY DEFERRED",
+	// {{DUAL}} ends a query of no table, {{PAST_LOCKS}} follows a table whose locked
+	// rows are to be passed over, and {{PURGE}} ends a DROP TABLE.
+	"DUAL": "", "PAST_LOCKS": "", "PURGE": "",
+	// {{EXACT}} ends a literal that is to be a double, and {{DAY}} goes before that of a date.
+	"EXACT": "e0", "DAY": "",
+}
+
 // fill puts s in the place of each @. An empty pattern is "@".
 func fill(pattern, s string) string { return strings.ReplaceAll(cmp.Or(pattern, "@"), "@", s) }
 
-var engines = map[string]*engine{"postgres": &postgresEngine, "mysql": &mysqlEngine, "sqlite": &sqliteEngine}
+// engines is by dialect.Syntax.Engine. Each engine's file adds its own.
+var engines = map[string]*engine{}
 
 // typeCase is a column type at its edges. NULL is added to each.
 type typeCase struct {
@@ -58,7 +80,8 @@ type typeCase struct {
 	// respells marks a type that reads text by rules of its own, and twin one
 	// that stores values just as an earlier type does.
 	respells, twin bool
-	mariaDBOnly    bool
+	// on, if it is not nil, tells the servers that have the type.
+	on func(schema.Server) bool
 }
 
 // cell is a literal and the value that reading it gives.
@@ -75,9 +98,10 @@ type refusal struct {
 
 // keyCase is a key of one or more columns, and rows whose keys all differ.
 type keyCase struct {
+	// setup makes what the types need. A server that refuses it is spared the case.
 	setup       string
 	types, rows []string
-	mariaDBOnly bool
+	on          func(schema.Server) bool
 }
 
 var (

@@ -1,21 +1,20 @@
-package dialecttest
+package conformance
 
 import (
 	"math"
 
+	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
 )
 
+func init() { engines["postgres"] = &postgresEngine }
+
 var postgresEngine = engine{
-	quote:         `"`,
+	words:         map[string]string{"BYTES": "bytea", "OCTETS": "bytea", "IDENTITY": "int GENERATED ALWAYS AS IDENTITY PRIMARY KEY"},
 	hex:           "upper(encode(convert_to(@, 'UTF8'), 'hex'))",
-	largeText:     "text",
-	largeBytes:    "bytea",
-	identity:      "int GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
-	deferred:      "DEFERRABLE INITIALLY DEFERRED",
 	slow:          "SELECT 1 FROM pg_sleep(600)",
 	brief:         "SELECT 1 FROM pg_sleep(1)",
-	failing:       "SELECT 1 / (900 - n) FROM numbers",
+	failing:       "SELECT 1 / (900 - n) FROM {{numbers}}",
 	denied:        "SELECT * FROM pg_authid",
 	oneConnection: "ALTER ROLE @ CONNECTION LIMIT 1",
 	cipher:        "SELECT cipher FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
@@ -43,8 +42,9 @@ var postgresEngine = engine{
 		{sql: "numeric(2,2)", cells: []cell{{"0.99", decimal("0.99")}, {"-0.01", decimal("-0.01")}}},
 		{sql: "numeric", cells: []cell{
 			{"0.5", decimal("0.5")}, {"1.500", decimal("1.500")}, {"1e40", decimal("10000000000000000000000000000000000000000")},
-			{"1e-40", decimal("0.0000000000000000000000000000000000000001")}, {"'NaN'", text("NaN")}, {"'-Infinity'", text("-Infinity")},
+			{"1e-40", decimal("0.0000000000000000000000000000000000000001")}, {"'NaN'", text("NaN")},
 		}},
+		{sql: "decimal", twin: true, on: func(server schema.Server) bool { return server.Major >= 14 }, cells: []cell{{"'-Infinity'", text("-Infinity")}}},
 		{sql: "text", cells: textCells("convert_from('\\x", "', 'UTF8')")},
 		{sql: "varchar(3)", cells: []cell{{"'😀é中'", text("😀é中")}, {"'a  '", text("a  ")}}},
 		{sql: "char(3)", cells: []cell{{"'abc'", text("abc")}, {"'a'", anyForm}, {"''", anyForm}}},
@@ -100,8 +100,8 @@ var postgresEngine = engine{
 		{types: []string{"bigint"}, rows: integerKeys},
 		{types: []string{"text", "int"}, rows: wordKeys},
 		{
-			setup: "CREATE COLLATION ignoring (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
-			types: []string{"varchar(9) COLLATE ignoring", "int"}, rows: wordKeys,
+			setup: "CREATE COLLATION {{collation_ignoring}} (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+			types: []string{"varchar(9) COLLATE {{collation_ignoring}}", "int"}, rows: wordKeys,
 		},
 		{types: []string{"text"}, rows: []string{`'a\'`, `'a\\'`, `E'a\n'`, "'a'", "'a '", "'${x}'"}},
 		{types: []string{"char(3)"}, rows: []string{"'a'", "'ab'", "'abc'", "''"}},

@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 	"github.com/levada-flow/levada/internal/schema"
 )
 
-func onPostgres(t *testing.T) *suite { return newSuite(t, dbtest.Postgres(t)) }
+func onPostgres(t *testing.T) *owned { return own(t, dbtest.Postgres(t)) }
 
 func TestPostgresURLs(t *testing.T) {
 	s := onPostgres(t)
@@ -76,12 +76,12 @@ func TestPostgresSettingsDoNotMatter(t *testing.T) {
 
 func TestPostgresEncodings(t *testing.T) {
 	owner := dbtest.Postgres(t)
-	in := func(encoding string) *suite {
+	in := func(encoding string) *owned {
 		db := *owner
 		db.Name += "_" + strings.ToLower(encoding)
 		db.URL += "_" + strings.ToLower(encoding)
 		owner.AdminExec(t, fmt.Sprintf("CREATE DATABASE %s OWNER %s ENCODING %s TEMPLATE template0", db.Name, db.User, encoding))
-		s := newSuite(t, &db)
+		s := own(t, &db)
 		s.setUp(`CREATE TABLE "é" (v varchar(3), j jsonb); CREATE TABLE spelled (v varchar(3), a text[])`)
 		return s
 	}
@@ -114,7 +114,7 @@ func TestPostgresTypesOfOnesOwn(t *testing.T) {
 	for table, width := range map[string]int{"packed": 3, "spelled": 8} {
 		s.setUp("CREATE TABLE %s2 (LIKE %[1]s)", table)
 		s.load(table+"2", dialect.Insert, nil, s.extract("TABLE "+table))
-		s.holds("TABLE "+table+"2", s.plain.Rows(s, "TABLE "+table)...)
+		s.holds("TABLE "+table+"2", s.plain.Rows(s.t, "TABLE "+table)...)
 		for _, bad := range []record.Row{
 			{text("SAD"), integer(1)}, {null, decimal("1.005")}, {null, integer(-1)}, {null, null}, {null, integer(1), text("abc ")},
 		} {
@@ -171,7 +171,7 @@ func TestPostgresNoticesSwallowedRows(t *testing.T) {
 
 func TestPostgresRowSecurityHidesNothing(t *testing.T) {
 	s := onPostgres(t)
-	s.plain.AdminExec(s, `CREATE TABLE t (k int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (100, 'hidden');
+	s.plain.AdminExec(s.t, `CREATE TABLE t (k int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (100, 'hidden');
 		ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON t USING (k < 10); GRANT ALL ON t TO PUBLIC`)
 	for _, from := range []readable{s.db, s.view(s.db, 1)} {
 		_, err := s.tryQuery(s.reader(from), "TABLE t")
@@ -184,7 +184,7 @@ func TestPostgresRowSecurityHidesNothing(t *testing.T) {
 		_, err := s.tryLoad(conn, s.plan(conn, "t", statement, 0), rowsOf(pair(100, "b")))
 		s.mentions(err, cause, "row-level security")
 	}
-	s.plain.AdminExec(s, "ALTER ROLE "+s.plain.User+" BYPASSRLS")
+	s.plain.AdminExec(s.t, "ALTER ROLE "+s.plain.User+" BYPASSRLS")
 	s.equal(lines(s.query(s.reader(s.db), "TABLE t ORDER BY k")), "1|a", "2|b", "100|hidden")
 }
 
@@ -217,9 +217,9 @@ func TestPostgresCauses(t *testing.T) {
 
 func TestPostgresInsertNeedsNoOtherRight(t *testing.T) {
 	s := onPostgres(t)
-	s.plain.AdminExec(s, "CREATE TABLE t (k int, v text); GRANT INSERT ON t TO PUBLIC; REVOKE TEMPORARY ON DATABASE "+s.plain.Name+" FROM PUBLIC, "+s.plain.User)
+	s.plain.AdminExec(s.t, "CREATE TABLE t (k int, v text); GRANT INSERT ON t TO PUBLIC; REVOKE TEMPORARY ON DATABASE "+s.plain.Name+" FROM PUBLIC, "+s.plain.User)
 	s.load("t", dialect.Insert, nil, rowsOf(pair(1, "a")))
-	s.equal(s.plain.Admin().Rows(s, "TABLE t"), "1|a")
+	s.equal(s.plain.Admin().Rows(s.t, "TABLE t"), "1|a")
 }
 
 func TestPostgresSchemas(t *testing.T) {
@@ -241,7 +241,7 @@ func TestPostgresCatalogueThatIsNotUTF8(t *testing.T) {
 	db := *owner
 	db.Name, db.URL = db.Name+"_ascii", db.URL+"_ascii"
 	owner.AdminExec(t, fmt.Sprintf("CREATE DATABASE %s OWNER %s ENCODING SQL_ASCII TEMPLATE template0", db.Name, db.User))
-	s := newSuite(t, &db)
+	s := own(t, &db)
 	s.setUp(`CREATE TABLE "é€😀" (v int)`)
 	conn := s.reader(s.db)
 	for ddl, where := range map[string]string{

@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"slices"
@@ -8,13 +8,13 @@ import (
 )
 
 func TestAnotherEngineListsOnlyTheSupportsThatAreLost(t *testing.T) {
-	from := newSuite(t, dbtest.Postgres(t))
+	from := own(t, dbtest.Postgres(t))
 	from.plain.Exec(t, `CREATE TYPE mood AS ENUM ('low'); CREATE TYPE idle AS ENUM ('x'); CREATE DOMAIN age AS int; CREATE SEQUENCE tickets;
 		CREATE TABLE t (id serial PRIMARY KEY, m mood, a age)`)
 	catalogue, err := from.reader(from.db).Catalogue(t.Context(), nil)
 	from.must(err)
 	dbtest.Each(t, func(t *testing.T, target *dbtest.Database) {
-		to, want := newSuite(t, target), []string{"type public.idle", "sequence public.tickets"}
+		to, want := own(t, target), []string{"type public.idle", "sequence public.tickets"}
 		if target.Engine == "postgres" {
 			want = nil
 		}

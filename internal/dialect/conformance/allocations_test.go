@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"io"
@@ -16,7 +16,7 @@ import (
 func TestRowsCostNoAllocation(t *testing.T) {
 	const count = 2000
 	dbtest.EachServer(t, func(t *testing.T, db *dbtest.Database) {
-		s := newSuite(t, db)
+		s := own(t, db)
 		check := func(what string, work func()) {
 			if allocations := testing.AllocsPerRun(1, work); allocations > count/2 {
 				s.Errorf("%s %d rows made %.0f allocations", what, count, allocations)
@@ -49,7 +49,7 @@ func TestRowsCostNoAllocation(t *testing.T) {
 			rows, err := conn.Query(s.Context(), "SELECT * FROM t")
 			s.must(err)
 			if err := readUntilError(rows); err != io.EOF { //nolint:errorlint // only the bare error is the end
-				s.Fatal(err)
+				t.Fatal(err)
 			}
 		})
 	})

@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"errors"
@@ -13,19 +13,19 @@ import (
 )
 
 // throughProxy makes the suite's database one whose connections can be broken.
-func (s *suite) throughProxy(options dialect.Options) *dbtest.Proxy {
-	proxy := s.plain.Proxy(s)
+func (s *owned) throughProxy(options dialect.Options) *dbtest.Proxy {
+	proxy := s.plain.Proxy(s.t)
 	s.db = s.connect(proxy.URL, options)
 	return proxy
 }
 
-func testPassword(s *suite) {
+func testPassword(s *owned) {
 	const wrong = "not-the-password"
 	db := s.connect(strings.Replace(s.plain.URL, ":"+s.plain.Password+"@", ":"+wrong+"@", 1), dialect.Options{})
 	conn, err := db.Reader(s.Context())
 	if err == nil {
 		conn.Release()
-		s.Fatal("a wrong password was let in")
+		s.Fatalf("a wrong password was let in")
 	}
 	s.fails(err, dialect.Unusable)
 	if strings.Contains(err.Error(), wrong) {
@@ -34,13 +34,13 @@ func testPassword(s *suite) {
 }
 
 // testCutStream cuts at each byte of a few rows, so also between two of them.
-func testCutStream(s *suite) {
+func testCutStream(s *owned) {
 	s.numbers()
 	proxy := s.throughProxy(dialect.Options{})
 	for cut := range int64(24) {
 		conn := s.reader(s.db)
 		proxy.CutAfter(4000 + cut)
-		rows, err := conn.Query(s.Context(), "SELECT n FROM numbers")
+		rows, err := conn.Query(s.Context(), s.sql("SELECT n FROM {{numbers}}"))
 		if err == nil {
 			s.fails(readUntilError(rows), dialect.Transient)
 			_, err = rows.Read()
@@ -51,8 +51,8 @@ func testCutStream(s *suite) {
 	}
 }
 
-func testCutLoad(s *suite) {
-	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9))")
+func testCutLoad(s *owned) {
+	s.setUp("CREATE TABLE {{t}} (k {{INT}} PRIMARY KEY, v {{SHORT}})")
 	proxy := s.throughProxy(dialect.Options{})
 	for statement, keys := range map[dialect.Statement][]int{dialect.Insert: nil, dialect.Upsert: {0}} {
 		conn := s.begin()
@@ -62,46 +62,46 @@ func testCutLoad(s *suite) {
 		s.fails(err, dialect.Transient)
 		s.fails(conn.Commit(s.Context()), dialect.Transient)
 		conn.Release()
-		s.holds("SELECT count(*) FROM t", "0")
+		s.holds("SELECT count(*) FROM {{t}}", "0")
 	}
 }
 
-func testCutCommit(s *suite) {
-	s.setUp("CREATE TABLE t (k INT PRIMARY KEY)")
+func testCutCommit(s *owned) {
+	s.setUp("CREATE TABLE {{t}} (k {{INT}} PRIMARY KEY)")
 	proxy := s.throughProxy(dialect.Options{})
 	for k, moment := range []dbtest.Moment{dbtest.BeforeCommit, dbtest.AfterCommit} {
 		conn := s.begin()
-		s.exec(conn, "INSERT INTO t VALUES (?)", integer(int64(k)))
+		s.exec(conn, "INSERT INTO {{t}} VALUES (?)", integer(int64(k)))
 		proxy.CutAtCommit(1, moment)
 		s.fails(conn.Commit(s.Context()), dialect.Transient)
 		conn.Release()
 	}
-	s.holds("SELECT k FROM t", "1")
+	s.holds("SELECT k FROM {{t}}", "1")
 	s.works()
 }
 
 // testStall tells a server that is at work from a connection that has died.
-func testStall(s *suite) {
+func testStall(s *owned) {
 	s.numbers()
 	proxy := s.throughProxy(dialect.Options{StallTimeout: 400 * time.Millisecond})
 	conn := s.begin()
 	s.equal(lines(s.query(conn, s.engine.brief)), "1")
-	s.exec(conn, "DELETE FROM numbers WHERE n = 1")
+	s.exec(conn, "DELETE FROM {{numbers}} WHERE n = 1")
 	proxy.Stall()
 	s.fails(s.await(background(func() error {
 		defer conn.Release()
-		_, err := s.tryQuery(conn, "SELECT n FROM numbers")
+		_, err := s.tryQuery(conn, "SELECT n FROM {{numbers}}")
 		return err
 	})), dialect.Transient)
 	// The dead connection's locks must not outlast it.
-	s.must(s.await(s.transact("DELETE FROM numbers WHERE n = 1")))
+	s.must(s.await(s.transact("DELETE FROM {{numbers}} WHERE n = 1")))
 }
 
 // testStallInMidWork wants the dead connection's locks gone, although the
 // server never sees it close.
-func testStallInMidWork(s *suite) {
+func testStallInMidWork(s *owned) {
 	s.numbers()
-	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9))")
+	s.setUp("CREATE TABLE {{t}} (k {{INT}} PRIMARY KEY, v {{SHORT}})")
 	load := func(rows int) func(dialect.Conn, *dbtest.Proxy) error {
 		return func(conn dialect.Conn, proxy *dbtest.Proxy) error {
 			load := s.plan(conn, "t", dialect.Insert)
@@ -123,42 +123,46 @@ func testStallInMidWork(s *suite) {
 			return conn.Commit(s.Context())
 		},
 	} {
-		s.run(name, func(s *suite) {
+		s.sub(name, func(s *owned) {
 			proxy := s.throughProxy(dialect.Options{StallTimeout: 200 * time.Millisecond})
 			conn := s.begin()
-			s.exec(conn, "INSERT INTO t VALUES (-1, '')")
+			s.exec(conn, "INSERT INTO {{t}} VALUES (-1, 'x')")
 			s.mentions(s.await(background(func() error { return work(conn, proxy) })), dialect.Transient, "stalled")
-			s.must(s.await(background(func() error { return s.plain.Run("BEGIN; INSERT INTO t VALUES (-1, ''); ROLLBACK") })))
+			s.must(s.await(background(func() error { return s.trySetUp("INSERT INTO {{t}} VALUES (-1, 'x')", "DELETE FROM {{t}}") })))
 		})
 	}
 }
 
 // testSlowClient wants no stall seen in a silence that is ours.
-func testSlowClient(s *suite) {
-	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9))")
+func testSlowClient(s *owned) {
+	s.setUp("CREATE TABLE {{t}} (k {{INT}} PRIMARY KEY, v {{SHORT}})")
 	s.db = s.connect(s.plain.URL, dialect.Options{StallTimeout: 400 * time.Millisecond})
 	s.load("t", dialect.Insert, nil, generate(2, io.EOF, func(i int) record.Row {
 		time.Sleep(time.Duration(i) * time.Second)
 		return pair(i, "x")
 	}))
-	s.holds("SELECT count(*) FROM t", "2")
+	s.holds("SELECT count(*) FROM {{t}}", "2")
 }
 
 // testOrphan loses a connection in a way that the server cannot notice.
-func testOrphan(s *suite) {
+func testOrphan(s *owned) {
 	s.numbers()
 	proxy := s.throughProxy(dialect.Options{})
 	conn := s.begin()
-	s.exec(conn, "DELETE FROM numbers WHERE n = 1")
+	s.exec(conn, "DELETE FROM {{numbers}} WHERE n = 1")
 	proxy.Strand()
 	s.fails(conn.Commit(s.Context()), dialect.Transient)
 	conn.Release()
-	s.must(s.await(s.transact("DELETE FROM numbers WHERE n = 1")))
+	s.must(s.await(s.transact("DELETE FROM {{numbers}} WHERE n = 1")))
 }
 
 // testFullServer wants a slow query left alone when there is no room to ask about it.
-func testFullServer(s *suite) {
-	s.plain.AdminExec(s, fill(s.engine.oneConnection, s.plain.User))
+func testFullServer(s *owned) {
+	if s.engine.oneConnection == "" {
+		s.Skipf("the server has no limit of connections for one user")
+	}
+	s.must(s.db.Close())
+	s.grant(s.engine.oneConnection)
 	s.db = s.connect(s.plain.URL, dialect.Options{StallTimeout: 200 * time.Millisecond})
 	s.equal(lines(s.query(s.reader(s.db), s.engine.brief)), "1")
 	_, err := s.db.Reader(s.Context())
@@ -166,17 +170,17 @@ func testFullServer(s *suite) {
 }
 
 // count leases a reader for one query.
-func (s *suite) count(from readable) ([]string, error) {
+func (s *owned) count(from readable) ([]string, error) {
 	conn, err := from.Reader(s.Context())
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Release()
-	rows, err := s.tryQuery(conn, "SELECT count(*) FROM numbers")
+	rows, err := s.tryQuery(conn, "SELECT count(*) FROM {{numbers}}")
 	return lines(rows), err
 }
 
-func testReconnection(s *suite) {
+func testReconnection(s *owned) {
 	s.numbers()
 	proxy := s.throughProxy(dialect.Options{})
 	for _, conn := range []dialect.Conn{s.reader(s.db), s.reader(s.db)} {
@@ -197,13 +201,13 @@ func testReconnection(s *suite) {
 	conn := s.begin()
 	proxy.Cut()
 	for range 2 {
-		_, err := conn.Exec(s.Context(), "DELETE FROM numbers")
+		_, err := conn.Exec(s.Context(), s.sql("DELETE FROM {{numbers}}"))
 		s.fails(err, dialect.Transient)
 	}
-	s.holds("SELECT count(*) FROM numbers", "1000")
+	s.holds("SELECT count(*) FROM {{numbers}}", "1000")
 }
 
-func testLostView(s *suite) {
+func testLostView(s *owned) {
 	s.numbers()
 	proxy := s.throughProxy(dialect.Options{})
 	view := s.view(s.db, 2)
@@ -211,7 +215,7 @@ func testLostView(s *suite) {
 	s.must(err)
 	s.equal(got, "1000")
 	proxy.Cut()
-	s.setUp("DELETE FROM numbers")
+	s.setUp("DELETE FROM {{numbers}}")
 	s.must(s.await(background(func() error {
 		for {
 			// Until the server notices the cut, it may still lend the snapshot.

@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"cmp"
@@ -83,7 +83,7 @@ var commonTypes = []commonType{
 
 // createCommon makes a table with a column of each common type. Filled, it has
 // every value and a row of NULLs.
-func (s *suite) createCommon(name string, filled bool) {
+func (s *owned) createCommon(name string, filled bool) {
 	engine, height := s.plain.Engine, 0
 	definitions := []string{"id INT PRIMARY KEY"}
 	for i, c := range commonTypes {
@@ -109,11 +109,10 @@ func (s *suite) createCommon(name string, filled bool) {
 // filled from its own literals.
 func TestCopyInEveryDirection(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, source *dbtest.Database) {
-		from := newSuite(t, source)
+		from := own(t, source)
 		from.createCommon("original", true)
 		dbtest.Each(t, func(t *testing.T, target *dbtest.Database) {
-			from, to := *from, newSuite(t, target)
-			from.T = t
+			from, to := from.within(t), own(t, target)
 			to.createCommon("expected", true)
 			to.createCommon("copied", false)
 			to.load("copied", dialect.Insert, nil, from.extract("SELECT * FROM original"))
@@ -133,7 +132,7 @@ func TestCopyInEveryDirection(t *testing.T) {
 
 func TestSQLiteBooleansMayBeWords(t *testing.T) {
 	dbtest.EachServer(t, func(t *testing.T, target *dbtest.Database) {
-		from, to := newSuite(t, dbtest.SQLite(t)), newSuite(t, target)
+		from, to := own(t, dbtest.SQLite(t)), own(t, target)
 		from.setUp("CREATE TABLE original (n INT, v BOOLEAN); INSERT INTO original VALUES (1, 't'), (2, 'f'), (3, 'true'), (4, 0)")
 		to.setUp("CREATE TABLE copied (n INT, v BOOLEAN)")
 		to.load("copied", dialect.Insert, nil, from.extract("SELECT * FROM original"))
@@ -145,11 +144,10 @@ func TestBitStringsKeepTheirBits(t *testing.T) {
 	dbtest.EachServer(t, func(t *testing.T, source *dbtest.Database) {
 		const filled = `CREATE TABLE %s (v BIT(8), w BIT(64)); INSERT INTO %[1]s VALUES (B'00000010', X'0000000000000002'),
 			(B'00001010', X'8000000000000000'), (B'01100101', X'8AC7230489E80000'), (B'11111111', X'FFFFFFFFFFFFFFFF')`
-		from := newSuite(t, source)
+		from := own(t, source)
 		from.setUp(filled, "original")
 		dbtest.EachServer(t, func(t *testing.T, target *dbtest.Database) {
-			from, to := *from, newSuite(t, target)
-			from.T = t
+			from, to := from.within(t), own(t, target)
 			to.setUp(filled+"; CREATE TABLE copied (v BIT(8), w BIT(64))", "expected")
 			to.load("copied", dialect.Insert, nil, from.extract("SELECT * FROM original"))
 			to.holds("SELECT * FROM copied ORDER BY v", target.Rows(t, "SELECT * FROM expected ORDER BY v")...)

@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"errors"
@@ -13,9 +13,9 @@ import (
 func pair(key int, v string) record.Row { return record.Row{integer(int64(key)), text(v)} }
 
 func testStatements(s *suite) {
-	s.setUp(`CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9)); CREATE TABLE bare (k INT PRIMARY KEY);
-		CREATE TABLE loose (v VARCHAR(9), a INT, b INT)`)
-	const all = "SELECT k, v FROM t ORDER BY k"
+	s.setUp(`CREATE TABLE {{t}} (k {{INT}} PRIMARY KEY, v {{SHORT}}); CREATE TABLE {{bare}} (k {{INT}} PRIMARY KEY);
+		CREATE TABLE {{loose}} (v {{SHORT}}, a {{INT}}, b {{INT}})`)
+	const all = "SELECT k, v FROM {{t}} ORDER BY k"
 	key := []int{0}
 	s.load("t", dialect.Insert, nil, rowsOf(pair(1, "a"), pair(2, "b")))
 	s.load("t", dialect.Upsert, key, rowsOf(pair(2, "early"), pair(3, "early"), pair(3, "last"), pair(2, "last"), pair(1, "a")))
@@ -24,7 +24,7 @@ func testStatements(s *suite) {
 	s.holds(all, "1|a", "2|last", "3|last", "4|first")
 	s.load("t", dialect.Update, key, rowsOf(pair(1, "early"), pair(9, "absent"), pair(1, "last"), record.Row{integer(2), null}, pair(3, "last")))
 	s.holds(all, "1|last", "2|NULL", "3|last", "4|first")
-	s.load("t", dialect.Delete, key, rowsOf(pair(1, "whatever"), pair(9, "absent"), pair(1, "again"), pair(4, "")))
+	s.load("t", dialect.Delete, key, rowsOf(pair(1, "whatever"), pair(9, "absent"), pair(1, "again"), pair(4, "any")))
 	s.load("t", dialect.Insert, nil, rowsOf())
 	for _, statement := range []dialect.Statement{dialect.Upsert, dialect.InsertIgnore, dialect.Update, dialect.Delete} {
 		s.load("t", statement, key, rowsOf())
@@ -34,25 +34,25 @@ func testStatements(s *suite) {
 	// A table may be nothing but its key.
 	s.load("bare", dialect.Upsert, key, rowsOf(record.Row{integer(1)}, record.Row{integer(1)}))
 	s.load("bare", dialect.InsertIgnore, key, rowsOf(record.Row{integer(1)}, record.Row{integer(2)}))
-	s.holds("SELECT k FROM bare ORDER BY k", "1", "2")
+	s.holds("SELECT k FROM {{bare}} ORDER BY k", "1", "2")
 
 	// Keys need not come first, be unique or have a value.
 	row := func(v string, a, b record.Value) record.Row { return record.Row{text(v), a, b} }
 	one, two := integer(1), integer(2)
 	s.load("loose", dialect.Insert, nil, rowsOf(row("a", one, null), row("a", one, null), row("b", one, two), row("c", null, null), row("d", two, one)))
 	s.load("loose", dialect.Update, []int{2, 1}, rowsOf(row("x", one, null), row("y", two, one)))
-	s.load("loose", dialect.Delete, []int{1, 2}, rowsOf(row("", null, null)))
-	s.holds("SELECT * FROM loose ORDER BY v", "b|1|2", "x|1|NULL", "x|1|NULL", "y|2|1")
+	s.load("loose", dialect.Delete, []int{1, 2}, rowsOf(row("any", null, null)))
+	s.holds("SELECT * FROM {{loose}} ORDER BY v", "b|1|2", "x|1|NULL", "x|1|NULL", "y|2|1")
 }
 
 // testLongLoads keeps the rules of order across the batches of a dialect.
 func testLongLoads(s *suite) {
-	s.setUp("CREATE TABLE t (k INT PRIMARY KEY, v VARCHAR(9))")
+	s.setUp("CREATE TABLE {{t}} (k {{INT}} PRIMARY KEY, v {{SHORT}})")
 	const keys, rounds = 700, 3
 	cycle := func(count, offset int) sourceFunc {
 		return generate(count, io.EOF, func(i int) record.Row { return pair(i%keys, strconv.Itoa(offset+i/keys)) })
 	}
-	const summary = "SELECT v, count(*) FROM t GROUP BY v"
+	const summary = "SELECT v, count(*) FROM {{t}} GROUP BY v"
 	s.load("t", dialect.InsertIgnore, []int{0}, cycle(keys*rounds, 0))
 	s.holds(summary, "0|700")
 	s.load("t", dialect.Upsert, []int{0}, cycle(keys*rounds, 10))
@@ -60,19 +60,20 @@ func testLongLoads(s *suite) {
 	s.load("t", dialect.Update, []int{0}, cycle(keys*rounds, 20))
 	s.holds(summary, "22|700")
 	s.load("t", dialect.Delete, []int{0}, cycle(keys-1, 0))
-	s.holds("SELECT k FROM t", "699")
+	s.holds("SELECT k FROM {{t}}", "699")
 	s.load("t", dialect.Insert, nil, generate(10_000, io.EOF, func(i int) record.Row { return pair(keys+i, "x") }))
-	s.holds("SELECT count(*), max(k) FROM t WHERE v = 'x'", "10000|10699")
+	s.holds("SELECT count(*), max(k) FROM {{t}} WHERE v = 'x'", "10000|10699")
 }
 
 // testLoadFaults wants each fault reported with its cause, nothing of the load
 // kept, and the transaction still good.
 func testLoadFaults(s *suite) {
-	s.setUp(`CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1);
-		CREATE TABLE t (k INT PRIMARY KEY, n INT CHECK (n > 0), up INT, FOREIGN KEY (up) REFERENCES parent (id) %s);
-		INSERT INTO t VALUES (1, 1, 1), (2, 1, 1);
-		CREATE TABLE needy (k INT PRIMARY KEY, needed INT NOT NULL);
-		CREATE TABLE coded (k INT PRIMARY KEY, code VARCHAR(9) UNIQUE); INSERT INTO coded VALUES (1, 'a'), (2, 'b')`, s.engine.deferred)
+	s.setUp(`CREATE TABLE {{parent}} (id {{INT}} PRIMARY KEY); INSERT INTO {{parent}} VALUES (1);
+		CREATE TABLE {{t}} (k {{INT}} PRIMARY KEY, n {{INT}} CHECK (n > 0), up {{INT}}, FOREIGN KEY (up) REFERENCES {{parent}} (id) {{DEFERRED}});
+		%s;
+		CREATE TABLE {{needy}} (k {{INT}} PRIMARY KEY, needed {{INT}} NOT NULL);
+		CREATE TABLE {{coded}} (k {{INT}} PRIMARY KEY, code {{SHORT}} UNIQUE); %s`,
+		insert("t", "1, 1, 1", "2, 1, 1"), insert("coded", "1, 'a'", "2, 'b'"))
 	row := func(k, n, up int64) record.Row { return record.Row{integer(k), integer(n), integer(up)} }
 	conn := s.begin()
 	try := func(load dialect.Load, rows ...record.Row) error {
@@ -111,14 +112,14 @@ func testLoadFaults(s *suite) {
 	s.fails(s.loadAlone("t", rowsOf(row(3, 1, 1), row(1, 1, 1))), dialect.Duplicate)
 	s.fails(s.loadAlone("t", rowsOf(row(3, 1, 1), row(4, -1, 1))), dialect.BadData)
 	s.fails(s.loadAlone("t", rowsOf(row(3, 1, 1), row(4, 1, 99))), dialect.BadData)
-	s.holds("SELECT * FROM t ORDER BY k", "1|1|1", "2|1|1", "9|9|1")
-	s.holds("SELECT * FROM coded ORDER BY k", "1|a", "2|b")
-	s.holds("SELECT * FROM needy")
+	s.holds("SELECT * FROM {{t}} ORDER BY k", "1|1|1", "2|1|1", "9|9|1")
+	s.holds("SELECT * FROM {{coded}} ORDER BY k", "1|a", "2|b")
+	s.holds("SELECT * FROM {{needy}}")
 }
 
 // testDefaults wants the server to fill only the columns that a load leaves out.
 func testDefaults(s *suite) {
-	s.setUp("CREATE TABLE t (id %s, w INT DEFAULT 3, area INT GENERATED ALWAYS AS (w * w) STORED, note VARCHAR(9))", s.engine.identity)
+	s.setUp("CREATE TABLE {{t}} (id {{IDENTITY}}, w {{INT}} DEFAULT 3, area {{AREA}}, note {{SHORT}})")
 	conn := s.begin()
 	partial := func(statement dialect.Statement, keys []int, row record.Row, columns ...int) {
 		s.Helper()
@@ -137,5 +138,5 @@ func testDefaults(s *suite) {
 	partial(dialect.Upsert, []int{0}, pair(50, "kept"), 0, 2)
 	partial(dialect.Upsert, []int{0}, pair(60, "added"), 0, 2)
 	s.commit(conn)
-	s.holds("SELECT * FROM t ORDER BY id", "0|NULL|NULL|zero", "1|3|9|new", "50|6|36|kept", "60|3|9|added")
+	s.holds("SELECT * FROM {{t}} ORDER BY id", "0|NULL|NULL|zero", "1|3|9|new", "50|6|36|kept", "60|3|9|added")
 }

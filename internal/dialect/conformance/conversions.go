@@ -1,4 +1,4 @@
-package dialecttest
+package conformance
 
 import (
 	"encoding/hex"
@@ -37,12 +37,12 @@ func everyValue() []record.Value {
 func testConversions(s *suite) {
 	values := everyValue()
 	for i, c := range s.engine.types {
-		if s.lacks(c.mariaDBOnly) || c.respells || c.twin {
+		if s.lacks(c.on) || c.respells || c.twin {
 			continue
 		}
 		s.run(c.sql, func(s *suite) {
 			name := fmt.Sprint("converted", i)
-			s.setUp("CREATE TABLE %s (id INT PRIMARY KEY, v %s)", name, c.sql)
+			s.setUp("CREATE TABLE {{%s}} (id {{INT}} PRIMARY KEY, v %s)", name, c.sql)
 			conn := s.reader(s.db)
 			load := s.plan(conn, name, dialect.Insert)
 			var rows []record.Row
@@ -52,7 +52,7 @@ func testConversions(s *suite) {
 				}
 			}
 			accepted := s.loadWhatFits(load, rows)
-			stored := s.query(conn, "SELECT id, v FROM "+name)
+			stored := s.query(conn, "SELECT id, v FROM "+s.quoted(name))
 			if len(stored) != accepted || accepted == 0 {
 				s.Errorf("%d values were accepted, and %d stored", accepted, len(stored))
 			}

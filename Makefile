@@ -33,7 +33,7 @@ $(SERVERS)/pg18/bin/initdb:
 test-hosted: export LEVADA_SQLSERVER_URL ?= sqlserver://sa:Levada-test-1@127.0.0.1:11433
 test-hosted: export LEVADA_ORACLE_URL ?= oracle://system:LevadaTest1@127.0.0.1:11521/FREEPDB1
 test-hosted:
-	go test -count=1 -timeout 90m ./internal/dialect/conformance ./cmd/levada -run '^Test(Conformance|Cases|Selftest)$$/sqlserver|oracle'
+	go test -count=1 -timeout 90m ./internal/dialect/conformance ./cmd/levada -run '^Test(Conformance|Cases|Selftest)$$/(sqlserver|oracle)'
 
 # A cache shared between checkouts reports the files of another, without their nolint comments.
 lint:

@@ -43,7 +43,7 @@ func assessCommand() *cobra.Command {
 		Long: `Tell what a migration would meet: incompatibilities and the flags that settle them,
 tables to look at, and estimates of disk and time. It changes nothing on either side.
 
-TARGET is a database, or just an engine's name, such as postgres, mysql, mariadb or sqlite.
+TARGET is a database, or just an engine's name, such as postgres, mariadb, sqlite or oracle.
 Give it the same selection, mappings and rules as migrate.
 
 The exit status is 0 when the assessment was made, whatever it says, and 3 only if
@@ -120,7 +120,7 @@ func (j *assessJob) assess(ctx context.Context, sourceURL, targetURL string) (*a
 	case named:
 		request.Target = plan.Target{Designer: designer, Server: server}
 	case bareWord.MatchString(targetURL):
-		return nil, exitError{exitUsage, errors.New("the target must be a database URL, or an engine: postgres, mysql, mariadb or sqlite")}
+		return nil, exitError{exitUsage, errors.New("the target must be a database URL, or an engine: postgres, mysql, mariadb, sqlite, sqlserver or oracle")}
 	default:
 		if request.Target.Database, err = j.target.open(targetURL, dialect.Options{}); err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,7 @@ func init() { commands = append(commands, migrateCommand) }
 const migrateLesson = `Copy a whole database: make its tables on the target, load them from one snapshot,
 build the indexes and foreign keys, and check the result.
 
-SOURCE and TARGET are postgres://, mysql:// or mariadb:// URLs, or sqlite:PATH.
+SOURCE and TARGET are postgres://, mysql://, mariadb://, sqlserver:// or oracle:// URLs, or sqlite:PATH.
 env:NAME and @FILE stand for a URL, and keep its password out of ps.
 
 Stop it or kill it at any moment: the same command goes on from there, and every row
@@ -186,6 +187,9 @@ func (j *migrateJob) prepare(ctx context.Context, request *migrate.Request, sett
 		return err
 	}
 	defer target.Close()
+	if untried := open.Untried(source, target); len(untried) > 0 {
+		say("Levada has never been run against a real %s: run `levada selftest` on yours first, and add --verify.", strings.Join(untried, " or "))
+	}
 	from, err := migration.Locate(ctx, source)
 	if err != nil {
 		return fmt.Errorf("the source: %w", err)

@@ -30,17 +30,21 @@ func freshDatabase(t testing.TB, engine string) *dbtest.Database {
 // TestCases runs levada migrate once for each file of testdata/cases. Its head names
 // the engines, the exit status, any flags, a word that a problem must mention, and any text of the notes.
 // The part "source" fills the source and "target" prepares the target, where "check"
-// must then print "want". Each line of "check" is one statement.
+// must then print "want". Each line of "check" is one statement. The case is run again through
+// each engine that "through" names: its rows go there first, and from there to the target.
 func TestCases(t *testing.T) {
 	paths, err := filepath.Glob("testdata/cases/*.txtar")
 	if err != nil || len(paths) == 0 {
 		t.Fatal("no cases", err)
 	}
 	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
-			t.Parallel()
-			runCase(t, readCase(t, path))
-		})
+		c := readCase(t, path)
+		for _, through := range append(strings.Fields(c["through"]), "") {
+			t.Run(strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".txtar")+"+"+through, "+"), func(t *testing.T) {
+				t.Parallel()
+				runCase(t, c, through)
+			})
+		}
 	}
 }
 
@@ -62,13 +66,17 @@ func readCase(t *testing.T, path string) map[string]string {
 	return c
 }
 
-func runCase(t *testing.T, c map[string]string) {
+func runCase(t *testing.T, c map[string]string, through string) {
+	var middle *dbtest.Database
+	if through != "" {
+		middle = freshDatabase(t, through)
+	}
 	source, target := freshDatabase(t, c["from"]), freshDatabase(t, c["to"])
 	source.Exec(t, c["source"])
 	if c["target"] != "" {
 		target.Exec(t, c["target"])
 	}
-	levada := func(wantStatus, name string, flags ...string) string {
+	levada := func(source, target *dbtest.Database, wantStatus, name string, flags ...string) string {
 		var stdout, stderr bytes.Buffer
 		command := exec.CommandContext(t.Context(), "levada", append([]string{name, source.URL, target.URL}, flags...)...)
 		command.Env = append(os.Environ(), "TZ="+summerTimeZone, "XDG_STATE_HOME="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
@@ -78,7 +86,12 @@ func runCase(t *testing.T, c map[string]string) {
 		}
 		return stdout.String()
 	}
-	summary := levada(c["exit"], "migrate", strings.Fields(c["flags"])...)
+	flags := strings.Fields(c["flags"])
+	if middle != nil {
+		levada(source, middle, "0", "migrate", append(flags, "--verify")...)
+		source = middle
+	}
+	summary := levada(source, target, c["exit"], "migrate", flags...)
 	// The table of counts and the notes have names whatever happens.
 	_, trouble, _ := strings.Cut(strings.Replace(summary, "\nProblems:", "\nSet aside:", 1), "\nSet aside:")
 	if !strings.Contains(trouble, c["mentions"]) {
@@ -89,7 +102,13 @@ func runCase(t *testing.T, c map[string]string) {
 	}
 	// A check may insert rows, so it comes last.
 	if c["exit"] == "0" {
-		levada("0", "verify")
+		var rules []string
+		for i, flag := range flags {
+			if flag == "--rule" {
+				rules = append(rules, flag, flags[i+1])
+			}
+		}
+		levada(source, target, "0", "verify", rules...)
 	}
 	var got strings.Builder
 	for statement := range strings.Lines(c["check"]) {

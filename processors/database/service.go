@@ -16,11 +16,11 @@ func Services() []flow.ServiceSpec { return []flow.ServiceSpec{serviceSpec, migr
 
 var serviceSpec = flow.ServiceSpec{
 	Type:    "Database",
-	Summary: "A pool of connections to one PostgreSQL, MySQL, MariaDB or SQLite database.",
+	Summary: "A pool of connections to one PostgreSQL, MySQL, MariaDB, SQLite, SQL Server or Oracle database.",
 	Properties: []flow.Property{
 		{
 			Name: "url", Aliases: []string{"Database Connection URL", "hikaricp-connection-url"}, Required: true, Secret: true,
-			Description: "A postgres://, mysql://, mariadb:// or sqlite: URL, or env:NAME or @FILE that holds one.",
+			Description: "A postgres://, mysql://, mariadb://, sqlserver://, oracle:// or sqlite: URL, or env:NAME or @FILE that holds one.",
 		},
 		{
 			Name: "user", Aliases: []string{"Database User", "hikaricp-username"},
@@ -52,7 +52,7 @@ var serviceSpec = flow.ServiceSpec{
 		{Name: "max_rate", Description: "The most that all queries together read in a second, such as `20MB` or `5000 rows`. The default is no limit."},
 		{
 			Name: "skip_foreign_keys", Type: flow.Boolean, Default: "false",
-			Description: "Writes without the checks and the actions of foreign keys, on MySQL, MariaDB and SQLite. PostgreSQL ignores it.",
+			Description: "Writes without the checks and the actions of foreign keys, on MySQL, MariaDB and SQLite. The others ignore it.",
 		},
 	},
 	Check: func(config flow.Config) (findings []flow.Finding) {

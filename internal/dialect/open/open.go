@@ -4,6 +4,7 @@ package open
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
@@ -14,7 +15,8 @@ import (
 	"github.com/levada-flow/levada/internal/secret"
 )
 
-const forms = "postgres://USER:PASSWORD@HOST:5432/DATABASE, mysql://USER:PASSWORD@HOST:3306/DATABASE, sqlite:PATH, env:NAME or @FILE"
+const forms = "postgres://USER:PASSWORD@HOST:5432/DATABASE, mysql://USER:PASSWORD@HOST:3306/DATABASE, " +
+	"sqlserver://USER:PASSWORD@HOST:1433/DATABASE, oracle://USER:PASSWORD@HOST:1521/SERVICE, sqlite:PATH, env:NAME or @FILE"
 
 type engine struct {
 	open func(url string, options dialect.Options) (dialect.Database, error)
@@ -152,4 +154,17 @@ func Engine(name string) (dialect.Designer, schema.Server, bool) {
 		return nil, schema.Server{}, false
 	}
 	return e.designer, e.designer.Typical(name), true
+}
+
+// untried has the products that no test has met, by their engine.
+var untried = map[string]string{"sqlserver": "SQL Server", "oracle": "Oracle server"}
+
+// Untried names those of the databases' products whose dialect has never met a real server.
+func Untried(databases ...dialect.Database) (products []string) {
+	for _, database := range databases {
+		if product := untried[database.Engine()]; product != "" && !slices.Contains(products, product) {
+			products = append(products, product)
+		}
+	}
+	return products
 }

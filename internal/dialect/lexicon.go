@@ -16,6 +16,8 @@ type Lexicon struct {
 	DollarQuotes bool
 	// Backticks and Brackets quote names.
 	Backticks, Brackets bool
+	// DoubledBrackets says that "]]" in [a name] is one "]".
+	DoubledBrackets bool
 	NestedComments      bool
 	// HashComments start at "#", and "--" starts one only before white space.
 	HashComments bool
@@ -121,7 +123,11 @@ func (l Lexicon) token(s string) (spanKind, int) {
 	case c == '`' && l.Backticks:
 		return quoted, quotationSize(s, false)
 	case c == '[' && l.Brackets:
-		return quoted, sizeThrough(s, 1, "]")
+		size := sizeThrough(s, 1, "]")
+		for l.DoubledBrackets && strings.HasPrefix(s[size:], "]") {
+			size = sizeThrough(s, size+1, "]")
+		}
+		return quoted, size
 	case l.EscapeStrings && (strings.HasPrefix(s, "E'") || strings.HasPrefix(s, "e'")):
 		return quoted, 1 + quotationSize(s[1:], true)
 	case c == '#' && l.HashComments,

@@ -20,6 +20,12 @@ type Grammar struct {
 	HexIntegers bool
 	// LikeEscape is the escape of a pattern that names none.
 	LikeEscape string
+	// LikeClasses says that a pattern may hold [a-z], which has no neutral form.
+	LikeClasses bool
+	// Converts says that a cast is written CONVERT(type, value).
+	Converts bool
+	// DateParts says that DATEPART(year, value) names its field by a bare word.
+	DateParts bool
 
 	Operators map[string]Operator
 	Functions map[string]Op

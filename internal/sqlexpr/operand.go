@@ -75,6 +75,8 @@ func (p *parser) named(t Token) *Node {
 			return p.fail()
 		}
 		return cast
+	case p.Converts && t.Is("convert") && p.take("("):
+		return p.convert()
 	case isIntroducer(t) && TextToken <= following && following <= HexToken:
 		return p.introduced(word, p.operand())
 	case t.Kind == WordToken && following == TextToken && p.Types[word] != "":
@@ -109,6 +111,22 @@ func (p *parser) named(t Token) *Node {
 		return Leaf(String, t.Text)
 	}
 	return p.fail()
+}
+
+// convert reads from after the opening bracket. A style other than 0 has no neutral form.
+func (p *parser) convert() *Node {
+	operand := New(Null)
+	cast, known := p.cast(operand)
+	p.expect(",")
+	*operand = *p.expression(orLevel)
+	if p.take(",") {
+		style := p.expression(orLevel)
+		known = known && style.Op == Number && style.Text == "0"
+	}
+	if p.expect(")"); !known {
+		return p.fail()
+	}
+	return cast
 }
 
 func (p *parser) clock(op Op) *Node {
@@ -171,6 +189,9 @@ func (p *parser) call(name string) *Node {
 	var args []*Node
 	if name == "extract" && p.peek(1).Is("from") {
 		args, p.tokens = []*Node{Leaf(String, Fold(p.peek(0).Text))}, p.tokens[2:]
+	}
+	if name == "datepart" && p.DateParts && p.peek(1).Is(",") {
+		name, args, p.tokens = "extract", []*Node{Leaf(String, Fold(p.peek(0).Text))}, p.tokens[2:]
 	}
 	for more := !p.take(")"); more; {
 		args = append(args, p.expression(orLevel))
@@ -244,6 +265,7 @@ func (p *parser) cast(operand *Node) (_ *Node, known bool) {
 			name += "." + p.next().Text
 		case p.peek(0).Is(typeWords...):
 			name += " " + Fold(p.next().Text)
+		case p.Converts && p.take("(", "max", ")"):
 		case p.take("("):
 			sizes = p.list(")")
 		case p.take("[", "]"):

@@ -255,7 +255,7 @@ func (p *parser) like(op Op, subject, right *Node) *Node {
 		pattern.WriteString(c)
 		escaped = false
 	}
-	if !ok || escaped {
+	if !ok || escaped || p.LikeClasses && strings.Contains(text, "[") {
 		return p.fail()
 	}
 	return &Node{Op: op, Text: pattern.String(), Args: []*Node{subject}}

@@ -11,6 +11,10 @@ type Lexicon struct {
 	Backslashes bool
 	// Backticks and Brackets quote names.
 	Backticks, Brackets bool
+	// DoubledBrackets says that "]]" in [a name] is one "]".
+	DoubledBrackets bool
+	// NationalText is N'text'.
+	NationalText bool
 	// Comments are kept by a catalogue that stores SQL as it was written.
 	Comments bool
 }
@@ -99,6 +103,14 @@ func (l Lexicon) token(s string) (kind TokenKind, text string, size int) {
 	case c == '"' || c == '`' && l.Backticks:
 		text, size = unquote(s, false)
 		return NameToken, text, size
+	case c == '[' && l.DoubledBrackets:
+		text, size = unquoteUpTo(']', s, false)
+		return NameToken, text, size
+	case c|0x20 == 'n' && l.NationalText && strings.HasPrefix(s[1:], "'"):
+		if text, size = unquote(s[1:], false); size == 0 {
+			return 0, "", 0
+		}
+		return TextToken, text, size + 1
 	case c == '[' && l.Brackets:
 		end := strings.IndexByte(s, ']')
 		return NameToken, s[1:max(end, 1)], end + 1
@@ -132,6 +144,10 @@ var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't':
 
 // unquote reads the quotation that s starts with. Its size is 0 if it has no end.
 func unquote(s string, backslashes bool) (text string, size int) {
+	return unquoteUpTo(s[0], s, backslashes)
+}
+
+func unquoteUpTo(closer byte, s string, backslashes bool) (text string, size int) {
 	var out []byte
 	for at := 1; at < len(s); at++ {
 		switch c, last := s[at], at == len(s)-1; {
@@ -141,9 +157,9 @@ func unquote(s string, backslashes bool) (text string, size int) {
 				out = append(out, escape...)
 				continue
 			}
-		case c == s[0] && !last && s[at+1] == c:
+		case c == closer && !last && s[at+1] == c:
 			at++
-		case c == s[0]:
+		case c == closer:
 			return string(out), at + 1
 		}
 		out = append(out, s[at])

@@ -187,7 +187,7 @@ func TestSilence(t *testing.T) {
 			conn, err := f.open(dialect.Options{StallTimeout: 200 * time.Millisecond}).Reader(t.Context())
 			must(t, err)
 			defer conn.Release()
-			if _, err = conn.Exec(t.Context(), "WAITFOR"); c.cut {
+			if _, err = conn.Exec(t.Context(), "WAITFOR DELAY '01:00'"); c.cut {
 				fails(t, err, dialect.Transient, "stalled")
 			} else {
 				must(t, err)
@@ -210,7 +210,7 @@ func TestTheNextLeaseEndsAnOrphan(t *testing.T) {
 	db := f.open(dialect.Options{})
 	conn, err := db.Writer(t.Context())
 	must(t, err)
-	if _, err := conn.Exec(ctx, "WAITFOR"); !errors.Is(err, context.Canceled) {
+	if _, err := conn.Exec(ctx, "WAITFOR DELAY '01:00'"); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 	conn.Release()

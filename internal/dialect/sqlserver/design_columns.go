@@ -117,7 +117,7 @@ func (t *draft) whyNotComputed(c *columnDraft, native bool) error {
 			return errors.New(productName + " pads, compares and cuts text in its own way")
 		case family == schema.Text && tree.Uses(sqlexpr.Concat) && (c.typ.size == unbounded) != (used.typ.size == unbounded) && used.typ.size > maxInRow/8:
 			return errors.New(productName + " would cut the joined text at 4,000 characters")
-		case family == schema.Decimal && used.typ.size > safeDigits:
+		case family == schema.Decimal && used.typ.size > safeDigits && tree.Uses(sqlexpr.Add, sqlexpr.Subtract, sqlexpr.Multiply):
 			return errors.New(productName + " would round a result of more than 38 digits")
 		case family >= schema.Date && family <= schema.Instant && tree.Uses(sqlexpr.String):
 			return errors.New(productName + " stores no value that is computed from a date in text")

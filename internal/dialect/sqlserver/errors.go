@@ -23,11 +23,13 @@ const (
 	firstUserError = 50000
 )
 
+var serverFullErrors = []int32{10928, 10929, 17809}
+
 // passingLoginErrors are those of a server or a database that is starting, moving or full.
-var passingLoginErrors = []int32{
-	921, 922, 924, 927, 942, 952, 976, 978, 983, 4221, 6005, 10928, 10929, 17142, 17809, 18401,
+var passingLoginErrors = slices.Concat(serverFullErrors, []int32{
+	921, 922, 924, 927, 942, 952, 976, 978, 983, 4221, 6005, 17142, 18401,
 	40143, 40197, 40501, 40540, 40613, 42108, 42109, 49918, 49919, 49920,
-}
+})
 
 var causes = sortByNumber(map[dialect.Cause][]int32{
 	dialect.Duplicate: {1505, 2601, 2627},

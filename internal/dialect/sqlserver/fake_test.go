@@ -163,10 +163,12 @@ func (f *fake) seen(pattern string) []tds.Request {
 }
 
 var (
-	tagged     = regexp.MustCompile(`^/\* levada: ([a-z ]+) \*/`)
-	staged     = regexp.MustCompile(`(\w+) (\w+(?:\([^)]+\))?)(?: COLLATE \w+)?( NOT)? NULL`)
-	textSize   = regexp.MustCompile(`SET TEXTSIZE (\d+)`)
-	plainQuery = regexp.MustCompile(`(?is)\bSELECT (?:TOP \(\d+\) )?(.*?) FROM (?:\[dbo\]\.)?\[(.+?)\](?: |$)`)
+	tagged   = regexp.MustCompile(`^/\* levada: ([a-z ]+) \*/`)
+	staged   = regexp.MustCompile(`(\w+) (\w+(?:\([^)]+\))?)(?: COLLATE \w+)?( NOT)? NULL`)
+	textSize = regexp.MustCompile(`SET TEXTSIZE (\d+)`)
+	// asksForNoRow takes an offset to be past the end of our few rows.
+	asksForNoRow = regexp.MustCompile(`FMTONLY|1 = 0| OFFSET `)
+	plainQuery   = regexp.MustCompile(`(?is)\bSELECT (?:TOP \(\d+\) )?(.*?) FROM (?:\[dbo\]\.)?\[(.+?)\](?: |$)`)
 )
 
 func (f *fake) answer(r tds.Request) tds.Reply {
@@ -202,7 +204,7 @@ func (f *fake) answer(r tds.Request) tds.Reply {
 	return tds.Reply{}
 }
 
-// read gives every row, cut at TEXTSIZE as a server does.
+// read heeds no condition, and gives values cut at TEXTSIZE as a server does.
 func (f *fake) read(r tds.Request, list, name string) (reply tds.Reply) {
 	at := slices.IndexFunc(f.tables, func(t *table) bool { return t.name == name })
 	switch {
@@ -214,7 +216,11 @@ func (f *fake) read(r tds.Request, list, name string) (reply tds.Reply) {
 		return tds.Reply{Columns: []tds.Column{{Type: tds.TypeOf("bigint")}}, Rows: []tds.Row{{bigint(len(f.tables[at].rows))}}}
 	}
 	t := f.tables[at]
-	if !strings.Contains(r.SQL, "FMTONLY") && !strings.Contains(r.SQL, "1 = 0") {
+	switch {
+	case asksForNoRow.MatchString(r.SQL):
+	case strings.Contains(r.SQL, "TOP (1)"):
+		reply.Rows = make([]tds.Row, min(len(t.rows), 1))
+	default:
 		reply.Rows = make([]tds.Row, len(t.rows))
 	}
 	for i, c := range t.columns {
@@ -273,7 +279,7 @@ func (f *fake) reply(sql string, rows []facts) tds.Reply {
 		reply.Rows[i] = tds.Row{nil}
 	}
 	for name, typ := range types {
-		if !slices.ContainsFunc([]string{" " + name + ",", "." + name + ",", name + " FROM", name + "\nFROM"}, func(s string) bool { return strings.Contains(sql, s) }) {
+		if !slices.ContainsFunc([]string{" " + name + ",", "." + name + ",", name + " FROM", name + "\nFROM"}, func(s string) bool { return strings.Contains(sql+",", s) }) {
 			f.Errorf("no column %s is in %.40s", name, sql)
 		}
 		reply.Columns = append(reply.Columns, column{name: name, typ: typ}.wire())

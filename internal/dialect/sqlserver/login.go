@@ -97,5 +97,8 @@ func (db *database) loginError(err error) error {
 			cause = dialect.Unusable
 		}
 	}
-	return dialect.Errorf(cause, "connect to %s: %s", &db.address, text)
+	if text = "connect to " + db.address.String() + ": " + text; fromServer {
+		return &dialect.Error{Cause: cause, Err: &reworded{text, refusal}}
+	}
+	return dialect.Errorf(cause, "%s", text)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,19 +14,29 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/migrate"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/processors"
 )
 
 // migrateTo runs the flow of levada migrate from the endpoint, through the real driver.
-func migrateTo(target *dbtest.Database, f *fake, values plan.Values) error {
+func migrateTo(target *dbtest.Database, f *fake, values plan.Values) *migration.Report {
 	request := migrate.Request{Source: migrate.End{URL: f.url()}, Target: migrate.End{URL: target.URL}, Values: values}
 	definition, err := request.Definition(processors.Registry())
 	must(f, err)
-	engine, err := flow.Open(f.TempDir(), definition, processors.Registry(), flow.Options{UntilIdle: true, Log: slog.New(slog.DiscardHandler)})
+	var service any
+	registry := processors.Registry()
+	planner := &registry.Processors[slices.IndexFunc(registry.Processors, func(spec flow.ProcessorSpec) bool { return spec.Type == "PlanMigration" })]
+	makePlanner := planner.New
+	planner.New = func(config flow.Config) (flow.Processor, error) {
+		service = config.Service("migration")
+		return makePlanner(config)
+	}
+	engine, err := flow.Open(f.TempDir(), definition, registry, flow.Options{UntilIdle: true, Log: slog.New(slog.DiscardHandler)})
 	must(f, err)
 	defer func() { must(f, engine.Close()) }()
-	return engine.Run(f.Context())
+	must(f, engine.Run(f.Context()))
+	return service.(interface{ Report() *migration.Report }).Report()
 }
 
 func TestAmountsAndMaxValuesReachPostgreSQLWhole(t *testing.T) {
@@ -45,7 +56,15 @@ func TestAmountsAndMaxValuesReachPostgreSQLWhole(t *testing.T) {
 			{name: "version", typ: "timestamp", notNull: true},
 		}, rows: []tds.Row{{raw("07000000"), {0}, raw("0e000000"), raw("00000000000007d1")}}})
 	target := dbtest.Postgres(t)
-	must(t, migrateTo(target, f, plan.Values{"verify": {"true"}}))
+	f.tables = append(f.tables, &table{name: "charge", columns: f.tables[0].columns, rows: f.tables[0].rows, more: facts{"type": "SN", "base_id": 1}})
+	report := migrateTo(target, f, plan.Values{"verify": {"true"}, "tables": {"FEE,essay,stock,shop.dbo.charge"}})
+	equal(t, report.Problems, nil)
+	for _, table := range report.Tables {
+		if table.Compared == nil || table.Differs || table.SetAside > 0 {
+			t.Errorf("table %+v", table)
+		}
+	}
+	equal(t, target.Rows(t, "SELECT count(*) FROM charge"), []string{"2"})
 	equal(t, target.Rows(t, "SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 'fee'::regclass AND attnum > 1 ORDER BY attnum"),
 		[]string{"numeric(19,4)", "numeric(30,14)"})
 	equal(t, target.Rows(t, "SELECT * FROM fee ORDER BY id"), []string{"1|8123456.7891|1234567890123456.00000000000001", "2|922337203685477.5807|0.00000000000000"})
@@ -75,14 +94,13 @@ func TestSevenDigitsNeedARuleAndKeysAreNeverMerged(t *testing.T) {
 		}
 	}
 
-	if migrateTo(target, f, nil) == nil {
-		t.Error("without a rule, the migration succeeded")
-	}
+	equal(t, migrateTo(target, f, nil).Tables[0].SetAside, 2)
 	equal(t, target.Rows(t, "SELECT * FROM tick"), nil)
 
 	target = dbtest.Postgres(t)
-	if migrateTo(target, f, plan.Values{"rule": {"seconds=round", "time-zone=utc"}}) == nil {
-		t.Error("two keys became one, and the migration succeeded")
+	report := migrateTo(target, f, plan.Values{"rule": {"seconds=round", "time-zone=utc"}})
+	if problems := fmt.Sprint(report.Problems); !strings.Contains(problems, "primary key") {
+		t.Errorf("two keys became equal, and the problems are %s", problems)
 	}
 	equal(t, target.Rows(t, "SELECT ts, o AT TIME ZONE 'UTC' FROM tick ORDER BY o"),
 		[]string{"2021-04-05 06:07:08.123456|2021-04-05 00:22:08", "2021-04-05 06:07:08.123456|NULL"})

@@ -123,7 +123,9 @@ const visitQuery = `/* levada: visit */ SELECT
 // must not be cut, and TCP keepalives still find a connection that is dead.
 func (db *database) working(ctx context.Context, s session) (bool, error) {
 	l, err := db.dial(ctx)
-	if err != nil {
+	if hasNumber(err, serverFullErrors...) { // it is alive, and is asked again later
+		return true, nil
+	} else if err != nil {
 		return false, err
 	}
 	defer l.Close()

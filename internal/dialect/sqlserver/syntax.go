@@ -41,6 +41,12 @@ func (syntax) Select(query dialect.Select) string {
 		// HOLDLOCK would also lock the gap beside the row.
 		table += " WITH (REPEATABLEREAD, ROWLOCK)"
 	}
+	// The server refuses to sort by one column twice.
+	seen := map[string]bool{}
+	query.OrderBy = slices.DeleteFunc(slices.Clone(query.OrderBy), func(term string) (again bool) {
+		again, seen[term] = seen[term], true
+		return again
+	})
 	if offset > 0 && len(query.OrderBy) == 0 {
 		query.OrderBy = []string{"(SELECT NULL)"}
 	}

@@ -40,7 +40,7 @@ const columnsQuery = `/* levada: columns */ SELECT o.object_id AS id, c.column_i
   c.is_nullable, c.is_identity, c.is_computed, c.is_rowguidcol, c.is_sparse, c.is_column_set, c.is_filestream,
   c.generated_always_type, c.encryption_type, c.xml_collection_id, c.rule_object_id, c.is_masked,
   CASE WHEN c.is_masked = 0 THEN 1 WHEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK') = 1 THEN 1
-    ELSE HAS_PERMS_BY_NAME(` + quotedObject + `, 'OBJECT', 'UNMASK', QUOTENAME(c.name), 'COLUMN') END AS is_clear,
+    ELSE HAS_PERMS_BY_NAME(` + quotedObject + `, 'OBJECT', 'UNMASK', c.name, 'COLUMN') END AS is_clear,
   CASE WHEN c.default_object_id <> 0 THEN 1 ELSE 0 END AS has_default,
   d.name AS default_name, d.is_system_named AS default_is_unnamed, d.definition AS default_sql, m.definition AS computed_sql, m.is_persisted,
   CAST(i.seed_value AS decimal(38, 0)) AS seed, CAST(i.increment_value AS decimal(38, 0)) AS step, CAST(i.last_value AS decimal(38, 0)) AS last_given,

@@ -72,7 +72,7 @@ FROM sys.sequences ORDER BY schema_id, name
   c.is_nullable, c.is_identity, c.is_computed, c.is_rowguidcol, c.is_sparse, c.is_column_set, c.is_filestream,
   c.generated_always_type, c.encryption_type, c.xml_collection_id, c.rule_object_id, c.is_masked,
   CASE WHEN c.is_masked = 0 THEN 1 WHEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK') = 1 THEN 1
-    ELSE HAS_PERMS_BY_NAME(QUOTENAME(SCHEMA_NAME(o.schema_id)) + N'.' + QUOTENAME(o.name), 'OBJECT', 'UNMASK', QUOTENAME(c.name), 'COLUMN') END AS is_clear,
+    ELSE HAS_PERMS_BY_NAME(QUOTENAME(SCHEMA_NAME(o.schema_id)) + N'.' + QUOTENAME(o.name), 'OBJECT', 'UNMASK', c.name, 'COLUMN') END AS is_clear,
   CASE WHEN c.default_object_id <> 0 THEN 1 ELSE 0 END AS has_default,
   d.name AS default_name, d.is_system_named AS default_is_unnamed, d.definition AS default_sql, m.definition AS computed_sql, m.is_persisted,
   CAST(i.seed_value AS decimal(38, 0)) AS seed, CAST(i.increment_value AS decimal(38, 0)) AS step, CAST(i.last_value AS decimal(38, 0)) AS last_given,
@@ -201,7 +201,7 @@ WHERE o.type IN ('U', 'V', 'SN') AND o.object_id = @p1
   c.is_nullable, c.is_identity, c.is_computed, c.is_rowguidcol, c.is_sparse, c.is_column_set, c.is_filestream,
   c.generated_always_type, c.encryption_type, c.xml_collection_id, c.rule_object_id, c.is_masked,
   CASE WHEN c.is_masked = 0 THEN 1 WHEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK') = 1 THEN 1
-    ELSE HAS_PERMS_BY_NAME(QUOTENAME(SCHEMA_NAME(o.schema_id)) + N'.' + QUOTENAME(o.name), 'OBJECT', 'UNMASK', QUOTENAME(c.name), 'COLUMN') END AS is_clear,
+    ELSE HAS_PERMS_BY_NAME(QUOTENAME(SCHEMA_NAME(o.schema_id)) + N'.' + QUOTENAME(o.name), 'OBJECT', 'UNMASK', c.name, 'COLUMN') END AS is_clear,
   CASE WHEN c.default_object_id <> 0 THEN 1 ELSE 0 END AS has_default,
   d.name AS default_name, d.is_system_named AS default_is_unnamed, d.definition AS default_sql, m.definition AS computed_sql, m.is_persisted,
   CAST(i.seed_value AS decimal(38, 0)) AS seed, CAST(i.increment_value AS decimal(38, 0)) AS step, CAST(i.last_value AS decimal(38, 0)) AS last_given,

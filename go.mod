@@ -2,6 +2,9 @@ module github.com/levada-flow/levada
 
 go 1.26.0
 
+// SQL Server makes itself a certificate whose serial number may be negative, which Go would refuse to read.
+godebug x509negativeserial=1
+
 ignore ./internal/ui/web/node_modules
 
 require (

@@ -14,6 +14,8 @@ type Catalogue struct {
 	Others []Object
 	// PartlySeen are the schemas that may have tables which the server hides from the user.
 	PartlySeen []string
+	// Cautions are for every migration from it, whatever the tables.
+	Cautions []Note
 }
 
 // Server describes a database and the server that it is on.

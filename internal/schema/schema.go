@@ -33,6 +33,8 @@ type Table struct {
 	Unique bool
 	// PartlySeen says that it may have columns which the server hides from the user.
 	PartlySeen bool
+	// Withheld, if it is not empty, says why a query would not give all its rows or their true values, and what would mend that.
+	Withheld string
 }
 
 // Column is one column of a table.

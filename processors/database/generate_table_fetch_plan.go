@@ -91,6 +91,8 @@ func planPages(plan *paging.Plan, config flow.Config, table *schema.Table) (err 
 			}
 			return err
 		}
+	} else if table.Withheld != "" {
+		return fmt.Errorf("%s; or name the columns in columns_to_return, to copy just what the user sees", table.Withheld)
 	} else if table.PartlySeen {
 		return fmt.Errorf("the table may have columns that the server hides, since the user has no SELECT on the whole of it; "+
 			"run GRANT SELECT ON %s for the user, or name the columns to copy in columns_to_return", plan.Syntax.QuoteTable(table.Name))

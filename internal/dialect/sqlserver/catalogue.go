@@ -119,10 +119,7 @@ func (e *entry) lack(has bool, subject, column string) {
 }
 
 // withhold keeps a table from being copied as if it were whole.
-func (e *entry) withhold(what string) {
-	e.PartlySeen = e.PartlySeen || what != ""
-	e.lack(what != "", what, "")
-}
+func (e *entry) withhold(why string) { e.Withheld = cmp.Or(e.Withheld, why) }
 
 // each passes over the facts of tables that were made since the list of them was read.
 func (c *catalogue) each(found []fact, take func(*entry, fact)) {
@@ -186,10 +183,8 @@ func (c *catalogue) noteHidden(s survey) {
 		}
 	}
 	if !s.database.is("may_see_definitions") {
-		// A policy that cannot be seen filters rows all the same.
-		c.Others = append(c.Others, schema.Object{
-			Kind: "routines, and security policies that may hide rows, of",
-			Name: schema.TableName{Schema: s.DefaultSchema, Name: s.Database + " (unseen without GRANT VIEW DEFINITION)"},
-		})
+		c.Cautions = append(c.Cautions, schema.Note{Subject: "database " + s.Database, Kind: schema.Caution,
+			Text: "the user has no VIEW DEFINITION, so a security policy could hide rows unnoticed, from --verify too; " +
+				"run GRANT VIEW DEFINITION for the user, unless you know that there is none"})
 	}
 }

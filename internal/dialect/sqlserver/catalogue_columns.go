@@ -16,7 +16,7 @@ const sequencesQuery = `/* levada: sequences */ SELECT SCHEMA_NAME(schema_id) AS
 FROM sys.sequences ORDER BY schema_id, name`
 
 // hiddenSQL is Expression.Needs where the server does not show one.
-const hiddenSQL = "its definition (hidden without GRANT VIEW DEFINITION)"
+const hiddenSQL = "what the server hides without GRANT VIEW DEFINITION"
 
 // nativeColumn is ColumnDefinition.Native.
 type nativeColumn struct {

@@ -87,14 +87,14 @@ func TestCatalogue(t *testing.T) {
 	}
 	for _, told := range [][2]string{
 		{sale.Column("total").Default.Needs, "GRANT VIEW DEFINITION"}, {fmt.Sprint(sale.Lacks), "FK_hidden"}, {fmt.Sprint(customer.Lacks), "disabled index IX_off"},
-		{fmt.Sprint(named(c, "secret").Lacks), "GRANT UNMASK"}, {fmt.Sprint(named(c, "cards").Lacks), "GRANT UNMASK"}, {fmt.Sprint(named(c, "tenant").Lacks), "policy mine"},
+		{named(c, "secret").Withheld, "GRANT UNMASK"}, {named(c, "cards").Withheld, "GRANT UNMASK"}, {named(c, "tenant").Withheld, "policy mine"},
 	} {
 		if !strings.Contains(told[0], told[1]) {
 			t.Errorf("%q does not mention %s", told[0], told[1])
 		}
 	}
 	for _, table := range c.Tables {
-		equal(t, table.PartlySeen, slices.Contains([]string{"secret", "cards", "tenant"}, table.Name.Name))
+		equal(t, table.Withheld != "", slices.Contains([]string{"secret", "cards", "tenant"}, table.Name.Name))
 	}
 
 	// Only a rowversion of this database has a ceiling.

@@ -107,17 +107,21 @@ func (r *relation) trace(origin fact, database string) (schema.TableName, bool) 
 func (r *relation) withheld(c *tableColumn) string {
 	switch {
 	case c == nil:
-		return when(r.fact["policy"] != "", "security policy "+r.fact["policy"]+", which may hide rows until it is turned off with ALTER SECURITY POLICY")
+		return when(r.fact["policy"] != "", "security policy "+r.fact["policy"]+" may hide rows; turn it off with ALTER SECURITY POLICY")
 	case c.is("is_masked") && !c.is("is_clear"):
-		return "column " + c.Name + ": its true values, which are masked until the user gets GRANT UNMASK"
+		return "column " + c.Name + " is masked; run GRANT UNMASK for the user"
 	case c.fact["encryption_type"] != "":
-		return "column " + c.Name + ": its true values, which are Always Encrypted"
+		return "column " + c.Name + " is Always Encrypted; decrypt it first"
 	}
 	return ""
 }
 
-func (r *relation) withholds() bool {
-	return r.withheld(nil) != "" || slices.ContainsFunc(r.columns, func(c *tableColumn) bool { return r.withheld(c) != "" })
+func (r *relation) firstWithheld() string {
+	why := r.withheld(nil)
+	for _, c := range r.columns {
+		why = cmp.Or(why, r.withheld(c))
+	}
+	return why
 }
 
 // find lets the server resolve the name, and only then tries other letter cases.
@@ -214,7 +218,7 @@ func (l *link) describe(ctx context.Context, name schema.TableName) (*schema.Tab
 			r.trace(origin, l.server.database)
 		}
 	}
-	table := &schema.Table{Name: r.name, Transactional: base.transactional(), PartlySeen: base.withholds()}
+	table := &schema.Table{Name: r.name, Transactional: base.transactional(), Withheld: base.firstWithheld()}
 	if base.is("durability") { // SCHEMA_ONLY
 		table.Unlogged = base.name
 	}

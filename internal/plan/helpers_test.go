@@ -46,14 +46,14 @@ func (c handMadeConn) Catalogue(context.Context, func(string) bool) (*schema.Cat
 // database puts the tables that have no schema in the default one, which is "shop" for MariaDB.
 func database(t testing.TB, product string, tables ...*schema.Definition) *handMade {
 	t.Helper()
-	url := product + "://nobody@localhost/shop"
+	url := product + "://nobody:none@localhost/shop"
 	if product == "sqlite" {
 		url = "sqlite:" + filepath.Join(t.TempDir(), "unused.db")
 	}
 	h := &handMade{Database: opened(t, url)}
 	server := h.Typical(product)
 	server.Database = "shop"
-	server.DefaultSchema = map[string]string{"postgres": "public", "mariadb": "shop", "sqlite": "main"}[product]
+	server.DefaultSchema = map[string]string{"postgres": "public", "mariadb": "shop", "sqlite": "main", "sqlserver": "dbo", "oracle": "SHOP"}[product]
 	home := func(name *schema.TableName) {
 		if name.Schema == "" {
 			name.Schema = server.DefaultSchema

@@ -33,6 +33,9 @@ var singleBytePages = map[int]driverCollation{
 	1253: {sortID: 112}, 1254: {sortID: 128}, 1255: {sortID: 136}, 1256: {sortID: 144}, 1257: {sortID: 152}, 1258: {locale: 0x042a},
 }
 
+// overlookedSorts are the sort orders that the driver takes for code page 1252, each with its true one.
+var overlookedSorts = map[uint8]int{35: 437, 45: 850, 97: 1250, 98: 1250, 120: 1253, 122: 1253}
+
 // mendCodePages has the driver read an unassigned byte from 0x80 to 0x9F as the control
 // character of that number, as the server does, and not as U+FFFD. Such bytes are common
 // where a program has put UTF-8 into a varchar.
@@ -81,6 +84,15 @@ func (p codePage) append(dst, text []byte) ([]byte, error) {
 		dst, text = append(dst, c), text[size:]
 	}
 	return dst, nil
+}
+
+// decode gives U+FFFD for a byte that stands for no character.
+func (t *driverTable) decode(raw []byte) []byte {
+	text := make([]byte, 0, len(raw))
+	for _, c := range raw {
+		text = utf8.AppendRune(text, t.single[c])
+	}
+	return text
 }
 
 // appendUTF16 refuses what the driver would replace with U+FFFD.

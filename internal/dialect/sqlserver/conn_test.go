@@ -37,6 +37,7 @@ func TestURLs(t *testing.T) {
 		"sqlserver://ann:secret@db:0/shop":                                          "port",
 		"sqlserver://ann:1/secret@db/shop":                                          "percent-escaped",
 		`sqlserver://ann:secret@db\EXPRESS/shop`:                                    "?instance=NAME",
+		"sqlserver://ann:secret@db,1433/shop":                                       "host:1433",
 		"sqlserver://db;password=secret":                                            "must look like",
 	} {
 		err := sqlserver.Check(url)
@@ -116,6 +117,8 @@ func TestErrorsAreSortedByNumber(t *testing.T) {
 		{tds.Error{Number: 229, Message: "The INSERT permission was denied on the object 't', database 'shop', schema 'dbo'."}, dialect.Denied, "GRANT INSERT ON [dbo].[t]", ""},
 		{tds.Error{Number: 262, Message: "CREATE TABLE permission denied in database 'shop'."}, dialect.Denied, "GRANT CREATE TABLE", ""},
 		{tds.Error{Number: 1205, Class: 13}, dialect.Transient, "", ""},
+		{tds.Error{Number: 3948}, dialect.Transient, "", ""},
+		{tds.Error{Number: 513}, dialect.BadData, "", ""},
 		{tds.Error{Number: 9002, Class: 17}, dialect.Transient, "log is full", ""},
 		{tds.Error{Number: 824, Class: 24}, dialect.Transient, "was lost", ""},
 	} {

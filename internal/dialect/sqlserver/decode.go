@@ -1,6 +1,7 @@
 package sqlserver
 
 import (
+	"bytes"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -25,8 +26,9 @@ type driverRows interface {
 type decoder struct {
 	typ  columnType
 	kind record.Kind
-	// misread, if not nil, is the code page by which the driver decodes what is UTF-8.
+	// misread, if not nil, is the code page by which the driver decodes what is in the page meant, or else in UTF-8.
 	misread codePage
+	meant   *driverTable
 	scratch []byte
 	guesses [guessKinds]int64
 }
@@ -46,7 +48,7 @@ func describeResult(result driverRows) (fields []record.Field, decoders []decode
 		}
 		d := decoder{typ: t, kind: holds.Kind}
 		if t.isNarrow() {
-			d.misread = misreadPage(result, i)
+			d.misread, d.meant = misreadPage(result, i)
 		}
 		fields, decoders = append(fields, field), append(decoders, d)
 	}
@@ -71,23 +73,26 @@ func resultType(result driverRows, i int) columnType {
 // should get nvarchar in its place; if it gets it all the same, it overlooks the mark.
 const utf8Flag = 1 << 26
 
-func misreadPage(result driverRows, i int) codePage {
+func misreadPage(result driverRows, i int) (misread codePage, meant *driverTable) {
 	columns := reflect.Indirect(reflect.ValueOf(result)).FieldByName("cols")
 	if !columns.IsValid() {
-		return nil
+		return nil, nil
 	}
 	wire := columns.Index(i).FieldByName("ti").FieldByName("Collation")
 	collation := driverCollation{uint32(wire.FieldByName("LcidAndFlags").Uint()), uint8(wire.FieldByName("SortId").Uint())}
 	table := tableOfCollation(collation)
-	if collation.locale&utf8Flag == 0 || table == nil {
-		return nil
+	if number, overlooked := overlookedSorts[collation.sortID]; overlooked {
+		meant = tableOfCollation(singleBytePages[number])
+	}
+	if table == nil || meant == nil && collation.locale&utf8Flag == 0 {
+		return nil, nil
 	}
 	for number, known := range singleBytePages {
 		if tableOfCollation(known) == table {
-			return codePages()[number]
+			return codePages()[number], meant
 		}
 	}
-	return codePage{}
+	return codePage{}, meant
 }
 
 const replacement = "\uFFFD"
@@ -137,10 +142,13 @@ func (d *decoder) text(text string) (v record.Value, err error) {
 	replaced := strings.Count(text, replacement)
 	switch {
 	case d.misread != nil:
-		if d.scratch, err = d.misread.append(slices.Grow(d.scratch[:0], 1), v.Bytes); err != nil || !utf8.Valid(d.scratch) {
+		d.scratch, err = d.misread.append(slices.Grow(d.scratch[:0], 1), v.Bytes)
+		if v.Bytes = d.scratch; d.meant != nil {
+			v.Bytes = d.meant.decode(d.scratch)
+		}
+		if err != nil || !utf8.Valid(v.Bytes) || d.meant != nil && bytes.ContainsRune(v.Bytes, utf8.RuneError) {
 			return v, errUndecoded
 		}
-		v.Bytes = d.scratch
 	case d.typ.isNarrow():
 		// No code page has U+FFFD. Under a collation that has no code page, the driver passes the bytes on.
 		if replaced > 0 || !utf8.ValidString(text) {

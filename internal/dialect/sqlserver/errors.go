@@ -34,14 +34,14 @@ var passingLoginErrors = slices.Concat(serverFullErrors, []int32{
 var causes = sortByNumber(map[dialect.Cause][]int32{
 	dialect.Duplicate: {1505, 2601, 2627},
 	dialect.BadData: {
-		220, 232, 235, 241, 242, 244, 245, 248, 293, 294, 295, 296, 298, 511, 512, 515, 517, 535, 537, 547, 548, 550,
+		220, 232, 233, 235, 241, 242, 244, 245, 248, 293, 294, 295, 296, 298, 511, 512, 513, 515, 517, 535, 537, 547, 548, 550,
 		1946, 2628, 3609, 3616, 3623, 4815, 4863, 4864, 4869, 6522, 8023, 8114, 8115, 8134, 8152, 8169, 8170, 9803, 9813, 13609, 33504,
 	},
 	dialect.Missing: {208, 3701, 4902, 5313},
 	dialect.Denied:  {229, 230, 262, 297, 300, 916, 1088, 2557, 2760, 3906, 4701, 4834, 6102, 8104, 15151, 15247},
 	dialect.Transient: slices.Concat(passingLoginErrors, []int32{
-		errRolledBack, 596, 601, 1204, 1205, 1222, 2801, 3902, 3903, 3930, 3931, 3960, 3971, 3998, 6401, 8645, 8651, 10936,
-		40549, 40550, 40551, 40552, 40553, 41301, 41302, 41305, 41325, 41839,
+		errRolledBack, 596, 601, 1204, 1205, 1222, 2801, 3902, 3903, 3930, 3931, 3940, 3941, 3947, 3948, 3949, 3950, 3953, 3956, 3957,
+		3960, 3971, 3998, 6401, 8645, 8651, 10936, 40549, 40550, 40551, 40552, 40553, 41301, 41302, 41305, 41325, 41839,
 	}),
 	dialect.Unusable: {3952, 40544},
 	dialect.ViewLost: {3958, 3961, 3966},
@@ -140,7 +140,10 @@ func describeRefusal(e mssql.Error) string {
 		return "the server has rolled back the transaction, or failed and gave no reason"
 	}
 	var texts []string
-	for _, link := range chainOf(e) {
+	for i, link := range chainOf(e) {
+		if i > 0 && link.Message == miscount { // which follows every INSERT that fails
+			continue
+		}
 		texts = append(texts, fmt.Sprintf("%s (error %d)", strings.TrimSuffix(link.Message, "."), link.Number))
 	}
 	return strings.Join(texts[:min(len(texts), most)], "; ")

@@ -95,12 +95,13 @@ func (c *conn) planLoad(ctx context.Context, plan dialect.Load) (_ *load, err er
 // isDirect is false wherever bulk copy differs from INSERT, or may:
 //
 //  1. In an Attempt, since an error in the midst of it may cost the transaction.
-//  2. With triggers, whose rows the driver would add to its count.
+//  2. With triggers, whose rows the driver would add to its count, or IGNORE_DUP_KEY,
+//     under which only the count of an INSERT is known to leave out what was dropped.
 //  3. With a default to apply, under KEEP_NULLS.
 //  4. With text in another code page than the database's, which the driver does not declare.
 //  5. With types that the driver sends as others, or not at all.
 func (l *load) isDirect() bool {
-	if l.Statement != dialect.Insert || l.conn.attempts > 0 || l.table.is("has_triggers") || l.table.form() != schema.Base {
+	if l.Statement != dialect.Insert || l.conn.attempts > 0 || l.table.is("has_triggers") || l.table.is("ignores_duplicates") || l.table.form() != schema.Base {
 		return false
 	}
 	for _, c := range l.table.columns {

@@ -153,11 +153,10 @@ func TestNoRowIsSwallowed(t *testing.T) {
 		cause         dialect.Cause
 		words         string
 	}{
-		"IGNORE_DUP_KEY":               {facts{"ignores_duplicates": 1}, nil, "^ROWS OF", tds.Reply{Count: 1}, dialect.Duplicate, "IGNORE_DUP_KEY"},
-		"IGNORE_DUP_KEY and a trigger": {facts{"ignores_duplicates": 1, "has_triggers": 1}, nil, "^INSERT INTO", miscount, dialect.Duplicate, "IGNORE_DUP_KEY"},
-		"no reason":                    {nil, nil, "^ROWS OF", tds.Reply{}, dialect.Transient, "another number of rows"},
-		"a short stage":                {facts{"has_triggers": 1}, nil, "^ROWS OF", tds.Reply{Count: 1}, dialect.Transient, "staged 1 rows of 2"},
-		"INSTEAD OF INSERT":            {facts{"instead_of": 2}, nil, "^$", tds.Reply{}, dialect.BadStatement, "INSTEAD OF"},
+		"IGNORE_DUP_KEY":    {facts{"ignores_duplicates": 1}, nil, "^INSERT INTO", miscount, dialect.Duplicate, "IGNORE_DUP_KEY"},
+		"no reason":         {nil, nil, "^ROWS OF", tds.Reply{}, dialect.Transient, "another number of rows"},
+		"a short stage":     {facts{"has_triggers": 1}, nil, "^ROWS OF", tds.Reply{Count: 1}, dialect.Transient, "staged 1 rows of 2"},
+		"INSTEAD OF INSERT": {facts{"instead_of": 2}, nil, "^$", tds.Reply{}, dialect.BadStatement, "INSTEAD OF"},
 		"another code page": {nil, facts{"collation_name": "Japanese_CI_AS", "code_page": 932}, "AS found",
 			tds.Reply{Columns: []tds.Column{{Type: tds.TypeOf("bigint")}}, Rows: []tds.Row{{bigint(1)}}}, dialect.BadData, "column v: its code page"},
 	} {
@@ -169,6 +168,16 @@ func TestNoRowIsSwallowed(t *testing.T) {
 			fails(t, err, c.cause, c.words)
 		})
 	}
+}
+
+func TestARefusedRowIsNotAlsoCalledAMiscount(t *testing.T) {
+	f := newFake(t, &table{name: "t", more: facts{"has_triggers": 1}, columns: []column{{name: "v", typ: "int"}}})
+	// The batch goes on after the INSERT has failed.
+	f.always("^INSERT INTO", tds.Reply{Errors: []tds.Error{{Number: 547, Message: "It conflicted."}, {Number: 50000, Message: "levada: the number of rows differs"}}})
+	conn := f.begin()
+	_, err := conn.Load(t.Context(), planOf(t, conn, "t", dialect.Insert), rowsOf(numbers(1)...))
+	fails(t, err, dialect.BadData, "")
+	equal(t, fmt.Sprint(err), "It conflicted (error 547)")
 }
 
 func TestALoadRefusesAColumnThatHasChanged(t *testing.T) {

@@ -166,7 +166,8 @@ func TestVarcharIsReadInItsOwnCodePage(t *testing.T) {
 	conn := f.connect()
 	for _, c := range []struct{ collation, wire, want string }{
 		{"1904d00000", "e6", "ж"}, {"1104d00000", "82a0", "あ"}, {"0804d00000", "e1", "α"},
-		{"0904d02400", "d0b6e2809d", "ж”"}, // UTF-8
+		{"0904d02400", "d0b6e2809d", "ж”"},                                                                           // UTF-8
+		{"0904000023", "9b", "¢"}, {"090400002d", "9b9d", "øØ"}, {"0904d00078", "e1", "α"}, {"0904d00078", "d2", ""}, // which the driver takes for 1252
 		{"1104d00000", "82", ""}, {"0804d00000", "d2", ""}, {"0904d02400", "d0", ""},
 	} {
 		typ := tds.TypeOf("varchar(9)")

@@ -57,7 +57,7 @@ func (a *address) String() string {
 func parseURL(text string) (address, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Opaque != "" || u.Scheme != "sqlserver" && u.Scheme != "mssql" || u.Hostname() == "" ||
-		strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || strings.Contains(u.Host, ";") {
+		strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || strings.ContainsAny(u.Host, ";,") {
 		return address{}, badURL("it must look like sqlserver://user:password@host:1433/database, or end in ?instance=NAME for a named instance, " +
 			`with each @ / \ ? # or % in a name or password percent-escaped`)
 	}

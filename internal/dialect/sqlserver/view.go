@@ -27,7 +27,7 @@ type view struct {
 	weakness string
 }
 
-// longestPause bounds how long writers wait for us.
+// longestPause bounds how long we wait for the locks, and then how long we hold them. Writers wait for both.
 const longestPause = 5 * time.Second
 
 // ceiling is Column.Ceiling. In a view it is from before the snapshot, which lacks what committed since.
@@ -166,8 +166,14 @@ func (o *opening) startTogether(ctx context.Context, readers int) error {
 		o.keep(1)
 		return o.start(ctx)
 	}
-	if err := o.start(ctx); err != nil {
+	// A reader may queue behind DDL that waits for the locks, and the server cannot see that deadlock.
+	giveWay := time.AfterFunc(longestPause, gate.abandon)
+	err = o.start(ctx)
+	if inTime := giveWay.Stop(); err != nil {
 		return err
+	} else if !inTime {
+		o.keep(1)
+		return nil
 	}
 	// The locks have held only if their transaction is still there.
 	return gate.end(ctx, driver.Tx.Commit)

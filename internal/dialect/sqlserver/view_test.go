@@ -1,8 +1,11 @@
 package sqlserver_test
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/levada-flow/levada/internal/dbtest/tds"
 	"github.com/levada-flow/levada/internal/dialect"
@@ -94,4 +97,30 @@ func TestAViewOutlivesAMistakeButNotItsTransaction(t *testing.T) {
 	}
 	_, err := view.Reader(t.Context())
 	fails(t, err, dialect.ViewLost, "")
+}
+
+func TestTheLocksGoWhenASnapshotWaitsBehindThem(t *testing.T) {
+	t.Parallel()
+	f := twoTables(t)
+	f.on(`^SELECT TOP \(1\) 1 FROM \[dbo\]\.\[t\]$`, func(tds.Request) tds.Reply {
+		gate := f.seen("TABLOCK")[0].Session
+		for t.Context().Err() == nil && !slices.ContainsFunc(f.seen("^GONE"), func(r tds.Request) bool { return r.Session == gate }) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		return tds.Reply{}
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	view, err := f.open(dialect.Options{}).View(ctx, dialect.ViewRequest{Readers: 2, Tables: onlyT})
+	must(t, err)
+	defer view.Close()
+	conn, err := view.Reader(ctx)
+	must(t, err)
+	defer conn.Release()
+	soon, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	if second, err := view.Reader(soon); err == nil {
+		second.Release()
+		t.Error("two snapshots serve, though the locks did not hold while they began")
+	}
 }

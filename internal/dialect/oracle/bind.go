@@ -18,7 +18,7 @@ type binds []any
 // add returns the marker.
 func (b *binds) add(parameter any) string {
 	*b = append(*b, parameter)
-	return ":" + strconv.Itoa(len(*b))
+	return ":p" + strconv.Itoa(len(*b))
 }
 
 // smallBytes is the most that is sure to pass as a VARCHAR2 or a RAW. More needs a temporary LOB.

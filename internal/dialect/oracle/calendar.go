@@ -171,8 +171,8 @@ func readMoment(kind record.Kind, text string, buffer []byte) (_ record.Value, _
 
 var (
 	errNotMoment = errors.New("it is not a date and time that the column holds exactly")
-	errGap       = errors.New("Oracle's calendar has no days from 1582-10-05 to 1582-10-14, and no February 29 in our leap years BC")
-	errOffset    = errors.New("Oracle takes only offsets of whole minutes from -12:00 to +14:00")
+	errGap       = errors.New("the server's calendar has no days from 1582-10-05 to 1582-10-14, and no February 29 in our leap years BC")
+	errOffset    = errors.New("the server takes only offsets of whole minutes from -12:00 to +14:00")
 )
 
 // spellMoment returns the text for shape.writing, which is in UTC for an instant, and the zone.

@@ -43,7 +43,7 @@ func (l *link) objects(ctx context.Context, where string, args ...any) (found []
 	return found, err
 }
 
-const exactly = "owner IN (:1, :2) AND object_name = :3"
+const exactly = "owner IN (:p1, :p2) AND object_name = :p3"
 
 // resolve looks where the server would: with no schema, in the default one and then among public synonyms.
 func (l *link) resolve(ctx context.Context, name schema.TableName) (object, error) {
@@ -52,7 +52,7 @@ func (l *link) resolve(ctx context.Context, name schema.TableName) (object, erro
 		return object{}, missing
 	}
 	owner, fallback := cmp.Or(name.Schema, l.server.schema), cmp.Or(name.Schema, publicSchema)
-	for _, where := range []string{exactly, "UPPER(owner) IN (UPPER(:1), UPPER(:2)) AND UPPER(object_name) = UPPER(:3)"} {
+	for _, where := range []string{exactly, "UPPER(owner) IN (UPPER(:p1), UPPER(:p2)) AND UPPER(object_name) = UPPER(:p3)"} {
 		found, err := l.objects(ctx, where, owner, fallback, name.Name)
 		if err != nil {
 			return object{}, err
@@ -76,7 +76,7 @@ func (l *link) follow(ctx context.Context, o object) (_ object, local bool, _ er
 		if !o.synonym {
 			return o, true, nil
 		}
-		rows, err := l.texts(ctx, "SELECT table_owner, table_name, db_link FROM all_synonyms WHERE owner = :1 AND synonym_name = :2", o.name.Schema, o.name.Name)
+		rows, err := l.texts(ctx, "SELECT table_owner, table_name, db_link FROM all_synonyms WHERE owner = :p1 AND synonym_name = :p2", o.name.Schema, o.name.Name)
 		if err != nil || len(rows) == 1 && rows[0][2] != "" {
 			return o, false, err
 		} else if len(rows) != 1 {
@@ -95,9 +95,9 @@ func (l *link) follow(ctx context.Context, o object) (_ object, local bool, _ er
 
 const describeKeys = `SELECT c.column_name, c.position FROM all_constraints k
 JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name AND c.table_name = k.table_name
-WHERE k.owner = :1 AND k.table_name = :2 AND k.constraint_type = 'P' AND k.status = 'ENABLED'
-UNION ALL SELECT NULL, 0 FROM all_constraints WHERE owner = :3 AND table_name = :4 AND constraint_type = 'U' AND status = 'ENABLED'
-UNION ALL SELECT NULL, 0 FROM all_indexes WHERE table_owner = :5 AND table_name = :6 AND uniqueness = 'UNIQUE' AND index_type <> 'LOB'
+WHERE k.owner = :p1 AND k.table_name = :p2 AND k.constraint_type = 'P' AND k.status = 'ENABLED'
+UNION ALL SELECT NULL, 0 FROM all_constraints WHERE owner = :p3 AND table_name = :p4 AND constraint_type = 'U' AND status = 'ENABLED'
+UNION ALL SELECT NULL, 0 FROM all_indexes WHERE table_owner = :p5 AND table_name = :p6 AND uniqueness = 'UNIQUE' AND index_type <> 'LOB'
 ORDER BY 2`
 
 func (l *link) describe(ctx context.Context, o object) (*schema.Table, error) {
@@ -114,7 +114,7 @@ func (l *link) describe(ctx context.Context, o object) (*schema.Table, error) {
 		return table, l.describeRemote(ctx, table)
 	}
 	owner, name := base.name.Schema, base.name.Name
-	columns, err := l.texts(ctx, "SELECT "+columnFacts+" FROM all_tab_cols c WHERE c.owner = :1 AND c.table_name = :2 AND "+usersColumns+
+	columns, err := l.texts(ctx, "SELECT "+columnFacts+" FROM all_tab_cols c WHERE c.owner = :p1 AND c.table_name = :p2 AND "+usersColumns+
 		" ORDER BY "+columnOrder, owner, name)
 	if err != nil {
 		return nil, err

@@ -125,7 +125,7 @@ func (t *tableDraft) spellColumn(c *columnDraft) string {
 	var value string
 	switch {
 	case c.computedSQL != "":
-		value = "GENERATED ALWAYS AS (" + c.computedSQL + ") VIRTUAL"
+		value = "GENERATED ALWAYS AS (" + c.computedSQL + ")"
 	case c.identity:
 		value = "GENERATED " + c.generation() + " AS IDENTITY (" + identityOptions(*c.Counter) + ")"
 	case c.defaultSQL != "":

@@ -19,7 +19,7 @@ type encoder struct {
 }
 
 var (
-	errEmpty    = errors.New("Oracle would make NULL of an empty value")
+	errEmpty    = errors.New("the server would make NULL of an empty value")
 	errNotUTF8  = errors.New("it is not valid UTF-8")
 	errNotMonth = errors.New("it is not years and months, as in +12-03")
 	errTooLarge = fmt.Errorf("it has more than %d bytes, the most that Levada moves", dialect.MaxValueBytes)

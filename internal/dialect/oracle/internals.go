@@ -73,7 +73,9 @@ func literally(rows int) int {
 	return rows
 }
 
-func (driverInternals) unfinished(stmt driver.Stmt) bool { return *field[bool](stmt, "_hasMoreRows") }
+func (d driverInternals) unfinished(stmt driver.Stmt) bool {
+	return *field[bool](stmt, "_hasMoreRows") && !d.foundNoData()
+}
 
 func (d driverInternals) foundNoData() bool {
 	summary := (*field[*network.Session](d.conn, "session")).Summary

@@ -23,7 +23,7 @@ const (
 var (
 	errNotNumber    = errors.New("it is not a finite number")
 	errNumberRange  = errors.New("a NUMBER's magnitude is from 1e-130 to below 1e126")
-	errNegativeZero = errors.New("Oracle would make 0 of a negative zero")
+	errNegativeZero = errors.New("the server would make 0 of a negative zero")
 	errNotJSON      = errors.New("it is not JSON")
 )
 

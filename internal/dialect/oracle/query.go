@@ -16,7 +16,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 )
 
-// A query takes up to three statements:
+// query is a read, which takes these statements:
 //
 //  1. One that gives no row describes it.
 //  2. If it has LOBs, one finds the longest, so that a fetch can be sized.
@@ -102,15 +102,39 @@ func (c *conn) readAsItIs(ctx context.Context, q *query) (*rows, error) {
 // subquery has a line break, which ends a comment that the query may end with.
 func (q *query) subquery() string { return "(" + q.sql + "\n)" }
 
-func (l *link) describeQuery(ctx context.Context, q *query) error {
-	err := l.withStatement(ctx, "SELECT * FROM "+q.subquery()+" WHERE 1 = 0", func(stmt driver.Stmt) error {
+func (l *link) columnsOf(ctx context.Context, sql string, args []any) (columns []resultColumn, err error) {
+	err = l.withStatement(ctx, sql+" WHERE 1 = 0", func(stmt driver.Stmt) error {
 		// Inline, the driver would describe each LOB as a LONG.
-		result, err := l.start(ctx, stmt, q.args, 1, configurations.STREAM)
+		result, err := l.start(ctx, stmt, args, 1, configurations.STREAM)
 		if err == nil {
-			q.columns = l.resultColumns(stmt, result)
+			columns = l.resultColumns(stmt, result)
 		}
 		return err
 	})
+	return columns, err
+}
+
+// findJSON tells the type JSON from a BLOB: JSON_QUERY gives a VARCHAR2 of any other.
+func (l *link) findJSON(ctx context.Context, q *query) error {
+	for i, c := range q.columns {
+		if !c.mayBeJSON || l.server.major < firstWithJSON {
+			continue
+		}
+		found, err := l.columnsOf(ctx, q.selecting(func(names []string) []string { return []string{"JSON_QUERY(" + names[i] + ", '$')"} }), q.args)
+		if err != nil {
+			return err
+		}
+		if found[0].name != typeVarchar {
+			q.columns[i] = resultColumn{shape: shape{name: typeJSON}, column: c.column, kind: record.String}
+		}
+	}
+	return nil
+}
+
+func (l *link) describeQuery(ctx context.Context, q *query) (err error) {
+	if q.columns, err = l.columnsOf(ctx, "SELECT * FROM "+q.subquery(), q.args); err == nil {
+		err = l.findJSON(ctx, q)
+	}
 	for _, c := range q.columns {
 		if !c.isKnown() {
 			return &dialect.Error{Cause: dialect.BadStatement, Column: c.column, Err: errUnmovable(c.column, c.shape)}
@@ -150,7 +174,7 @@ func (q *query) selecting(expressions func(names []string) []string) string {
 	if spellable {
 		return "SELECT " + list + " FROM " + source
 	}
-	return "WITH levada_rows (" + strings.Join(names, ", ") + ") AS (SELECT * FROM " + source + ") SELECT " + list + " FROM levada_rows"
+	return "WITH levada_result (" + strings.Join(names, ", ") + ") AS (SELECT * FROM " + source + ") SELECT " + list + " FROM levada_result"
 }
 
 // spell gives the statement that reads the rows. The server keeps the order of a subquery that is only selected from.

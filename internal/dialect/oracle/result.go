@@ -24,6 +24,8 @@ type resultColumn struct {
 	width int
 	// nullFlag is the index of the cell that tells an empty LOB from NULL.
 	nullFlag int
+	// mayBeJSON marks a BLOB that has a check for JSON, or is how the driver sees that type.
+	mayBeJSON bool
 }
 
 var wireTypes = map[goora.TNSType]string{
@@ -42,8 +44,6 @@ const (
 	nationalForm = 2
 	// anyScale is the driver's mark for a NUMBER with no scale. It also stands for the scale -1.
 	anyScale = 0xff
-	// locatorBytes is the size that the server tells of a LOB.
-	locatorBytes = 4000
 	// smallWidth covers a number or a time, as text.
 	smallWidth = 80
 )
@@ -69,16 +69,11 @@ func describeColumn(info *goora.ParameterInfo) resultColumn {
 		s.size, s.inChars, width = max(info.MaxCharLen, 1), !s.isNational(), max(info.MaxLen, 1)
 	case typeRaw, typeURowID:
 		s.size, width = max(info.MaxLen, 1), max(info.MaxLen, 1)
-	case typeBlob:
-		// To a client of the driver's age, the type JSON is a BLOB of its own size.
-		if info.IsJson && info.MaxLen > locatorBytes {
-			s.name = typeJSON
-		}
 	}
 	if s.isLarge() {
 		width = 0
 	}
-	return resultColumn{shape: s, column: info.Name, kind: s.kind(), width: width}
+	return resultColumn{shape: s, column: info.Name, kind: s.kind(), width: width, mayBeJSON: s.name == typeBlob && info.IsJson}
 }
 
 // reading spells a column so that the driver passes on all of it. By itself the driver

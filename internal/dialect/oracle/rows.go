@@ -139,8 +139,7 @@ func (r *rows) Close() error {
 func (r *rows) finish(end error) error {
 	r.unwatch()
 	if l := r.conn.link; r.stmt != nil {
-		// Freeing temporary LOBs may take a while, and a stall is the socket's to notice.
-		ctx, cancel := context.WithTimeout(context.Background(), l.db.options.StallTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), promptly)
 		defer cancel()
 		defer l.watch(ctx)()
 		l.closeStatement(r.stmt)

@@ -117,7 +117,7 @@ func (l *link) prepareSession(ctx context.Context) (session, error) {
 // An ordinary user may not look.
 func (l *link) find(ctx context.Context, s session) ([]string, error) {
 	found, err := l.texts(ctx, `SELECT serial#, status, CASE WHEN state = 'WAITING' THEN event END FROM gv$session `+
-		`WHERE inst_id = :1 AND sid = :2 AND audsid = :3`, s.instance, s.sid, s.audit)
+		`WHERE inst_id = :p1 AND sid = :p2 AND audsid = :p3`, s.instance, s.sid, s.audit)
 	if len(found) != 1 {
 		return nil, err
 	}

@@ -113,7 +113,7 @@ func (l *link) tryTables(ctx context.Context, scn string, tables []schema.TableN
 
 // youngTables are those of the default schema that changed in the last minute.
 func (l *link) youngTables(ctx context.Context) (tables []schema.TableName, _ error) {
-	found, err := l.texts(ctx, "SELECT object_name FROM all_objects WHERE owner = :1 AND object_type = 'TABLE' "+
+	found, err := l.texts(ctx, "SELECT object_name FROM all_objects WHERE owner = :p1 AND object_type = 'TABLE' "+
 		"AND last_ddl_time BETWEEN SYSDATE - 1 / 1440 AND SYSDATE", l.server.schema)
 	for _, row := range found {
 		tables = append(tables, schema.TableName{Schema: l.server.schema, Name: row[0]})

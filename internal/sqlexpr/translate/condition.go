@@ -84,6 +84,10 @@ func (t *translator) cases(args []term) term {
 		results = append(results, args[i])
 	}
 	results, class := t.unify(append(results, args[last]))
+	untyped := func(x term) bool { return strings.HasPrefix(x.sql, "'") }
+	if t.to.Has(sqlexpr.Typed) && class >= date && len(variables(results)) == 0 && slices.ContainsFunc(results, untyped) {
+		return t.refuse("%s would take a CASE of such constants for text", t.style.Product)
+	}
 	var sql strings.Builder
 	sql.WriteString("CASE")
 	var conditions []term

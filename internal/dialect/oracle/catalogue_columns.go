@@ -83,7 +83,7 @@ func (r *cataloguer) readExpressions(table *schema.Definition) {
 		switch {
 		case c.Generated:
 			c.Computed, c.Virtual = readExpression(native.expression, table, r.Server), true
-		case s != nil && c.Family != schema.Text:
+		case s != nil && (native.identity || c.Family != schema.Text && !s.cycles):
 			c.Counter = cmp.Or(c.Counter, &schema.Counter{})
 			c.Counter.Next, c.Counter.Step = toInt64(s.next), toInt64(s.step)
 		case native.identity:

@@ -85,8 +85,10 @@ func isASCII(text string) bool {
 // strictly mends one of the driver's converters, which may be nil.
 func strictly(own converters.IStringConverter) converters.IStringConverter {
 	switch {
-	case own == nil || own.GetLangID() == standardUTF8ID:
-		return own
+	case own == nil:
+		return nil
+	case own.GetLangID() == standardUTF8ID:
+		return plainUTF8{own}
 	case own.GetLangID() == oldUTF8ID:
 		return cesu8{own}
 	case own.GetLangID() == standardUTF16ID:
@@ -94,6 +96,11 @@ func strictly(own converters.IStringConverter) converters.IStringConverter {
 	}
 	return strict{own, rune(*field[int](own, "dReplace"))}
 }
+
+// plainUTF8 spares the UTF-16 that the driver makes of every text, and then throws away.
+type plainUTF8 struct{ converters.IStringConverter }
+
+func (plainUTF8) Encode(text string) []byte { return []byte(text) }
 
 // strict gives invalid UTF-8, which no reader passes on, where the driver would
 // put a replacement for bytes that are no character.

@@ -139,6 +139,12 @@ func (t *tableDraft) designTable() {
 	if counted != nil {
 		t.out.Finish = append(t.out.Finish, raiseIdentity(name, counted.Name, counted.generation(), *counted.Counter))
 	}
+	for _, c := range t.columns {
+		// The snapshot is later than the catalogue, and may have rows beyond the sequence.
+		if sequence, made := t.sequences[c.native.sequence]; made && c.Counter != nil && c.shape.name == typeNumber {
+			t.out.Finish = append(t.out.Finish, raiseSequence(sequence, fmt.Sprint(c.Counter.Next), c.Counter.Step, pastRows(name, c.Name, c.Counter.Step)))
+		}
+	}
 	t.out.Finish = append(t.out.Finish, gatherStatistics(name))
 }
 

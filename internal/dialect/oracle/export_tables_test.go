@@ -44,6 +44,8 @@ func (t *FakeTable) facts(i int) string {
 
 // Add puts a table in the schema APP, and in its catalogue.
 func (f *Fake) Add(table *FakeTable) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.tables[table.Name] = table
 	var tables, columns, parts, keys []string
 	for _, t := range slices.SortedFunc(maps.Values(f.tables), func(a, b *FakeTable) int { return strings.Compare(a.Name, b.Name) }) {
@@ -60,6 +62,8 @@ func (f *Fake) Add(table *FakeTable) {
 	f.Always(`search_condition`, Texts(keys...))
 	named := func(argument int, answer func(t *FakeTable) []string) func(scripted.Call) scripted.Reply {
 		return func(call scripted.Call) scripted.Reply {
+			f.mu.Lock()
+			defer f.mu.Unlock()
 			if t := f.tables[call.Args[argument].Value.(string)]; t != nil {
 				return Texts(answer(t)...)
 			}

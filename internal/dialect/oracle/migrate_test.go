@@ -30,8 +30,10 @@ type move struct {
 	*testing.T
 	source *oracle.Fake
 	target *dbtest.Database
-	values plan.Values
-	repo   string
+	// from and to are URLs that take the place of those two.
+	from, to string
+	values   plan.Values
+	repo     string
 }
 
 func newMove(t *testing.T, tables ...*oracle.FakeTable) *move {
@@ -52,7 +54,10 @@ func (m *move) must(err error) {
 
 func (m *move) run(ctx context.Context) (*migration.Report, error) {
 	m.Helper()
-	request := migrate.Request{Source: migrate.End{URL: m.source.URL}, Target: migrate.End{URL: m.target.URL}, Values: m.values}
+	if m.from == "" {
+		m.from, m.to = m.source.URL, m.target.URL
+	}
+	request := migrate.Request{Source: migrate.End{URL: m.from}, Target: migrate.End{URL: m.to}, Values: m.values}
 	definition, err := request.Definition(processors.Registry())
 	m.must(err)
 	engine, err := flow.Open(m.repo, definition, processors.Registry(), flow.Options{UntilIdle: true, Log: slog.New(slog.DiscardHandler)})

@@ -148,8 +148,8 @@ func (l *link) describeRemote(ctx context.Context, table *schema.Table) error {
 const (
 	columnFacts = "c.column_name, c.data_type, c.data_type_owner, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, " +
 		"c.nullable, c.virtual_column, c.hidden_column, c.identity_column, c.default_on_null, c.collation, c.data_default"
-	// usersColumns include the invisible ones, and not the unused.
-	usersColumns = "(c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$')"
+	// usersColumns include the invisible ones and the mark of an archived row, and not the unused.
+	usersColumns = "(c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$' OR c.column_name = 'ORA_ARCHIVE_STATE')"
 	columnOrder  = "c.column_id, c.internal_column_id"
 )
 

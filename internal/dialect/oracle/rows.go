@@ -5,6 +5,8 @@ import (
 	"database/sql/driver"
 	"io"
 
+	"github.com/sijms/go-ora/v2/configurations"
+
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 )
@@ -54,14 +56,15 @@ func rowsPerFetch(width int) int { return min(max(fetchBytes/max(width, 1), 1), 
 func (c *conn) startRows(ctx context.Context, sql string, args []any, columns []resultColumn) (*rows, error) {
 	l := c.link
 	r := &rows{conn: c, ctx: ctx, columns: columns, width: widthOf(columns)}
-	if columns == nil {
-		r.width = fetchBytes
+	lobs := l.db.config.lobs
+	if columns == nil { // inline, a BLOB would pass for a LONG RAW
+		r.width, lobs = fetchBytes, configurations.STREAM
 	}
 	err := l.call(ctx, func() (err error) {
 		if r.stmt, err = l.prepare(sql); err != nil {
 			return err
 		}
-		if r.result, err = l.start(ctx, r.stmt, args, rowsPerFetch(r.width), l.db.config.lobs); err != nil {
+		if r.result, err = l.start(ctx, r.stmt, args, rowsPerFetch(r.width), lobs); err != nil {
 			return err
 		}
 		if r.cells = make([]driver.Value, len(r.result.Columns())); columns == nil {

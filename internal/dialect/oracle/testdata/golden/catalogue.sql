@@ -33,11 +33,11 @@ SELECT sequence_owner, sequence_name, min_value, max_value, increment_by, last_n
 FROM all_sequences WHERE (sequence_owner IN ('APP', 'HR')) ORDER BY sequence_owner, sequence_name
 ----
 SELECT c.owner, c.table_name, c.column_name, c.data_type, c.data_type_owner, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.virtual_column, c.hidden_column, c.identity_column, c.default_on_null, c.collation, c.data_default
-FROM all_tab_cols c WHERE (c.owner IN ('APP', 'HR')) AND (c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$') ORDER BY c.column_id, c.internal_column_id
+FROM all_tab_cols c WHERE (c.owner IN ('APP', 'HR')) AND (c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$' OR c.column_name = 'ORA_ARCHIVE_STATE') ORDER BY c.column_id, c.internal_column_id
 ----
 SELECT s.owner, s.synonym_name, c.column_name, c.data_type, c.data_type_owner, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.virtual_column, c.hidden_column, c.identity_column, c.default_on_null, c.collation, c.data_default
 FROM all_synonyms s JOIN all_tab_cols c ON c.owner = s.table_owner AND c.table_name = s.table_name
-WHERE (s.owner IN ('APP', 'HR')) AND s.db_link IS NULL AND (c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$')
+WHERE (s.owner IN ('APP', 'HR')) AND s.db_link IS NULL AND (c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$' OR c.column_name = 'ORA_ARCHIVE_STATE')
 AND (s.owner <> 'PUBLIC' OR s.table_owner IN (SELECT username FROM all_users WHERE oracle_maintained = 'N')) ORDER BY c.column_id, c.internal_column_id
 ----
 SELECT owner, table_name, column_name, generation_type, identity_options FROM all_tab_identity_cols WHERE (owner IN ('APP', 'HR'))

@@ -1,6 +1,6 @@
 SELECT owner, object_name, object_type, temporary FROM all_objects WHERE object_type IN ('TABLE', 'VIEW', 'SYNONYM') AND owner IN (:p1, :p2) AND object_name = :p3
 ----
-SELECT c.column_name, c.data_type, c.data_type_owner, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.virtual_column, c.hidden_column, c.identity_column, c.default_on_null, c.collation, c.data_default FROM all_tab_cols c WHERE c.owner = :p1 AND c.table_name = :p2 AND (c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$') ORDER BY c.column_id, c.internal_column_id
+SELECT c.column_name, c.data_type, c.data_type_owner, c.data_length, c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.virtual_column, c.hidden_column, c.identity_column, c.default_on_null, c.collation, c.data_default FROM all_tab_cols c WHERE c.owner = :p1 AND c.table_name = :p2 AND (c.hidden_column = 'NO' OR c.user_generated = 'YES' AND c.column_name NOT LIKE 'SYS%$' OR c.column_name = 'ORA_ARCHIVE_STATE') ORDER BY c.column_id, c.internal_column_id
 ----
 SELECT c.column_name, c.position FROM all_constraints k
 JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name AND c.table_name = k.table_name

@@ -41,7 +41,7 @@ func Oracle(t testing.TB) *Database {
 	d.User = strings.ToUpper(d.User)
 	d.host(t, d.Admin(), []string{
 		"CREATE USER " + d.User + ` IDENTIFIED BY "` + d.Password + `"`,
-		"GRANT CREATE SESSION, CREATE TABLE, CREATE VIEW, CREATE SEQUENCE, CREATE SYNONYM, UNLIMITED TABLESPACE TO " + d.User,
+		"GRANT CREATE SESSION, CREATE TABLE, CREATE VIEW, CREATE SEQUENCE, CREATE SYNONYM, CREATE TRIGGER, UNLIMITED TABLESPACE TO " + d.User,
 		// These let it see and end its own lost sessions.
 		"GRANT SELECT ANY DICTIONARY, ALTER SYSTEM TO " + d.User,
 	}, []string{"DROP USER " + d.User + " CASCADE"})

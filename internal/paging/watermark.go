@@ -8,6 +8,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/value"
 )
 
 // Since spells the condition for the rows that may have changed since a mark of
@@ -33,10 +34,13 @@ func (p *Plan) Greatest(ctx context.Context, lease dialect.Leaser, query string)
 	if settled := p.settled(p.Tracked[0]); settled != "" {
 		column = "CASE WHEN " + settled + " THEN " + column + " END"
 	}
-	sql := fmt.Sprintf("%sSELECT max(%s), %s FROM (%s) levada_rows", boundaryTag, column, p.Syntax.Count(), query)
+	sql := fmt.Sprintf("%sSELECT max(%s) AS levada_mark, %s AS levada_count FROM (%s) levada_rows", boundaryTag, column, p.Syntax.Count(), query)
 	var fault error
 	err = dialect.EachRow(ctx, lease, sql, func(row record.Row) {
 		if rows = row[1].Int; row[0].Kind != record.Null {
+			if whole, ok := value.Parse(record.Int, row[0].Bytes); ok && row[0].Kind == record.Decimal && p.Tracked[0].Type.Kind == record.Int {
+				row[0] = whole // an aggregate may lose the size of its column
+			}
 			mark, fault = keyOf(p.Tracked, row)
 		}
 	})

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/levada-flow/levada/flow/record"
@@ -74,4 +76,32 @@ func TestWhatASourceWithholdsIsRefusedOrTold(t *testing.T) {
 	_, err := tryPlan(source, database(t, "postgres"))
 	wantRefusal(t, err, "table cards: column pan is masked")
 	wantNotes(t, planOf(t, source, database(t, "postgres"), "tables stock"), "may hide rows")
+}
+
+func TestAWholeCounterAndThoseWhoReferToItAreIntegers(t *testing.T) {
+	// In this order a column is seen before the one that it follows.
+	note := referring(table("A_NOTE", "ITEM", "AMOUNT"), "F1", "ITEM", "B_ITEM", "ID")
+	item, order := referring(table("B_ITEM", "ID!!"), "F2", "ID", "C_ORDER", "ID"), table("C_ORDER", "ID!!")
+	for _, column := range []*schema.ColumnDefinition{&note.Columns[0], &note.Columns[1], &item.Columns[0], &order.Columns[0]} {
+		column.Family, column.Type = schema.Decimal, schema.Type{Kind: record.Decimal, SQL: "NUMBER"}
+	}
+	order.Columns[0].Counter = &schema.Counter{Next: 7, Step: 1, Whole: true}
+	source := database(t, "oracle", note, item, order)
+	types := func(p *Plan) (all []string) {
+		for _, t := range p.Tables {
+			for _, pair := range t.Pairs {
+				all = append(all, pair.To.Type.SQL)
+			}
+		}
+		return all
+	}
+	wantEqual(t, "on PostgreSQL", types(planOf(t, source, database(t, "postgres"))), []string{"bigint", "numeric", "bigint", "bigint"})
+	wantEqual(t, "by --type", types(planOf(t, source, database(t, "postgres"), "type C_ORDER.ID=numeric")), slices.Repeat([]string{"numeric"}, 4))
+	p := planOf(t, source, database(t, "oracle"))
+	wantEqual(t, "on Oracle", types(p), slices.Repeat([]string{"NUMBER"}, 4))
+
+	var script strings.Builder
+	if err := p.WriteScript(&script, p.Tables); err != nil || !strings.Contains(script.String(), "END;\n/\n") || strings.Contains(script.String(), ";;") {
+		t.Errorf("a block does not end as SQL*Plus needs: %v\n%s", err, &script)
+	}
 }

@@ -73,7 +73,7 @@ func Make(ctx context.Context, settings Settings, source dialect.Database, targe
 	for _, phase := range [][]func(){
 		{}, // the faults of a query would show again as columns that are missing
 		{p.resolveSchemas, p.choose, p.refusePartlySeen, p.resolveAsks},
-		{p.nameTables, p.refuseSelfCopies, p.mergePartitions, p.nameConstraints, p.want},
+		{p.nameTables, p.refuseSelfCopies, p.mergePartitions, p.nameConstraints, p.want, p.narrowCounters},
 	} {
 		for _, step := range phase {
 			step()

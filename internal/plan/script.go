@@ -76,7 +76,14 @@ func (s *script) section(mark string, preamble []string) {
 func (s *script) steps(steps ...dialect.Step) {
 	for _, step := range steps {
 		if len(step.SQL) > 0 {
-			s.WriteString("\n" + strings.Join(step.SQL, ";\n") + ";\n")
+			s.WriteString("\n")
+		}
+		for _, sql := range step.SQL {
+			if strings.HasSuffix(sql, "END;") { // a block, whose semicolons end nothing
+				s.WriteString(sql + "\n/\n")
+			} else {
+				s.WriteString(sql + ";\n")
+			}
 		}
 	}
 }

@@ -148,6 +148,8 @@ type Counter struct {
 	Next, Step int64
 	// Always says that an insert may not give a value unless it insists.
 	Always bool
+	// Whole says that its column is meant for integers, though the engine's habit makes it a decimal.
+	Whole bool
 }
 
 // Index is an index, or a constraint that is kept by one.

@@ -9,8 +9,10 @@ import (
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/mysql"
+	"github.com/levada-flow/levada/internal/dialect/oracle"
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/dialect/sqlite"
+	"github.com/levada-flow/levada/internal/dialect/sqlserver"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/secret"
 )
@@ -26,15 +28,21 @@ type engine struct {
 	designer dialect.Designer
 	// file says that the URL is a path, with no login.
 	file bool
+	// untried names the product if no test has met one.
+	untried string
 }
 
 var (
-	postgresEngine = engine{open: postgres.Open, check: postgres.Check, designer: postgres.Designer(), form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
-	mysqlEngine    = engine{open: mysql.Open, designer: mysql.Designer(), form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
+	postgresEngine  = engine{open: postgres.Open, check: postgres.Check, designer: postgres.Designer(), form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
+	mysqlEngine     = engine{open: mysql.Open, designer: mysql.Designer(), form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
+	sqlServerEngine = engine{open: sqlserver.Open, check: sqlserver.Check, designer: sqlserver.Designer(),
+		form: "sqlserver://USER:PASSWORD@HOST:1433/DATABASE", untried: "SQL Server"}
 
 	engines = map[string]engine{
 		"postgres": postgresEngine, "postgresql": postgresEngine,
 		"mysql": mysqlEngine, "mariadb": mysqlEngine,
+		"sqlserver": sqlServerEngine, "mssql": sqlServerEngine,
+		"oracle": {open: oracle.Open, designer: oracle.Designer(), form: "oracle://USER:PASSWORD@HOST:1521/SERVICE", untried: "Oracle server"},
 		"sqlite": {open: sqlite.Open, designer: sqlite.Designer(), form: "sqlite:PATH", file: true},
 	}
 
@@ -156,13 +164,10 @@ func Engine(name string) (dialect.Designer, schema.Server, bool) {
 	return e.designer, e.designer.Typical(name), true
 }
 
-// untried has the products that no test has met, by their engine.
-var untried = map[string]string{"sqlserver": "SQL Server", "oracle": "Oracle server"}
-
 // Untried names those of the databases' products whose dialect has never met a real server.
 func Untried(databases ...dialect.Database) (products []string) {
 	for _, database := range databases {
-		if product := untried[database.Engine()]; product != "" && !slices.Contains(products, product) {
+		if product := engines[database.Engine()].untried; product != "" && !slices.Contains(products, product) {
 			products = append(products, product)
 		}
 	}

@@ -58,7 +58,7 @@ func (r *cataloguer) readSequence(row []string) {
 
 // readIdentity has only its start, which serves where the user may not see the sequence.
 func readIdentity(c *schema.ColumnDefinition, facts []string) {
-	c.Counter = &schema.Counter{Next: 1, Step: 1, Always: facts[0] == "ALWAYS"}
+	c.Counter = &schema.Counter{Next: 1, Step: 1, Always: facts[0] == "ALWAYS", Whole: true}
 	if options := identityStart.FindStringSubmatch(facts[1]); options != nil {
 		c.Counter.Next, c.Counter.Step = toInt64(options[1]), toInt64(options[2])
 	}
@@ -84,7 +84,7 @@ func (r *cataloguer) readExpressions(table *schema.Definition) {
 		case c.Generated:
 			c.Computed, c.Virtual = readExpression(native.expression, table, r.Server), true
 		case s != nil && (native.identity || c.Family != schema.Text && !s.cycles):
-			c.Counter = cmp.Or(c.Counter, &schema.Counter{})
+			c.Counter = cmp.Or(c.Counter, &schema.Counter{Whole: true})
 			c.Counter.Next, c.Counter.Step = toInt64(s.next), toInt64(s.step)
 		case native.identity:
 		case native.sequence.Name != "":

@@ -49,7 +49,7 @@ func (s syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.
 		charset: charsetOf(target), maxString: maxStringOf(target), naming: s.Naming(target),
 		tables: map[schema.TableName]*tableDraft{}, sequences: map[schema.TableName]schema.TableName{}, taken: map[schema.TableName]bool{},
 	}
-	design := &dialect.Design{Preamble: []string{pinZone}}
+	design := &dialect.Design{Preamble: []string{"SET DEFINE OFF", "SET SQLBLANKLINES ON", pinZone}}
 	d.designSequences(wanted, design)
 	drafts := make([]*tableDraft, len(wanted.Tables))
 	for i, table := range wanted.Tables {

@@ -144,8 +144,9 @@ func TestASchemaArrivesInEveryEngine(t *testing.T) {
 			return scripted.Reply{Columns: []scripted.Column{{Name: "N", Type: "NUMBER(18)"}}, Rows: [][]driver.Value{{"0"}}}
 		})
 		m.succeeds()
-		target.Exec(t, "INSERT INTO customer (id) VALUES (1)")
-		m.holds("SELECT name, label FROM customer", "o'k|o'k")
+		// The identity is a NUMBER with no size.
+		target.Exec(t, "INSERT INTO customer (name) VALUES ('o''k')")
+		m.holds("SELECT id, name, label FROM customer", "61|o'k|o'k")
 	})
 }
 

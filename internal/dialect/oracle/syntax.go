@@ -70,13 +70,16 @@ func tolerating(statement string, code int) string {
 	return ownBlock + "BEGIN " + statement + "; EXCEPTION WHEN OTHERS THEN IF SQLCODE <> -" + strconv.Itoa(code) + " THEN RAISE; END IF; END;"
 }
 
-func (syntax) LockTable(name schema.TableName) string {
-	return "LOCK TABLE " + quoteTable(name) + " IN EXCLUSIVE MODE"
+// LockTable keeps the DROP from waiting. That begins with a commit, which ends the
+// lock, and must then fail rather than outwait a run that has come in meanwhile.
+func (s syntax) LockTable(name schema.TableName) string {
+	_, exclusive := s.Fence(name)
+	return ownBlock + "BEGIN EXECUTE IMMEDIATE 'ALTER SESSION SET DDL_LOCK_TIMEOUT = 0'; EXECUTE IMMEDIATE " + quoteText(exclusive) + "; END;"
 }
 
 // Fence shares the mode that an INSERT takes anyway, so that no lock has to be raised.
-func (s syntax) Fence(name schema.TableName) (shared, exclusive string) {
-	return "LOCK TABLE " + quoteTable(name) + " IN ROW EXCLUSIVE MODE", s.LockTable(name)
+func (syntax) Fence(name schema.TableName) (shared, exclusive string) {
+	return "LOCK TABLE " + quoteTable(name) + " IN ROW EXCLUSIVE MODE", "LOCK TABLE " + quoteTable(name) + " IN EXCLUSIVE MODE"
 }
 
 func quoteName(name string) string { return dialect.QuoteWith(`"`, name) }

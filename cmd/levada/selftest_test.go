@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -106,5 +107,30 @@ func TestSelftestNeedsToMakeTables(t *testing.T) {
 	output, err := exec.CommandContext(t.Context(), "levada", "selftest", db.URL).CombinedOutput()
 	if err == nil || !strings.Contains(string(output), "a user who may make and drop tables") || strings.Contains(string(output), "FAILED") {
 		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestMigrateSaysWhichServersItHasNeverMet(t *testing.T) {
+	t.Parallel()
+	// The line comes before any connection, so a server that hangs up will do.
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.Close()
+		}
+	}()
+	file := dbtest.SQLite(t).URL
+	for target, want := range map[string]string{
+		"sqlserver://u:p@" + listener.Addr().String() + "/d": "real SQL Server: run `levada selftest`", "oracle://u:p@" + listener.Addr().String() + "/d": "real Oracle server: run", dbtest.SQLite(t).URL: "",
+	} {
+		command := exec.CommandContext(t.Context(), "levada", "migrate", file, target, "--dry-run", "--repo", t.TempDir())
+		output, _ := command.CombinedOutput()
+		if said := strings.Count(string(output), "--verify.\n"); !strings.Contains(string(output), want) || said != min(len(want), 1) {
+			t.Errorf("to %s: %s", target, output)
+		}
 	}
 }

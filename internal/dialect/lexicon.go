@@ -18,7 +18,7 @@ type Lexicon struct {
 	Backticks, Brackets bool
 	// DoubledBrackets says that "]]" in [a name] is one "]".
 	DoubledBrackets bool
-	NestedComments      bool
+	NestedComments  bool
 	// HashComments start at "#", and "--" starts one only before white space.
 	HashComments bool
 }

@@ -48,22 +48,25 @@ type Pool[L Link] struct {
 func NewPool[L Link](options Options, connect func(context.Context) (L, error)) (*Pool[L], error) {
 	options = options.WithDefaults()
 	links, err := puddle.NewPool(&puddle.Config[L]{
-		MaxSize: int32(min(options.MaxConnections, math.MaxInt32)),
-		Constructor: func(ctx context.Context) (L, error) {
-			limited, cancel := context.WithTimeout(ctx, options.ConnectTimeout)
-			defer cancel()
-			link, err := connect(limited)
-			if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
-				err = Errorf(Transient, "connect: no answer from the server within %s", options.ConnectTimeout)
-			}
-			return link, err
-		},
-		Destructor: func(link L) { _ = link.Close() },
+		MaxSize:     int32(min(options.MaxConnections, math.MaxInt32)),
+		Constructor: func(ctx context.Context) (L, error) { return ConnectInTime(ctx, options, connect) },
+		Destructor:  func(link L) { _ = link.Close() },
 	})
 	if err != nil {
 		return nil, Errorf(Unusable, "%d connections: a pool needs at least one", options.MaxConnections)
 	}
 	return &Pool[L]{links: links, pingTimeout: options.ConnectTimeout}, nil
+}
+
+// ConnectInTime gives connect Options.ConnectTimeout.
+func ConnectInTime[L Link](ctx context.Context, options Options, connect func(context.Context) (L, error)) (L, error) {
+	limited, cancel := context.WithTimeout(ctx, options.ConnectTimeout)
+	defer cancel()
+	link, err := connect(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = Errorf(Transient, "connect: no answer from the server within %s", options.ConnectTimeout)
+	}
+	return link, err
 }
 
 // Acquire waits for a connection. One that sat idle has answered a ping.

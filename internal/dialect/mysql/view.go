@@ -98,13 +98,7 @@ func (l *link) mark(ctx context.Context) (string, error) {
 }
 
 func (db *database) connectInTime(ctx context.Context) (*link, error) {
-	limited, cancel := context.WithTimeout(ctx, db.options.ConnectTimeout)
-	defer cancel()
-	l, err := db.connect(limited)
-	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		err = dialect.Errorf(dialect.Transient, "connect: no answer from the server within %s", db.options.ConnectTimeout)
-	}
-	return l, err
+	return dialect.ConnectInTime(ctx, db.options, db.connect)
 }
 
 func startSnapshots(ctx context.Context, links []*link) error {

@@ -214,13 +214,7 @@ func (o *opening) start(ctx context.Context) error {
 }
 
 func (db *database) connectInTime(ctx context.Context) (*link, error) {
-	limited, cancel := context.WithTimeout(ctx, db.options.ConnectTimeout)
-	defer cancel()
-	l, err := db.connect(limited)
-	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		err = dialect.Errorf(dialect.Transient, "connect: no answer from the server within %s", db.options.ConnectTimeout)
-	}
-	return l, err
+	return dialect.ConnectInTime(ctx, db.options, db.connect)
 }
 
 // hasSnapshot relies on the driver, which sends nothing once the transaction is gone.

@@ -127,7 +127,22 @@ func selectList(sql string) (items []string) {
 	return items
 }
 
+var dumped = regexp.MustCompile(`DUMP\(NVL\("([^"]+)"`)
+
+// dumps is the one row of the query that looks for booleans.
+func (t *FakeTable) dumps(sql string) scripted.Reply {
+	return Texts(joinWith(dumped.FindAllStringSubmatch(sql, -1), "|", func(match []string) string {
+		if slices.Contains(t.Columns, match[1]+" BOOLEAN") {
+			return "Typ=252 Len=1: 1"
+		}
+		return "Typ=2 Len=2: 193,2"
+	}))
+}
+
 func (t *FakeTable) answer(call scripted.Call) (reply scripted.Reply) {
+	if dumped.MatchString(call.SQL) {
+		return t.dumps(call.SQL)
+	}
 	rows, inner := t.matching(call.SQL), innerList.FindStringSubmatch(call.SQL)[1]
 	if inner[0] == 'C' {
 		reply = Texts(fmt.Sprint(len(rows)))
@@ -199,8 +214,6 @@ func unconverted(sql string, cell driver.Value) driver.Value {
 		return nil
 	case sql == "DATE" || strings.HasPrefix(sql, "TIMESTAMP"):
 		return time.Time{}
-	case sql == "BOOLEAN":
-		return text == "1"
 	case strings.HasPrefix(sql, "INTERVAL DAY"):
 		return text[:len(text)-3]
 	case sql == "NUMBER" && strings.HasSuffix(text, "E-130"):

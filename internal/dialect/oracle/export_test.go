@@ -119,7 +119,7 @@ var (
 		"VARCHAR2": 1, "NVARCHAR2": 1, "NUMBER": 2, "FLOAT": 2, "LONG": 8, "ROWID": 11, "DATE": 12, "RAW": 23, "LONG RAW": 24, "CHAR": 96, "NCHAR": 96,
 		"BINARY_FLOAT": 100, "BINARY_DOUBLE": 101, "CLOB": 112, "NCLOB": 112, "BLOB": 113, "BFILE": 114, "JSON": 113, "BLOB IS JSON": 113,
 		"TIMESTAMP": 180, "TIMESTAMP WITH TIME ZONE": 181, "INTERVAL YEAR TO MONTH": 182, "INTERVAL DAY TO SECOND": 183,
-		"UROWID": 208, "TIMESTAMP WITH LOCAL TIME ZONE": 231, "BOOLEAN": 252,
+		"UROWID": 208, "TIMESTAMP WITH LOCAL TIME ZONE": 231, "BOOLEAN": 2,
 	}
 )
 
@@ -133,7 +133,7 @@ func (f *Fake) columns(_ driver.Stmt, result driver.Rows) (described []goora.Par
 		switch {
 		case info.DataType == goora.XMLType:
 			info.TypeName = name
-		case name == "FLOAT" || sql == "NUMBER":
+		case name == "FLOAT" || name == "BOOLEAN" || sql == "NUMBER":
 			info.Precision, info.Scale = 38, 0xff
 		case name == "NUMBER":
 			info.Precision, info.Scale = uint8(size), uint8(toInt(sizes[0][2]))

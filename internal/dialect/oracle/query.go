@@ -18,7 +18,7 @@ import (
 
 // query is a read, which takes these statements:
 //
-//  1. One that gives no row describes it.
+//  1. One that gives no row describes it. More tell the types that the driver takes for others.
 //  2. If it has LOBs, one finds the longest, so that a fetch can be sized.
 //  3. One reads it, as a subquery if it is in a view or a column needs converting.
 type query struct {
@@ -131,9 +131,42 @@ func (l *link) findJSON(ctx context.Context, q *query) error {
 	return nil
 }
 
+// findBooleans tells the type BOOLEAN from a NUMBER, which is how the server describes it to
+// a driver as old as ours. Only a value has its true type, so each column is given one.
+func (l *link) findBooleans(ctx context.Context, q *query) error {
+	if l.server.major < firstWithBoolean {
+		return nil
+	}
+	var numbers []*resultColumn
+	sql := q.selecting(func(names []string) (list []string) {
+		for i, name := range names {
+			if c := &q.columns[i]; c.name == typeNumber && c.scale == 0 && (c.size <= 1 || c.size == maxPrecision) {
+				numbers, list = append(numbers, c), append(list, "DUMP(NVL("+name+", '1'))")
+			}
+		}
+		return list
+	})
+	if len(numbers) == 0 {
+		return nil
+	}
+	dumps, err := l.row(ctx, sql+" RIGHT OUTER JOIN (SELECT 1 levada_one FROM dual) ON 1 = 0", q.args...)
+	if isRefusal(err) { // the read reports it, if it matters
+		return nil
+	}
+	for i, dump := range dumps {
+		if c := numbers[i]; strings.HasPrefix(dump, "Typ=252 ") {
+			c.shape, c.kind = shape{name: typeBoolean}, record.Bool
+		}
+	}
+	return err
+}
+
 func (l *link) describeQuery(ctx context.Context, q *query) (err error) {
 	if q.columns, err = l.columnsOf(ctx, "SELECT * FROM "+q.subquery(), q.args); err == nil {
 		err = l.findJSON(ctx, q)
+	}
+	if err == nil {
+		err = l.findBooleans(ctx, q)
 	}
 	for _, c := range q.columns {
 		if !c.isKnown() {

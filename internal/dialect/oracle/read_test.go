@@ -104,6 +104,21 @@ func TestABlobOfJSONKeepsItsBytes(t *testing.T) {
 	equal(t, got, show(blob("[ 1 ]")))
 }
 
+func TestBooleansAreToldFromNumbers(t *testing.T) {
+	f := NewFake(t)
+	f.facts("23.0|AL32UTF8|AL16UTF16", "")
+	f.Add(&FakeTable{Name: "T", Columns: []string{"A NUMBER(9)", "B NUMBER", "C BOOLEAN", "D NUMBER(1)"}, Rows: [][]driver.Value{{"1", "1", "1", "1"}}})
+	conn := lease(t, f.Database(t, "").Reader)
+	got, err := readAll(t, conn, `SELECT * FROM "T"`)
+	must(t, err)
+	equal(t, got, "integer 1", "decimal 1", show(value.Bool(true)), "integer 1")
+
+	f.Always(`DUMP`, scripted.Reply{Err: Ora(997, "illegal use of LONG datatype")})
+	got, err = readAll(t, conn, `SELECT "B" FROM "T"`)
+	must(t, err)
+	equal(t, got, "decimal 1")
+}
+
 func TestValuesThatNoColumnWasMeantFor(t *testing.T) {
 	for _, c := range []struct{ sql, given, want string }{
 		{"DATE", " 0000-00-00 00:00:00", "0000-00-00 00:00:00"},
@@ -155,6 +170,7 @@ func TestAResultThatBreaksOffIsNeverItsEnd(t *testing.T) {
 		"wrapped EOF":    {fmt.Errorf("read: %w", io.EOF), dialect.Transient},
 		"bare EOF":       {nil, dialect.Transient},
 		"killed":         {Ora(28, "your session has been killed"), dialect.Transient},
+		"malformed":      {Ora(3146, "invalid buffer length for TTC field"), dialect.Transient},
 		"too old":        {Ora(1555, "snapshot too old"), dialect.ViewLost},
 		"a bad quotient": {Ora(1476, "divisor is equal to zero"), dialect.BadData},
 	} {

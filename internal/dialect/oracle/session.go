@@ -30,6 +30,8 @@ var pinSession = []string{
 	"ALTER SESSION SET ISOLATION_LEVEL = READ COMMITTED",
 	"ALTER SESSION SET CONSTRAINTS = IMMEDIATE",
 	"ALTER SESSION SET ROW ARCHIVAL VISIBILITY = ALL",
+	// After parallel DML, a transaction may not touch that table again (ORA-12838).
+	"ALTER SESSION DISABLE PARALLEL DML",
 }
 
 // server is what we need to know about the other end.

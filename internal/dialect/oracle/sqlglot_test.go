@@ -20,7 +20,7 @@ var unreadable = []struct{ pattern, replacement, reason string }{
 	{`\) INVISIBLE`, ")", "it has no invisible column"},
 	{`\(CONTENT (\S+?)( AS CLOB)?\)`, "($1)", "it has no keywords in XMLPARSE and XMLSERIALIZE"},
 	{` RETURNING CLOB\)`, ")", "it has no keywords in JSON_SERIALIZE"},
-	{`^ALTER (SESSION SET|SYSTEM KILL) .*`, "", "it alters neither"},
+	{`^ALTER (SESSION (SET|DISABLE)|SYSTEM KILL) .*`, "", "it alters neither"},
 	{`^ALTER TABLE \S+ (ENABLE VALIDATE CONSTRAINT|MODIFY) .*`, "", "it changes neither a constraint's state nor an identity"},
 	{`^ALTER SEQUENCE .*`, "", "it alters no sequence"},
 	{`^LOCK TABLE .*`, "", "it has no such statement"},

@@ -3,6 +3,9 @@ SELECT * FROM (SELECT * FROM "APP"."T"
 ----
 SELECT * FROM "APP"."T"
 ----
+SELECT DUMP(NVL("V", '1')) FROM (SELECT * FROM "APP"."T"
+) RIGHT OUTER JOIN (SELECT 1 levada_one FROM dual) ON 1 = 0
+----
 SELECT TO_CHAR("V", 'TM9') FROM (SELECT * FROM "APP"."T"
 )
 ----

@@ -49,7 +49,7 @@ func parseURL(text string, options dialect.Options) (*config, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Opaque != "" || u.Scheme != engineName || u.Hostname() == "" ||
 		strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
-		return nil, badURL("it must look like oracle://user:password@host:1521/service, " +
+		return nil, badURL("it must look like oracle://USER:PASSWORD@HOST:1521/SERVICE, " +
 			"with each @ / ? # or % in a name or password percent-escaped")
 	}
 	given, err := parseParameters(u.RawQuery)

@@ -2,7 +2,6 @@ package assess
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
@@ -43,20 +42,21 @@ func special(text string, float float64) func(*schema.ColumnDefinition) (record.
 }
 
 // hazardsOf has a note for each hazard that a table's columns may hold and the target
-// would refuse. It leaves out the columns of which the plan has said so itself.
+// would refuse. It leaves out those for which the plan has suggested the rule itself.
 func hazardsOf(t *plan.Table) (notes []schema.Note) {
-	noted := map[string]bool{}
+	fixes := map[string]string{}
 	for _, note := range t.Notes {
-		noted[note.Subject] = noted[note.Subject] || note.Kind == schema.AtRisk
+		fixes[note.Subject] += note.Fix
 	}
-	pairs := slices.DeleteFunc(slices.Clone(t.Pairs), func(pair plan.Pair) bool {
-		return t.Hollow || pair.To.Generated || noted["column "+pair.From.Name]
-	})
 	for _, h := range hazards {
 		var columns []string
-		for _, pair := range pairs {
+		rule, _, _ := strings.Cut(h.rule, "=")
+		for _, pair := range t.Pairs {
 			v, held := h.in(pair.From)
-			if held = held && (h.rule != "empty=null" || pair.To.Type.NoEmpty); held && schema.NewFitter(pair.To).Fit(&v) != nil && rules.NewMender(t.Rules, pair.To).Mend(&v) == nil {
+			switch {
+			case !held || t.Hollow || pair.To.Generated || strings.Contains(fixes["column "+pair.From.Name], "--rule "+rule+"="):
+			case rule == "empty" && !pair.To.Type.NoEmpty: // a number refuses it too, and no rule helps
+			case schema.NewFitter(pair.To).Fit(&v) != nil && rules.NewMender(t.Rules, pair.To).Mend(&v) == nil:
 				columns = append(columns, pair.From.Name)
 			}
 		}

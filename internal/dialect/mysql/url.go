@@ -22,7 +22,7 @@ func parseURL(text string, options dialect.Options) (*gomysql.Config, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Opaque != "" || u.Scheme != "mysql" && u.Scheme != "mariadb" ||
 		strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
-		return nil, badURL("it must look like mysql://user:password@host:3306/database, " +
+		return nil, badURL("it must look like mysql://USER:PASSWORD@HOST:3306/DATABASE, " +
 			"with each @ / ? # or % in a name or password percent-escaped")
 	}
 	parameters, err := url.ParseQuery(u.RawQuery)

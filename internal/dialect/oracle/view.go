@@ -173,12 +173,8 @@ func (db *database) viewOfTransactions(ctx context.Context, options dialect.Opti
 		}
 	}()
 	for range options.MaxConnections {
-		limited, cancel := context.WithTimeout(ctx, options.ConnectTimeout)
-		l, err := db.connect(limited)
-		if err != nil && limited.Err() != nil && ctx.Err() == nil {
-			err = dialect.Errorf(dialect.Transient, "connect: no answer from the server within %s", options.ConnectTimeout)
-		}
-		if cancel(); err != nil {
+		l, err := dialect.ConnectInTime(ctx, options, db.connect)
+		if err != nil {
 			return nil, err
 		}
 		links = append(links, l)

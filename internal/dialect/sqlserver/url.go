@@ -58,7 +58,7 @@ func parseURL(text string) (address, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Opaque != "" || u.Scheme != "sqlserver" && u.Scheme != "mssql" || u.Hostname() == "" ||
 		strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || strings.ContainsAny(u.Host, ";,") {
-		return address{}, badURL("it must look like sqlserver://user:password@host:1433/database, or end in ?instance=NAME for a named instance, " +
+		return address{}, badURL("it must look like sqlserver://USER:PASSWORD@HOST:1433/DATABASE, or end in ?instance=NAME for a named instance, " +
 			`with each @ / \ ? # or % in a name or password percent-escaped`)
 	}
 	parameters, err := parseParameters(u.RawQuery)
@@ -105,7 +105,7 @@ func (a *address) locate(u *url.URL, parameters map[string]string) error {
 		return badURL("it has a path beside both database and instance; remove one")
 	}
 	if c.Database == "" {
-		return badURL("it needs a database, as in sqlserver://user:password@host:1433/database")
+		return badURL("it needs a database, as in sqlserver://USER:PASSWORD@HOST:1433/DATABASE")
 	}
 	if u.Port() == "" && c.Instance != "" {
 		return nil // SQL Server Browser knows the port

@@ -17,7 +17,7 @@ func TestEmptyTextIsAtRiskOnOracleAlone(t *testing.T) {
 		if err := report.WriteText(&text); err != nil {
 			t.Fatal(err)
 		}
-		if warned := strings.Contains(text.String(), "columns code, name\n"); warned != (want > 0) || report.Scan.SetAside != want {
+		if warned := strings.Contains(text.String(), "columns code, name: the source can hold an empty value"); warned != (want > 0) || report.Scan.SetAside != want {
 			t.Errorf("on %s, %d rows would be set aside:\n%s", target, report.Scan.SetAside, &text)
 		}
 	}

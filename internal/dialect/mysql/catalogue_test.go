@@ -31,7 +31,7 @@ func TestCatalogueIsNeutral(t *testing.T) {
 	fact := func(name string, family schema.Family, rest string) string {
 		return fmt.Sprint(name, " ", family, " ", rest)
 	}
-	wantLines(t, facts, fact("id", schema.Integer, "[] false &{7 1 false} false"), fact("doc", schema.JSON, "[] false <nil> false"),
+	wantLines(t, facts, fact("id", schema.Integer, "[] false &{7 1 false false} false"), fact("doc", schema.JSON, "[] false <nil> false"),
 		fact("size", schema.Enum, "[s m] false <nil> true"), fact("name", schema.Text, "[] true <nil> false"), fact("up", schema.Integer, "[] false <nil> false"),
 		fact("lap", schema.Duration, "[] false <nil> false"), fact("seen", schema.Instant, "[] false <nil> false"))
 	name := schema.TableName{Schema: server.Name, Name: "t"}

@@ -37,7 +37,7 @@ func TestURLs(t *testing.T) {
 		"sqlserver://ann:secret@db:0/shop":                                          "port",
 		"sqlserver://ann:1/secret@db/shop":                                          "percent-escaped",
 		`sqlserver://ann:secret@db\EXPRESS/shop`:                                    "?instance=NAME",
-		"sqlserver://ann:secret@db,1433/shop":                                       "host:1433",
+		"sqlserver://ann:secret@db,1433/shop":                                       "HOST:1433",
 		"sqlserver://db;password=secret":                                            "must look like",
 	} {
 		err := sqlserver.Check(url)

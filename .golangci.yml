@@ -46,7 +46,7 @@ linters:
             - {pkg: github.com/levada-flow/levada/internal/migrate$, desc: the flow of migrate is above the processors}
         below-processors:
           files:
-            - "**/internal/{dialect,avro,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration}/**"
+            - "**/internal/{dialect,avro,rowfile,csvfile,jsonfile,parquet,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration}/**"
             - "!$test"
           deny:
             - {pkg: github.com/levada-flow/levada/flow$, desc: dialects and codecs are below the engine}

@@ -75,6 +75,15 @@ func (c Config) IsSet(name string) bool { return c.setting(name).given }
 // Text returns a Text property, or a Choice in its declared spelling.
 func (c Config) Text(name string) string { return c.value(c.setting(name)).text }
 
+// Source returns a declared or dynamic property as it was written, for a component
+// that works out its expressions itself.
+func (c Config) Source(name string) string {
+	if at := slices.IndexFunc(c.dynamic, func(s *setting) bool { return s.Name == name }); at >= 0 {
+		return c.dynamic[at].source
+	}
+	return c.setting(name).source
+}
+
 // Int returns an Integer property, or a Size in bytes.
 func (c Config) Int(name string) int64 { return c.value(c.setting(name)).number }
 

@@ -18,7 +18,9 @@ type setting struct {
 	// key is the flow's own spelling of the name.
 	key   string
 	given bool
-	value settingValue
+	// source is the value as it was written.
+	source string
+	value  settingValue
 	// templates is nil unless the value holds an expression. A sequence has one
 	// for each item, so that a comma in a result cannot split it.
 	templates []*expression.Template

@@ -67,6 +67,8 @@ type ProcessorDefinition struct {
 	Retry          Retry
 	// Position places it on the canvas. It may be nil.
 	Position *Position
+	// Group frames it with others on the canvas. A slash parts a group from one inside it.
+	Group string
 }
 
 // Position is the top left corner of a processor on the canvas, in pixels.

@@ -50,7 +50,10 @@ type ProcessorSpec struct {
 	Type string
 	// Summary is one sentence. Description is Markdown and may be empty.
 	Summary, Description string
-	Input                Input
+	// Example is some properties in YAML, a line for each.
+	Example string
+	NiFi    NiFi
+	Input   Input
 	// Serial limits it to one task at a time.
 	Serial bool
 	// Ingests says that it brings data into the repository, so it pauses when
@@ -77,12 +80,24 @@ type ProcessorSpec struct {
 
 // ServiceSpec declares a type of service: something that processors share.
 type ServiceSpec struct {
-	Type                 string
-	Summary, Description string
-	Properties           []Property
-	Check                func(Config) []Finding
+	Type string
+	// Provides is a further ServiceType that it satisfies, such as RecordReader.
+	Provides                      string
+	Summary, Description, Example string
+	NiFi                          NiFi
+	Properties                    []Property
+	Dynamic                       *Property
+	Check                         func(Config) []Finding
 	// New must not block or connect.
 	New func(Config) (io.Closer, error)
+}
+
+// NiFi relates a type to NiFi's, for the importer.
+type NiFi struct {
+	// Types are those of NiFi's that import to it, without their package.
+	Types []string
+	// Differences has a sentence for each way in which it behaves differently.
+	Differences []string
 }
 
 // PropertyType is the form of a property's value.
@@ -110,6 +125,8 @@ type Property struct {
 	Type     PropertyType
 	Default  string
 	Required bool
+	// NiFiDefault is what NiFi does when it is unset, if that is not Default.
+	NiFiDefault string
 	// Secret values are never shown, and only they may use a secret parameter.
 	Secret bool
 	// Expression lets the value use Expression Language; see Config.For.
@@ -125,6 +142,9 @@ type Property struct {
 	// ChoiceAliases map NiFi's spellings to Choices.
 	ChoiceAliases map[string]string
 	ServiceType   string
+	// Lenient lets a Service property name no service, with a warning, in a flow
+	// that has none of its ServiceType. Config.Service then gives nil.
+	Lenient bool
 }
 
 // Role is what the engine knows about a relationship.

@@ -190,7 +190,7 @@ func (c *compiler) compileServices() {
 			continue
 		}
 		spec := c.registry.Services[index]
-		config, ok := c.configure(path, spec.Properties, nil, service.Properties)
+		config, ok := c.configure(path, spec.Properties, spec.Dynamic, service.Properties)
 		config.name = service.Name
 		if ok {
 			c.check(path, spec.Check, config)

@@ -73,6 +73,7 @@ func (c *compiler) configure(component keyPath, declared []Property, dynamic *Pr
 }
 
 func (c *compiler) assign(path keyPath, config *Config, setting *setting, text string) {
+	setting.source = text
 	if setting.Secret && setting.given && text != "" && !slices.Contains(c.plan.secrets, text) {
 		c.plan.secrets = append(c.plan.secrets, text)
 	}
@@ -83,21 +84,39 @@ func (c *compiler) assign(path keyPath, config *Config, setting *setting, text s
 		setting.result = len(config.computed)
 		config.computed = append(config.computed, setting)
 	case setting.Type == Service:
-		c.checkService(path, text, setting.ServiceType)
+		c.checkService(path, setting, text)
 	}
 }
 
-func (c *compiler) checkService(path keyPath, name, wanted string) {
-	services := c.definition.Services
+func (c *compiler) checkService(path keyPath, setting *setting, name string) {
+	services, wanted := c.definition.Services, setting.ServiceType
 	names := namesOf(services, func(service ServiceDefinition) string { return service.Name })
+	suits := func(service ServiceDefinition) bool {
+		at := slices.Index(c.serviceTypes(), service.Type)
+		return wanted == "" || at < 0 || service.Type == wanted || c.registry.Services[at].Provides == wanted
+	}
 	switch index := slices.Index(names, name); {
+	case setting.Lenient && !slices.ContainsFunc(services, suits):
+		setting.value = settingValue{}
+		c.warnf(path, "%s has no effect, since the flow has no %s service. %s", setting.Name, wanted, setting.Description)
 	case index < 0 && (len(names) == 0 || strings.Contains(name, ":")):
-		c.errorf(path, "unknown service %s; declare a %s under services, and put its name here", spelling.Quote(name), wanted)
+		c.errorf(path, "unknown service %s; declare a %s under services, and put its name here", spelling.Quote(name), c.typesOf(wanted))
 	case index < 0:
 		c.unknown(path, "service", name, names)
-	case wanted != "" && services[index].Type != wanted && slices.Contains(c.serviceTypes(), services[index].Type):
-		c.errorf(path, "the service %q is a %s; name a %s", name, services[index].Type, wanted)
+	case !suits(services[index]):
+		c.errorf(path, "the service %q is a %s; name a %s", name, services[index].Type, c.typesOf(wanted))
 	}
+}
+
+// typesOf spells out the types that provide a ServiceType.
+func (c *compiler) typesOf(wanted string) string {
+	var types []string
+	for _, spec := range c.registry.Services {
+		if spec.Provides == wanted && wanted != "" {
+			types = append(types, spec.Type)
+		}
+	}
+	return cmp.Or(strings.Join(types, " or "), wanted)
 }
 
 // check reports a component's own findings, at the keys that the flow used.

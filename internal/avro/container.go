@@ -4,20 +4,13 @@ import (
 	"errors"
 	"io"
 	"math"
+
+	"github.com/levada-flow/levada/internal/rowfile"
 )
 
-// Position is a place between two rows of one file. The zero Position is the start.
-// Cursors store it as JSON.
-type Position struct {
-	// Block is the offset of the block that holds the next row.
-	Block int64 `json:"block"`
-	// Skip is the number of rows before it in that block, and Offset their
-	// size, decompressed.
-	Skip   int64 `json:"skip"`
-	Offset int64 `json:"offset"`
-	// Row is the number of rows before it in the file.
-	Row int64 `json:"row"`
-}
+// Position is a place between two rows. Block is the offset of the block that holds the
+// next row, Skip the number of rows before it in that block, and Offset their size, decompressed.
+type Position = rowfile.Position
 
 // block locates one block in the file.
 type block struct {

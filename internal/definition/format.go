@@ -3,6 +3,7 @@ package definition
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/spelling"
@@ -70,6 +71,19 @@ func flowFields(f *flow.Definition) []field {
 	}
 }
 
+// unsupportedField is the mark that levada import leaves on what it could not convert.
+var unsupportedField = field{"unsupported", "What levada import could not convert. The flow is invalid while it is there.", form{listSchema,
+	func(d *decoder, at place) {
+		for _, item := range d.items(at) {
+			if d.is(item, scalarNode) {
+				d.fail(item, "not converted from NiFi: %s; deal with that, then remove this line", strings.TrimSuffix(item.text, "."))
+			}
+		}
+		// A placeholder's type and properties are NiFi's, and would only be reported again.
+		d.doubtful[pathKey(at.path[:len(at.path)-1])] = true
+	},
+}}
+
 var propertiesSchema = object{"type": []string{"object", "null"}}
 
 // specMeant finds a type, or as flow.Validate does the one suggested for it.
@@ -93,8 +107,9 @@ func serviceFields(s *flow.ServiceDefinition) []field {
 		{"description", "A note for people.", ignored},
 		{"properties", "The settings of this type.", form{propertiesSchema, func(d *decoder, at place) {
 			spec := specMeant(s.Type, d.Registry.Services, func(spec flow.ServiceSpec) string { return spec.Type })
-			s.Properties = d.readProperties(at, spec.Properties, nil)
+			s.Properties = d.readProperties(at, spec.Properties, spec.Dynamic)
 		}}},
+		unsupportedField,
 	}
 }
 
@@ -118,6 +133,8 @@ func processorFields(p *flow.ProcessorDefinition) []field {
 			field{"max_backoff", "The longest wait.", duration(&p.Retry.MaxBackoff, least)},
 		)},
 		{"position", "Its top left corner on the canvas, in pixels.", point(&p.Position)},
+		{"group", "The frame that it stands in on the canvas. A slash parts a group from one inside it.", text(&p.Group)},
+		unsupportedField,
 	}
 }
 
@@ -134,6 +151,7 @@ func connectionFields(c *flow.Connection) []field {
 		{"prioritizer", "Which flowfile is taken first.", choice(&c.Prioritizer, "fifo", "oldest", "newest", "priority")},
 		{"expiration", "Drops flowfiles that entered the flow longer ago. 0 is never.", duration(&c.Expiration, never)},
 		{"ordered", "Gives flowfiles to one task, strictly in order.", boolean(&c.Ordered)},
+		unsupportedField,
 	}
 }
 

@@ -28,7 +28,7 @@ var (
 func Schema(registry flow.Registry) map[string]any {
 	var services, processors []component
 	for _, spec := range registry.Services {
-		services = append(services, component{spec.Type, spec.Summary, spec.Properties, nil})
+		services = append(services, component{spec.Type, spec.Summary, spec.Properties, spec.Dynamic})
 	}
 	for _, spec := range registry.Processors {
 		processors = append(processors, component{spec.Type, spec.Summary, spec.Properties, spec.Dynamic})

@@ -47,7 +47,7 @@ func (l *lister) walk(path string, value reflect.Value) {
 	case []flow.ServiceDefinition:
 		for _, s := range typed {
 			spec := specMeant(s.Type, l.registry.Services, func(spec flow.ServiceSpec) string { return spec.Type })
-			l.component(path+"."+s.Name, s, s.Properties, spec.Properties, nil)
+			l.component(path+"."+s.Name, s, s.Properties, spec.Properties, spec.Dynamic)
 		}
 	case []flow.ProcessorDefinition:
 		for _, p := range typed {

@@ -1,4 +1,5 @@
-package expression
+// Package javatime writes and reads dates by Java's patterns, which NiFi's settings use.
+package javatime
 
 import (
 	"errors"
@@ -10,10 +11,10 @@ import (
 	"time"
 )
 
-const maxDatePattern = 256
+const maxPattern = 256
 
-// datePattern is a Java date pattern such as "yyyy-MM-dd'T'HH:mm".
-type datePattern struct {
+// Pattern is a Java date pattern such as "yyyy-MM-dd'T'HH:mm".
+type Pattern struct {
 	source string
 	fields []dateField
 	// shape has one group for each field.
@@ -27,11 +28,12 @@ type dateField struct {
 	plain  string
 }
 
-func compileDatePattern(source string) (*datePattern, error) {
-	if source == "" || len(source) > maxDatePattern || strings.ToValidUTF8(source, "") != source {
-		return nil, fmt.Errorf("a date pattern is text of 1 to %d bytes, such as yyyy-MM-dd", maxDatePattern)
+// Compile checks a pattern. The result is safe for concurrent use.
+func Compile(source string) (*Pattern, error) {
+	if source == "" || len(source) > maxPattern || strings.ToValidUTF8(source, "") != source {
+		return nil, fmt.Errorf("a date pattern is text of 1 to %d bytes, such as yyyy-MM-dd", maxPattern)
 	}
-	pattern := &datePattern{source: source}
+	pattern := &Pattern{source: source}
 	quoted := false
 	for rest := source; rest != ""; {
 		c, field, length := rest[0], dateField{}, 1
@@ -93,7 +95,8 @@ func (f dateField) layout() string {
 	return ""
 }
 
-func (p *datePattern) format(t time.Time) string {
+// Format spells the time, in its own zone.
+func (p *Pattern) Format(t time.Time) string {
 	var out []byte
 	for _, field := range p.fields {
 		switch layout := field.layout(); {
@@ -153,9 +156,9 @@ func (f dateField) shape() string {
 // numberLayouts are Go's spellings for reading the fields that are plain numbers.
 var numberLayouts = map[byte]string{'y': "2006", 'u': "2006", 'M': "1", 'd': "2", 'D': "__2", 'H': "15", 'h': "3", 'm': "4", 's': "5"}
 
-// parse cuts the text into its fields and gives them to the time package with
+// Parse cuts the text into its fields and gives them to the time package with
 // bars between, because Go's layouts cannot quote plain text.
-func (p *datePattern) parse(text string, zone *time.Location) (time.Time, error) {
+func (p *Pattern) Parse(text string, zone *time.Location) (time.Time, error) {
 	mismatch := func() (time.Time, error) {
 		return time.Time{}, fmt.Errorf("%.60q is not a date of the form %q", text, p.source)
 	}

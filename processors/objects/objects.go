@@ -1,0 +1,14 @@
+// Package objects holds the processors that put, list and fetch objects in S3, GCS and Azure.
+package objects
+
+import (
+	"slices"
+
+	"github.com/levada-flow/levada/flow"
+)
+
+// specs is filled by the file of each processor.
+var specs []flow.ProcessorSpec
+
+// Processors returns the declarations of this family.
+func Processors() []flow.ProcessorSpec { return slices.Clone(specs) }

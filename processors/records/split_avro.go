@@ -21,9 +21,17 @@ var splitAvroSpec = flow.ProcessorSpec{
 	Summary: "Cuts an Avro file into smaller ones, without decoding its values or copying its blocks.",
 	Description: "It first counts the splits, so a file that is cut short gives none. Then it emits them as the queue has room, " +
 		"and resumes in mid-file after a restart. A file is finished under the settings that it began with.",
+	Example: "output_size: 10000",
+	NiFi: flow.NiFi{
+		Types: []string{"SplitAvro"},
+		Differences: []string{
+			"A split has 10000 rows unless output_size says otherwise; NiFi's default is 1.",
+			"Splits go out as the queue has room, not all at once.",
+		},
+	},
 	Properties: []flow.Property{
 		{
-			Name: "output_size", Aliases: []string{"Output Size"}, Type: flow.Integer,
+			Name: "output_size", Aliases: []string{"Output Size"}, Type: flow.Integer, NiFiDefault: "1",
 			Description: "The rows in each split but the last. With no output_bytes, the default is 10000.",
 		},
 		{

@@ -2,9 +2,15 @@
 package text
 
 import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/recordio"
 )
 
 // specs is filled by the file of each processor.
@@ -12,3 +18,60 @@ var specs []flow.ProcessorSpec
 
 // Processors returns the declarations of this family.
 func Processors() []flow.ProcessorSpec { return slices.Clone(specs) }
+
+const (
+	toAttribute = "flowfile-attribute"
+	toContent   = "flowfile-content"
+	failure     = "failure"
+	// maxAttributes leaves room, below the engine's limit, for what a flowfile carries besides.
+	maxAttributes = 192 << 10
+)
+
+// setAll sets the attributes, or none if the flowfile could not carry them.
+func setAll(file *flow.FlowFile, attributes map[string]string) error {
+	all, size := maps.Collect(file.Attributes()), 0
+	maps.Copy(all, attributes)
+	for name, value := range all {
+		size += len(name) + len(value)
+	}
+	if size > maxAttributes {
+		return fmt.Errorf("the attributes would take %d KiB and the limit is %d KiB; set destination: %s", size>>10, maxAttributes>>10, toContent)
+	}
+	for name, value := range attributes {
+		file.Set(name, value)
+	}
+	return nil
+}
+
+// setContent leaves a fault of the repository to the session, which then rolls back.
+func setContent(session *flow.Session, file *flow.FlowFile, text string) {
+	content := session.Write(file)
+	_, _ = io.WriteString(content, text)
+	_ = content.Close()
+	file.Unset(recordio.CountAttribute)
+}
+
+// router gives each flowfile to a function that names its relationship, or fails it.
+type router struct {
+	errorAttribute string
+	route          func(*flow.Session, *flow.FlowFile) (*flow.FlowFile, string, error)
+}
+
+// timePerTrigger lets the next processor start at once, and a kill cost little.
+const timePerTrigger = 50 * time.Millisecond
+
+func (r router) Trigger(_ context.Context, session *flow.Session) error {
+	started := time.Now()
+	for file := session.Get(); file != nil; file = session.Get() {
+		file.Unset(r.errorAttribute)
+		result, relationship, err := r.route(session, file)
+		if err != nil {
+			file.Set(r.errorAttribute, err.Error())
+			result, relationship = file, failure
+		}
+		if session.Transfer(result, relationship); time.Since(started) > timePerTrigger {
+			break
+		}
+	}
+	return nil
+}

@@ -43,6 +43,7 @@ type Processor struct {
 	State       string    `json:"state"`
 	Concurrency int       `json:"concurrency"`
 	Position    *position `json:"position,omitempty"`
+	Group       string    `json:"group,omitempty"`
 	Rates
 	// load is 0 if it has had no task of late, and 1 if it has had all that it may.
 	load float64
@@ -95,7 +96,7 @@ func (m *meter) graph(status control.Status, layout queue.Layout, definition *fl
 	for _, activity := range status.Processors {
 		p := Processor{ProcessorStatus: activity, Concurrency: 1}
 		if d := defined[p.Name]; d != nil {
-			p.Concurrency, p.Position = max(d.Concurrency, 1), (*position)(d.Position)
+			p.Concurrency, p.Position, p.Group = max(d.Concurrency, 1), (*position)(d.Position), d.Group
 			p.maxRate = maxRateOf(d, definition.Services)
 		}
 		moving := m.measure(&p, now) && status.Running
@@ -124,7 +125,7 @@ func maxRateOf(p *flow.ProcessorDefinition, services []flow.ServiceDefinition) s
 		return ""
 	}
 	switch p.Type {
-	case "ExecuteSQL":
+	case "ExecuteSQL", "ExecuteSQLRecord", "QueryDatabaseTable", "QueryDatabaseTableRecord":
 		return property(p.Properties["database"], "max_rate")
 	case "VerifyTable":
 		return property(property(p.Properties["migration"], "source"), "max_rate")

@@ -316,6 +316,7 @@ components:
             state: {enum: [idle, running, blocked, waiting, failing, stopping, stopped]}
             concurrency: {type: integer}
             position: {type: object, required: [x, y], properties: {x: {type: number}, y: {type: number}}}
+            group: {type: string, description: A slash parts a group from one inside it.}
             rows_per_second: {type: number, description: Rates are of the last five seconds.}
             bytes_per_second: {type: number}
             flowfiles_per_second: {type: number}

@@ -14,6 +14,7 @@ import { useEffect, useState } from "react";
 import { useLive } from "../live";
 import { Icon } from "../parts/Icon";
 import { go, useRoute } from "../route";
+import { GroupFrames } from "./GroupFrames";
 import { type Box, cardAt, label } from "./geometry";
 import { ProcessorCard } from "./ProcessorCard";
 import { Arrowheads, QueueLine } from "./QueueEdge";
@@ -36,7 +37,7 @@ function boundsOf(boxes: Box[]) {
 
 function Graph({ storageKey }: { storageKey: string }) {
   const [view, subject] = useRoute();
-  const { nodes, edges, routes, layout, moved, place } = useGraph(storageKey, view === "processor" ? subject : "");
+  const { nodes, edges, frames, routes, layout, moved, place } = useGraph(storageKey, view === "processor" ? subject : "");
   const { setViewport } = useReactFlow();
   const [width, height] = [useStore((state) => state.width), useStore((state) => state.height)];
   const far = useStore((state) => state.transform[2] < farZoom);
@@ -47,7 +48,11 @@ function Graph({ storageKey }: { storageKey: string }) {
   // biome-ignore lint/correctness/useExhaustiveDependencies: a drag must not move the view
   useEffect(() => {
     if (!fitting || !width || nodes.length === 0) return;
-    const bounds = boundsOf([...nodes.map((node) => cardAt(node.position)), ...routes.map((route) => ({ ...route.label, ...label }))]);
+    const bounds = boundsOf([
+      ...frames,
+      ...nodes.map((node) => cardAt(node.position)),
+      ...routes.map((route) => ({ ...route.label, ...label })),
+    ]);
     setViewport(getViewportForBounds(bounds, width, height, leastZoom, mostFitted, "28px"));
   }, [fitting, width, height, layout]);
 
@@ -85,6 +90,7 @@ function Graph({ storageKey }: { storageKey: string }) {
       panActivationKeyCode={null}
     >
       <Arrowheads />
+      <GroupFrames frames={frames} />
       {!far && <Background gap={22} size={1.4} />}
       <Controls showInteractive={false} showFitView={false} onZoomIn={() => setFitting(0)} onZoomOut={() => setFitting(0)}>
         <ControlButton onClick={fit} title="Fit" aria-label="Fit">

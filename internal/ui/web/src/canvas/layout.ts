@@ -1,5 +1,6 @@
 import dagre from "@dagrejs/dagre";
 import { card, label, type Point, shifted } from "./geometry";
+import { pathsOf } from "./groups";
 
 export interface Link {
   name: string;
@@ -7,9 +8,15 @@ export interface Link {
   to: string;
 }
 
+interface Member {
+  name: string;
+  position?: Point;
+  group?: string;
+}
+
 /** What decides the layout. */
 export interface Shape {
-  processors: { name: string; position?: Point }[];
+  processors: Member[];
   links: Link[];
 }
 
@@ -35,7 +42,7 @@ const loopRoom = label.height + 24;
 export function layOut({ processors, links }: Shape): Layout {
   const placed = new Map(processors.flatMap(({ name, position }) => (position ? [[name, position] as const] : [])));
   const top = Math.max(0, ...[...placed.values()].map((corner) => corner.y + card.height + bandGap));
-  const free = processors.filter(({ name }) => !placed.has(name)).map(({ name }) => name);
+  const free = processors.filter(({ name }) => !placed.has(name));
   const { corners, ways } = arrange(
     free,
     links.filter(({ from, to }) => !placed.has(from) && !placed.has(to)),
@@ -49,20 +56,29 @@ interface Ranked extends Point {
   height: number;
 }
 
-function rank(names: string[], links: Link[]) {
-  const graph = new dagre.graphlib.Graph({ multigraph: true }).setGraph({ rankdir: "LR", ranksep: 44, nodesep: 40, edgesep: 14 });
+function rank(members: Member[], links: Link[]) {
+  const graph = new dagre.graphlib.Graph({ multigraph: true, compound: true }).setGraph({
+    rankdir: "LR",
+    ranksep: 44,
+    nodesep: 40,
+    edgesep: 14,
+  });
   // Dagre keeps nodes as the keys of plain objects, where some names would not be safe.
   const key = (name: string) => `:${name}`;
   // It puts the first at the bottom.
-  for (const name of names.toReversed()) {
+  for (const { name, group } of members.toReversed()) {
     const loops = links.filter(({ from, to }) => from === name && to === name).length;
     graph.setNode(key(name), { width: card.width, height: card.height + 2 * loopRoom * Math.ceil(loops / 2) });
+    pathsOf(group).reduceRight((inner, path) => {
+      graph.setNode(`/${path}`, {}).setParent(inner, `/${path}`);
+      return `/${path}`;
+    }, key(name));
   }
   const between = links.filter(({ from, to }) => from !== to);
   for (const { name, from, to } of between.toReversed()) graph.setEdge(key(from), key(to), { ...label, labelpos: "c" }, name);
   dagre.layout(graph);
   return {
-    nodes: names.map((name): Ranked => ({ ...graph.node(key(name)), name })),
+    nodes: members.map(({ name }): Ranked => ({ ...graph.node(key(name)), name })),
     edges: between.map((link) => {
       const { points, x, y } = graph.edge(key(link.from), key(link.to), link.name);
       return { ...link, via: (points as Point[]).slice(1, -1), label: { x, y } as Point };
@@ -78,12 +94,12 @@ interface Band {
 }
 
 /** Cuts the columns into bands, as many as bring the whole closest to the shape of a screen. */
-function cutIntoBands(nodes: Ranked[], links: Link[]): Band[] {
+function cutIntoBands(nodes: Ranked[], links: Link[], mayFold: boolean): Band[] {
   const xOf = new Map(nodes.map(({ name, x }) => [name, x]));
   const crossing = (edge: number) => links.filter(({ from, to }) => (xOf.get(from) ?? 0) > edge !== (xOf.get(to) ?? 0) > edge).length;
   const columns = [...new Set(nodes.map((node) => node.x))].sort((a, b) => a - b);
   let best: { bands: Band[]; extent: number } = { bands: [], extent: Number.POSITIVE_INFINITY };
-  for (let length = columns.length; length >= Math.min(columns.length, 3) && length > 0; length--) {
+  for (let length = columns.length; length >= Math.min(columns.length, mayFold ? 3 : Infinity) && length > 0; length--) {
     const bands: Band[] = [];
     for (let first = 0; first < columns.length; first += length) {
       const xs = columns.slice(first, first + length);
@@ -102,9 +118,10 @@ function cutIntoBands(nodes: Ranked[], links: Link[]): Band[] {
 }
 
 /** A long flow winds like a channel down a hillside: every other band runs from right to left. */
-function arrange(names: string[], links: Link[], top: number): Layout {
-  const { nodes, edges } = rank(names, links);
-  const bands = cutIntoBands(nodes, links);
+function arrange(members: Member[], links: Link[], top: number): Layout {
+  const { nodes, edges } = rank(members, links);
+  // A fold through a group would put strangers in its frame.
+  const bands = cutIntoBands(nodes, links, !members.some(({ group }) => group));
   const width = Math.max(...bands.map(({ left, right }) => right - left));
   const moves = new Map<string, (point: Point) => Point>();
   let below = top;

@@ -3,6 +3,7 @@ import { useMemo, useRef, useState } from "react";
 import { useLive } from "../live";
 import { share } from "../share";
 import { card, type Point } from "./geometry";
+import { framesAround } from "./groups";
 import { layOut, type Shape } from "./layout";
 import type { QueueEdge } from "./QueueEdge";
 import { routeLinks } from "./routes";
@@ -17,7 +18,7 @@ function useShared<T>(next: T): T {
 export function useGraph(storageKey: string, selected: string) {
   const spelt = useLive(({ flow }) =>
     JSON.stringify({
-      processors: flow.processors.map(({ name, position }) => ({ name, position })),
+      processors: flow.processors.map(({ name, position, group }) => ({ name, position, group })),
       links: flow.queues.filter((queue) => queue.to).map(({ name, from, to }) => ({ name, from, to })),
     } satisfies Shape),
   );
@@ -25,12 +26,14 @@ export function useGraph(storageKey: string, selected: string) {
   const layout = useMemo(() => layOut(shape), [shape]);
   const [moved, setMoved] = useState(() => new Map<string, Point>(JSON.parse(localStorage.getItem(storageKey) ?? "[]")));
 
+  const cornerOf = (name: string) => moved.get(name) ?? layout.corners.get(name) ?? { x: 0, y: 0 };
+  const frames = framesAround(shape.processors.map(({ name, group }) => ({ group, corner: cornerOf(name) })));
   const nodes = shape.processors.map(
     ({ name }): Node => ({
       id: name,
       type: "processor",
       data: {},
-      position: moved.get(name) ?? layout.corners.get(name) ?? { x: 0, y: 0 },
+      position: cornerOf(name),
       selected: name === selected,
       ariaLabel: `Processor ${name}`,
       ...card,
@@ -45,5 +48,5 @@ export function useGraph(storageKey: string, selected: string) {
     localStorage.setItem(storageKey, JSON.stringify([...positions]));
     setMoved(positions);
   };
-  return { nodes: useShared(nodes), edges: useShared(edges), routes, layout, moved, place };
+  return { nodes: useShared(nodes), edges: useShared(edges), frames, routes, layout, moved, place };
 }

@@ -15,6 +15,11 @@ type Component struct {
 	Kind        string `json:"kind"`
 	Summary     string `json:"summary"`
 	Description string `json:"description,omitempty"`
+	// Provides is what a service may be named as, besides its type.
+	Provides string `json:"provides,omitempty"`
+	Example  string `json:"example,omitempty"`
+	// Differences say how it differs from NiFi's.
+	Differences []string `json:"differences,omitempty"`
 	// Input is "required", "optional" or "forbidden".
 	Input         string     `json:"input,omitempty"`
 	Serial        bool       `json:"serial,omitempty"`
@@ -64,6 +69,7 @@ func Components(registry flow.Registry) []Component {
 		component := Component{
 			Type: spec.Type, Kind: "processor", Summary: spec.Summary, Description: spec.Description,
 			Input: inputNames[spec.Input], Serial: spec.Serial, Properties: properties(spec.Properties, spec.Dynamic),
+			Example: spec.Example, Differences: spec.NiFi.Differences, Needless: needless(spec.Properties),
 		}
 		for _, r := range spec.Relationships {
 			component.Relationships = append(component.Relationships, Term{r.Name, r.Description, r.Role == flow.Completion})
@@ -71,20 +77,25 @@ func Components(registry flow.Registry) []Component {
 		for _, attribute := range spec.Attributes {
 			component.Attributes = append(component.Attributes, Term{Name: attribute.Name, Description: attribute.Description})
 		}
-		for _, p := range spec.Properties {
-			if p.Needless {
-				component.Needless = append(component.Needless, Term{Name: p.Name, Description: p.Description})
-			}
-		}
 		components = append(components, component)
 	}
 	for _, spec := range registry.Services {
 		components = append(components, Component{
-			Type: spec.Type, Kind: "service", Summary: spec.Summary, Description: spec.Description, Properties: properties(spec.Properties, nil),
+			Type: spec.Type, Kind: "service", Summary: spec.Summary, Description: spec.Description, Properties: properties(spec.Properties, spec.Dynamic),
+			Provides: spec.Provides, Example: spec.Example, Differences: spec.NiFi.Differences, Needless: needless(spec.Properties),
 		})
 	}
 	slices.SortFunc(components, func(a, b Component) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Type, b.Type)) })
 	return components
+}
+
+func needless(declared []flow.Property) (terms []Term) {
+	for _, p := range declared {
+		if p.Needless {
+			terms = append(terms, Term{Name: p.Name, Description: p.Description})
+		}
+	}
+	return terms
 }
 
 func properties(declared []flow.Property, dynamic *flow.Property) []Property {

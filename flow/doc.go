@@ -21,4 +21,6 @@
 //     fault rolls back and is retried, and a [Fatal] one stops the flow.
 //  8. The engine knows when a [Batch] of work is finished.
 //  9. One owner. Other processes reach a running engine through its control socket.
+//
+// Inputs that wait for each other, in the bins of a [Gatherer], are under the same rules.
 package flow

@@ -33,6 +33,8 @@ type FlowFile struct {
 	// writing is true while a writer is open, and rewritten once one has closed.
 	writing, rewritten bool
 	fate               fate
+	// until is the time to which it is postponed.
+	until time.Time
 }
 
 type fate uint8
@@ -41,6 +43,7 @@ const (
 	undecided fate = iota
 	gone
 	kept
+	postponed
 )
 
 func newFlowFile(processor string) *FlowFile {

@@ -22,6 +22,8 @@ type node struct {
 	log    *slog.Logger
 
 	inputs []*queue.Queue
+	// bins is nil unless it is a Gatherer.
+	bins *queue.Queue
 	// nextInput rotates over the inputs, so that none starves another.
 	nextInput atomic.Uint32
 	routes    map[string]route
@@ -39,6 +41,8 @@ type node struct {
 	// The engine's lock guards the rest.
 	source *source
 	active int
+	// emptying says that its one task has a bin.
+	emptying bool
 	// flushing counts the active tasks that wait for room in Session.Flush.
 	flushing int
 	// midway counts those that have sent output on, which a rollback would repeat.

@@ -37,8 +37,9 @@ func (n *node) allowStep(now time.Time) error {
 	if full := n.fullQueue(); full != nil {
 		return fmt.Errorf("its queue %s is full", full.Name)
 	}
+	bin, _ := n.dueBin(now, false)
 	switch {
-	case n.hasInput() || n.source != nil && n.source.wantsTrigger(now):
+	case n.hasInput() || bin != nil || n.source != nil && n.source.wantsTrigger(now):
 	case n.source == nil:
 		return errors.New("nothing is queued for it")
 	case n.incremental() || n.timed() && !n.engine.options.UntilIdle:

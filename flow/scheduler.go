@@ -119,28 +119,41 @@ func (e *Engine) dispatch(ctx context.Context, lastResort bool) (seen survey, er
 	now := time.Now()
 	firing := false
 	for _, n := range e.nodes {
-		if err := e.dispatchNode(ctx, n, now, lastResort && !seen.busy, &seen); err != nil {
+		if err := e.dispatchNode(ctx, n, now, lastResort && !seen.busy, false, &seen); err != nil {
 			return seen, err
 		}
 		seen.busy = seen.busy || n.working()
 		firing = firing || n.source != nil && n.source.wantsTrigger(now)
 	}
 	live, _ := e.queues.Count()
-	seen.idle = !seen.busy && !firing && live == 0 && len(e.queues.DueBatches()) == 0
-	return seen, nil
+	still := !seen.busy && !firing && len(e.queues.DueBatches()) == 0
+	seen.idle = still && live == 0
+	if still && live > 0 && live == e.queues.Binned() && (controlled{e}).Ends() {
+		if n := e.nextToFlush(); n != nil {
+			err = e.dispatchNode(ctx, n, now, lastResort, true, &seen)
+			seen.busy = seen.busy || n.working()
+		}
+	}
+	return seen, err
 }
 
-func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastResort bool, seen *survey) error {
+func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastResort, flush bool, seen *survey) error {
 	waitUntil := func(at time.Time) {
 		seen.wakeAt, seen.busy = queue.Earlier(seen.wakeAt, at), seen.busy || !at.IsZero()
 	}
-	for n.waiting = ""; n.active < n.Concurrency; {
+	for n.waiting = ""; n.active < n.Concurrency && !n.emptying; {
 		firing := n.source != nil && n.active == 0 && n.source.wantsTrigger(now)
 		if n.source != nil && n.source.due.After(now) {
 			seen.wakeAt = queue.Earlier(seen.wakeAt, n.source.due)
 		}
-		if !firing && !n.hasInput() {
-			n.opensAt, n.step = time.Time{}, false
+		bin, binDue := n.dueBin(now, flush)
+		seen.wakeAt = queue.Earlier(seen.wakeAt, binDue)
+		if !firing && bin == nil && !n.hasInput() {
+			if n.step = false; n.hasBins() {
+				n.waiting = "for its bins to fill"
+			} else {
+				n.opensAt = time.Time{}
+			}
 			return nil
 		}
 		if n.stopped && !n.step {
@@ -168,7 +181,17 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			return nil
 		}
 		session := n.newSession(ctx)
-		if session.firing = firing; !firing {
+		switch {
+		case bin != nil && n.active > 0:
+			return nil
+		case bin != nil && !n.bins.Reserve(bin.stored): // a person is moving or dropping members
+			waitUntil(now.Add(idleTriggerPause))
+			return nil
+		case bin != nil:
+			session.emptying = bin
+		case firing:
+			session.firing = true
+		default:
 			item, due, err := n.take(now)
 			if session.reserved = item; item == nil {
 				waitUntil(due)

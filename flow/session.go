@@ -30,10 +30,15 @@ type Session struct {
 	// reserved is the input that the scheduler took for the first Get.
 	reserved *queue.Item
 
+	// emptying is set in a task that has a bin in place of input.
+	emptying  *emptying
+	gathering gathering
+
 	inputs      []*FlowFile
 	inputWeight int
 	// undecided counts the flowfiles, got or made, that have no fate yet.
 	undecided int
+	postponed int
 
 	// pending is the part of the commit that is still in memory.
 	pending       queue.Commit
@@ -85,11 +90,8 @@ func (s *Session) Get() *FlowFile {
 		if item == nil {
 			return nil
 		}
-		file := &FlowFile{stored: item.FlowFile, processor: s.node.Name, item: item}
+		file := s.admit(item)
 		file.stored.Origin = item.Entry.Queue
-		s.inputs = append(s.inputs, file)
-		s.inputWeight += queue.Weight(&file.stored)
-		s.undecided++
 		if !item.Queue().Expired(&file.stored, time.Now()) {
 			s.work.in++
 			return file
@@ -258,6 +260,21 @@ func (s *Session) Keep(file *FlowFile) {
 	}
 }
 
+// Postpone leaves an input in its queue as it came, and lets others pass it until
+// the given time or a restart. A queue whose order is fixed, or that has some
+// thousands postponed, gives nothing until then.
+func (s *Session) Postpone(file *FlowFile, until time.Time) {
+	if file.item == nil {
+		s.misuse("it postponed a flowfile that is not an input")
+	}
+	if s.decide(file, postponed) {
+		file.until = until
+		s.work.in--
+		s.postponed++
+		s.single = s.single || file.item.Queue().Ordered
+	}
+}
+
 // Penalize makes the flowfile wait in the queue that it is transferred to.
 func (s *Session) Penalize(file *FlowFile) { file.penalized = true }
 
@@ -270,9 +287,9 @@ func (s *Session) Stamp(name, value string) {
 
 // Full reports that the session should end: a queue is at its limit, counting
 // this session's output, or the session is large. It is false until something
-// was transferred.
+// was transferred or gathered.
 func (s *Session) Full() bool {
-	if s.fault != nil || s.stage != nil || s.work.out >= queue.CommitItems || s.pendingWeight >= queue.CommitWeight/2 {
+	if s.fault != nil || s.stage != nil || s.gathering.due || s.work.out >= queue.CommitItems || s.pendingWeight >= queue.CommitWeight/2 {
 		return true
 	}
 	for _, q := range s.node.blocking {

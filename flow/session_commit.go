@@ -54,6 +54,9 @@ func (s *Session) save() error {
 			continue
 		}
 		staying = append(staying, file)
+		if file.fate == postponed {
+			continue
+		}
 		saved := file.stored
 		if file.fate == undecided {
 			// Only its count of children, so that a replay makes new delivery keys.
@@ -72,11 +75,12 @@ func (s *Session) save() error {
 			commit.Add[i].File = queue.Stamped(commit.Add[i].File, s.stamps)
 		}
 	}
+	commit.Add = append(commit.Add, s.gathering.members...)
 	if err := s.store(commit); err != nil {
 		return err
 	}
 	stage := s.stage
-	s.inputs, s.stage = staying, nil
+	s.inputs, s.stage, s.gathering = staying, nil, gathering{}
 	s.pending, s.pendingWeight, s.eventWeight = queue.Commit{Set: map[repository.Name]string{}}, 0, 0
 	clear(s.outgoing)
 	s.node.count(s.work)
@@ -152,8 +156,8 @@ func (s *Session) onlyUntouchedInputs() bool {
 
 // idle reports that committing would change nothing.
 func (s *Session) idle() bool {
-	return len(s.inputs)+len(s.state)+len(s.pending.Events)+len(s.pending.Set)+len(s.pending.Count)+
-		len(s.pending.Open)+len(s.pending.Seal)+len(s.pending.Finish) == 0 && s.stage == nil
+	return len(s.inputs)-s.postponed+len(s.state)+len(s.pending.Events)+len(s.pending.Set)+len(s.pending.Count)+
+		len(s.pending.Open)+len(s.pending.Seal)+len(s.pending.Finish)+len(s.pending.Releases) == 0 && s.stage == nil
 }
 
 func (s *Session) commit() error {
@@ -199,8 +203,18 @@ func (s *Session) end(notBefore time.Time) error {
 		s.node.midway, s.midway = s.node.midway-1, false
 		s.node.engine.mu.Unlock()
 	}
-	for _, item := range s.held() {
-		item.Return(notBefore)
+	for _, file := range s.inputs {
+		if file.fate == postponed {
+			file.item.Postpone(file.until)
+		} else {
+			file.item.Return(notBefore)
+		}
+	}
+	if s.reserved != nil {
+		s.reserved.Return(notBefore)
+	}
+	if s.emptying != nil {
+		s.node.bins.Unreserve()
 	}
 	return Fatal(err)
 }

@@ -3,10 +3,11 @@ package flow
 import (
 	"context"
 	"io"
+	"time"
 )
 
 // Processor does one step of a flow. It may also implement io.Closer,
-// Starter and Settler.
+// Starter, Settler and Gatherer.
 type Processor interface {
 	// Trigger does a bounded piece of work. When it returns nil, the engine
 	// commits the session. An error or a panic rolls the session back: a Fatal
@@ -70,6 +71,10 @@ type ProcessorSpec struct {
 	// it has fetched. Such a source fires at every start; another does not while a
 	// run is resumed, because it would fetch everything twice. It may be nil.
 	Incremental func(Config) bool
+	// Due gives the time from which a Gatherer's bin should be emptied, or zero if
+	// only more input can bring that about. It is asked often, so it must be quick.
+	// It is nil for any other processor.
+	Due func(Config, Bin) time.Time
 	// Attributes are those that it writes.
 	Attributes []Attribute
 	// Check reports what single properties cannot show. It may be nil.

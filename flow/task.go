@@ -21,6 +21,7 @@ const (
 func (e *Engine) start(session *Session) {
 	n := session.node
 	n.active++
+	n.emptying = session.emptying != nil
 	e.unsettled = true
 	failuresBefore, hadAllDisk := n.failures, n.starved
 	e.tasks.Go(func() {
@@ -31,6 +32,7 @@ func (e *Engine) start(session *Session) {
 			e.stop(fmt.Errorf("%s: %w", n.Name, err))
 		}
 		e.mu.Lock()
+		n.emptying = false
 		if n.active--; err != nil {
 			n.failures = max(n.failures, 1)
 			n.noteError(err.Error())
@@ -52,6 +54,9 @@ func (e *Engine) wake() {
 func (n *node) trigger(session *Session, failuresBefore int, hadAllDisk bool) error {
 	idle := false
 	err := session.run(func() error {
+		if session.emptying != nil {
+			return session.empty()
+		}
 		err := n.processor.Trigger(session.ctx, session)
 		idle = session.idle()
 		if session.firing {
@@ -166,7 +171,7 @@ func (n *node) retryLater(session *Session, cause error, failuresBefore int) err
 func (n *node) giveUp(failed *Session, cause error) error {
 	relationship, ok := n.relationshipFor(Exhausted)
 	items := failed.held()
-	if !ok || len(items) != 1 || items[0].Queue().Ordered {
+	if !ok || failed.emptying != nil || len(items) != 1 || items[0].Queue().Ordered {
 		return nil
 	}
 	session := n.newSession(failed.ctx)

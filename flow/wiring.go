@@ -7,7 +7,7 @@ import (
 	"github.com/levada-flow/levada/internal/redact"
 )
 
-// layout names the plan's queues: its connections, then its held relationships.
+// layout names the plan's queues: its connections, its held relationships, then its queues of bins.
 func (p *plan) layout() queue.Layout {
 	layout := queue.Layout{Flow: p.name}
 	for _, c := range p.connections {
@@ -26,11 +26,16 @@ func (p *plan) layout() queue.Layout {
 			layout.Queues = append(layout.Queues, queue.Settings{Name: queue.HeldName(processor.Name, relationship), From: processor.Name})
 		}
 	}
+	for _, processor := range p.processors {
+		if name := processor.Name; processor.spec.Due != nil {
+			layout.Queues = append(layout.Queues, queue.Settings{Name: queue.BinsName(name), From: name, To: name})
+		}
+	}
 	return layout
 }
 
 // wire gives each node its inputs and routes.
-func (e *Engine) wire(p *plan) error {
+func (e *Engine) wire(p *plan) (err error) {
 	closing := p.closingConnections()
 	for _, c := range p.connections {
 		q, err := e.queues.Queue(c.Name)
@@ -48,6 +53,11 @@ func (e *Engine) wire(p *plan) error {
 		}
 	}
 	for _, n := range e.nodes {
+		if n.spec.Due != nil {
+			if n.bins, err = e.queues.Queue(queue.BinsName(n.Name)); err != nil {
+				return err
+			}
+		}
 		for _, relationship := range n.Hold {
 			q, err := e.queues.Queue(queue.HeldName(n.Name, relationship))
 			if err != nil {

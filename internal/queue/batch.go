@@ -31,6 +31,8 @@ type Batch struct {
 	Entered    time.Time         `json:"entered"`
 	// Parent is the flowfile that it was opened for, or zero.
 	Parent uuid.UUID `json:"parent,omitzero"`
+	// Union marks one that only stands for those that it is Within.
+	Union bool `json:"union,omitempty"`
 
 	sealed bool
 }
@@ -88,10 +90,16 @@ func (b *batches) load(repo *repository.Repository) error {
 		if err := json.Unmarshal([]byte(record), batch); err != nil {
 			return fmt.Errorf("%w: its record of a batch: %w", repository.ErrCorrupt, err)
 		}
-		b.open[batch.ID] = batch
-		b.review(batch.ID)
+		b.add(batch)
 	}
 	return nil
+}
+
+// add opens a batch, which may have members already.
+func (b *batches) add(batch *Batch) {
+	b.open[batch.ID] = batch
+	b.passOn(batch.ID, b.members[batch.ID])
+	b.review(batch.ID)
 }
 
 // recordBatches adds the commit's effect on batches to the change and to moves.
@@ -99,14 +107,18 @@ func recordBatches(change *repository.Change, commit Commit, moves tallies) {
 	name := func(space string, id uint64) repository.Name { return repository.Name{Space: space, Key: number(id)} }
 	for _, batch := range commit.Open {
 		change.Set[name(batchSpace, batch.ID)] = encode(batch)
-		moves.add(batch.Within, false, 1)
+		if !batch.Union {
+			moves.add(batch.Within, false, 1)
+		}
 	}
 	for _, id := range commit.Seal {
 		change.Set[name(sealedSpace, id)] = "sealed"
 	}
 	for _, batch := range commit.Finish {
 		change.Set[name(batchSpace, batch.ID)], change.Set[name(sealedSpace, batch.ID)] = "", ""
-		moves.add(batch.Within, false, -1)
+		if !batch.Union {
+			moves.add(batch.Within, false, -1)
+		}
 	}
 	change.Add = make(map[repository.Name]int64, len(moves))
 	for id, move := range moves {
@@ -121,7 +133,7 @@ func recordBatches(change *repository.Change, commit Commit, moves tallies) {
 
 func (b *batches) apply(commit Commit, moves tallies) {
 	for _, batch := range commit.Open {
-		b.open[batch.ID] = batch
+		b.add(batch)
 	}
 	for _, batch := range commit.Finish {
 		delete(b.open, batch.ID)
@@ -129,6 +141,7 @@ func (b *batches) apply(commit Commit, moves tallies) {
 	}
 	for id, move := range moves {
 		b.members.move(id, move)
+		b.passOn(id, move)
 		b.review(id)
 	}
 	for _, id := range commit.Seal {
@@ -140,7 +153,8 @@ func (b *batches) apply(commit Commit, moves tallies) {
 }
 
 func (b *batches) review(id uint64) {
-	if batch := b.open[id]; batch != nil && batch.sealed && b.members[id].live == 0 {
+	batch, members := b.open[id], b.members[id]
+	if batch != nil && members.live == 0 && (batch.sealed || batch.Union && members.held == 0) {
 		b.due[id] = batch
 	} else {
 		delete(b.due, id)

@@ -41,7 +41,9 @@ type Commit struct {
 	Seal    []uint64
 	// Finish holds due batches.
 	Finish []*Batch
-	Set    map[repository.Name]string
+	// Releases replace those of queues of bins. A nil one is over.
+	Releases map[*Queue]*Release
+	Set      map[repository.Name]string
 	// Count moves counters.
 	Count  map[repository.Name]int64
 	Events []repository.Event
@@ -75,6 +77,7 @@ func (s *Set) Commit(commit Commit) error {
 		moves.add(item.Batches, item.queue.Held, 1)
 	}
 	recordBatches(&change, commit, moves)
+	recordReleases(&change, commit)
 	maps.Copy(change.Add, commit.Count)
 
 	// After a failure the arrivals stay away: they may or may not be on disk.
@@ -88,6 +91,9 @@ func (s *Set) Commit(commit Commit) error {
 		delete(item.queue.away, item.Position)
 		item.queue.depth.Count--
 		item.queue.depth.Bytes -= item.Content.Size()
+		if item.queue.bins != nil {
+			item.queue.bins.remove(&item.Entry)
+		}
 	}
 	for _, rewrite := range commit.Rewrite {
 		item := rewrite.Item
@@ -99,6 +105,12 @@ func (s *Set) Commit(commit Commit) error {
 		item.queue.depth.Count++
 		item.queue.depth.Bytes += item.Content.Size()
 		item.queue.offer(item)
+		if item.queue.bins != nil {
+			item.queue.bins.add(&item.Entry)
+		}
+	}
+	for q, release := range commit.Releases {
+		q.bins.release = release
 	}
 	s.batches.apply(commit, moves)
 	close(s.changed)

@@ -51,8 +51,11 @@ func (q *Queue) claim(after string, match Match) (items []*Item, last string, mo
 			return items, last, true, err
 		}
 		seen, last = seen+1, entry.Position
-		if busy := q.away[entry.Position]; busy != nil && busy.parkedUntil.IsZero() || match != nil && !match(&entry) {
+		if busy := q.away[entry.Position]; busy != nil && busy.parkedUntil.IsZero() || q.bins.guards(&entry) || match != nil && !match(&entry) {
 			continue
+		}
+		if q.away[entry.Position] != nil {
+			q.unparkAt = time.Unix(0, 0) // so that the next Take forgets the parked item
 		}
 		item := q.newItem(entry)
 		q.withdraw(item)
@@ -88,9 +91,14 @@ func (q *Queue) Drop(match Match, by string) (int64, error) {
 }
 
 // Requeue moves the chosen flowfiles to a queue or, if that is nil, each to the
-// one that it came from. They keep their delivery keys and cursors.
+// one that it came from. They keep their delivery keys and cursors. Members of a
+// bin that has been emptied stay, as their rows would go on twice.
 func (q *Queue) Requeue(match Match, to *Queue) (int64, error) {
-	return q.drain(q.present(match), func(item *Item, commit *Commit) error {
+	if to != nil && to.bins != nil {
+		return 0, fmt.Errorf("%w: only its processor fills %s; name that one's input with --to", ErrNoOrigin, to.Name)
+	}
+	chosen := q.present(match)
+	return q.drain(func(entry *repository.Entry) bool { return !q.bins.released(entry) && chosen(entry) }, func(item *Item, commit *Commit) error {
 		target := to
 		if target == nil {
 			var err error

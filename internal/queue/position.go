@@ -51,7 +51,12 @@ func dueOf(position string) time.Time {
 	return time.Unix(0, int64(numberAt(position, len(penalizedLane))))
 }
 
-func arrivalOf(position string) uint64 { return numberAt(position, len(position)-8) }
+func arrivalOf(position string) uint64 {
+	if strings.HasPrefix(position, binLane) {
+		return numberAt(position, binArrivalAt)
+	}
+	return numberAt(position, len(position)-8)
+}
 
 func number(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }
 

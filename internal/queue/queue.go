@@ -40,10 +40,15 @@ type Queue struct {
 
 	set              *Set
 	ready, penalized *lane
+	// bins is nil but for a queue of bins, whose lanes stay empty.
+	bins *bins
 	// away holds what is on disk, or about to be, but may not be taken: entries
 	// that are taken, parked or being committed.
 	away   map[string]*Item
 	parked []*Item
+	// parkedWeight is theirs, and unparkAt no later than the first is due.
+	parkedWeight int
+	unparkAt     time.Time
 	depth  repository.Total
 	// arrived counts the flowfiles that have come since it was opened.
 	arrived int64
@@ -89,6 +94,9 @@ func (q *Queue) Take(now time.Time) (*Item, time.Time, error) {
 	q.set.mu.Lock()
 	defer q.set.mu.Unlock()
 	due := q.unpark(now)
+	if len(q.parked) >= windowItems || q.parkedWeight >= windowBytes || q.Ordered && len(q.parked) > 0 {
+		return nil, due, nil
+	}
 	item, err := q.penalized.head(q)
 	if item != nil && dueOf(item.Position).After(now) {
 		item, due = nil, Earlier(due, dueOf(item.Position))
@@ -106,32 +114,44 @@ func (q *Queue) Take(now time.Time) (*Item, time.Time, error) {
 // Return puts back an item that was taken. Unless the queue is ordered, others
 // pass it until the given time.
 func (i *Item) Return(notBefore time.Time) {
+	if i.queue.Ordered {
+		notBefore = time.Time{}
+	}
+	i.Postpone(notBefore)
+}
+
+// Postpone is Return, except that an ordered queue waits for the item.
+func (i *Item) Postpone(until time.Time) {
 	q := i.queue
 	q.set.mu.Lock()
 	defer q.set.mu.Unlock()
-	if notBefore.IsZero() || q.Ordered {
+	if until.IsZero() {
 		q.offer(i)
 		return
 	}
-	i.parkedUntil = notBefore
-	q.parked = append(q.parked, i)
+	i.parkedUntil = until
+	q.parked, q.parkedWeight, q.unparkAt = append(q.parked, i), q.parkedWeight+i.weight, Earlier(q.unparkAt, until)
 }
 
 // unpark offers the parked items that are due, and returns when the next is.
-func (q *Queue) unpark(now time.Time) (next time.Time) {
+func (q *Queue) unpark(now time.Time) time.Time {
+	if q.unparkAt.After(now) {
+		return q.unparkAt
+	}
+	q.parkedWeight, q.unparkAt = 0, time.Time{}
 	q.parked = slices.DeleteFunc(q.parked, func(item *Item) bool {
 		if q.away[item.Position] != item {
 			return true // a drain has claimed it
 		}
 		if item.parkedUntil.After(now) {
-			next = Earlier(next, item.parkedUntil)
+			q.parkedWeight, q.unparkAt = q.parkedWeight+item.weight, Earlier(q.unparkAt, item.parkedUntil)
 			return false
 		}
 		item.parkedUntil = time.Time{}
 		q.offer(item)
 		return true
 	})
-	return next
+	return q.unparkAt
 }
 
 func (q *Queue) withdraw(item *Item) {
@@ -141,7 +161,7 @@ func (q *Queue) withdraw(item *Item) {
 
 func (q *Queue) offer(item *Item) {
 	delete(q.away, item.Position)
-	if q.To != "" {
+	if q.To != "" && q.bins == nil {
 		q.laneOf(item.Position).add(item)
 	}
 	q.oldest = Earlier(q.oldest, item.Entered)

@@ -3,6 +3,7 @@
 package queue
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,8 @@ type Set struct {
 	mu      sync.Mutex
 	queues  map[string]*Queue
 	batches batches
+	// bins outlast a change of the layout.
+	bins    map[string]*bins
 	changed chan struct{}
 }
 
@@ -35,12 +38,12 @@ func Open(repo *repository.Repository) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{repo: repo, queues: map[string]*Queue{}, changed: make(chan struct{})}
+	s := &Set{repo: repo, queues: map[string]*Queue{}, bins: map[string]*bins{}, changed: make(chan struct{})}
 	for name, depth := range totals {
 		s.add(name, depth)
 	}
 	s.adopt(layout)
-	if err := s.batches.load(repo); err != nil {
+	if err := errors.Join(s.batches.load(repo), s.loadBins()); err != nil {
 		return nil, err
 	}
 	return s, s.recoverStages()
@@ -49,7 +52,7 @@ func Open(repo *repository.Repository) (*Set, error) {
 func (s *Set) add(name string, depth repository.Total) *Queue {
 	empty := depth.Count == 0
 	q := &Queue{
-		Settings: Settings{Name: name}, Held: isHeld(name), set: s, depth: depth,
+		Settings: Settings{Name: name}, Held: isHeld(name), set: s, depth: depth, bins: s.binsFor(name),
 		ready: newLane(readyLane, empty), penalized: newLane(penalizedLane, empty), away: map[string]*Item{},
 	}
 	if !empty {

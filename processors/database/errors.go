@@ -15,6 +15,9 @@ var hopeless = map[dialect.Cause]string{
 	dialect.ViewLost: "run the flow again to go on with a new snapshot, or start over if all rows must come from one",
 }
 
+// briefly keeps an error that quotes a huge value within the limit for attributes.
+func briefly(err error) string { return fmt.Sprintf("%.4000s", err) }
+
 // stopIfHopeless makes such an error fatal, and returns any other as it is.
 func stopIfHopeless(err error) error {
 	if hint, found := hopeless[dialect.CauseOf(err)]; found {

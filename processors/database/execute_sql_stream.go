@@ -2,9 +2,7 @@ package database
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/dialect"
 )
 
@@ -22,6 +19,7 @@ type execution struct {
 	config  flow.Config
 	input   *flow.FlowFile
 	inputID string
+	format  resultFormat
 
 	sql           string
 	args          []record.Value
@@ -106,43 +104,11 @@ func (x *execution) stream(ctx context.Context, conn dialect.Conn) (*flow.FlowFi
 	}
 }
 
-// lookahead holds the next row, so that no empty part follows a full one.
-type lookahead struct {
-	rows  record.Reader
-	row   record.Row
-	ended bool
-}
-
-func (l *lookahead) advance() (err error) {
-	l.row, err = l.rows.Read()
-	// Not errors.Is: the error of a cut connection may wrap io.EOF.
-	if l.ended = err == io.EOF; l.ended { //nolint:errorlint // see above
-		return nil
-	}
-	return err
-}
-
 // fill writes one part of the result.
 func (x *execution) fill(file *flow.FlowFile, result *lookahead) error {
 	started := time.Now()
-	content := &watchedWriter{ContentWriter: x.session.Write(file)}
-	writer, err := avro.NewWriter(content, result.rows.Schema(), avro.WriterOptions{Codec: x.config.Text("compression_format")})
+	count, err := x.format.write(x.session, file, result, x.config.Int("max_rows_per_flowfile"))
 	if err != nil {
-		return content.blame(err)
-	}
-	count, most := int64(0), x.config.Int("max_rows_per_flowfile")
-	for ; !result.ended && (most == 0 || count < most); count++ {
-		if err := writer.Write(result.row); err != nil {
-			return content.blame(err)
-		}
-		if err := result.advance(); err != nil {
-			return err
-		}
-	}
-	if err := writer.Close(); err != nil {
-		return content.blame(err)
-	}
-	if err := content.Close(); err != nil {
 		return err
 	}
 	x.label(file, count, time.Since(started))
@@ -153,12 +119,10 @@ func (x *execution) fill(file *flow.FlowFile, result *lookahead) error {
 func (x *execution) label(file *flow.FlowFile, rows int64, fetched time.Duration) {
 	setNumber := func(name string, n int64) { file.Set(name, strconv.FormatInt(n, 10)) }
 	setNumber("executesql.row.count", rows)
-	setNumber("record.count", rows)
 	setNumber("executesql.query.executiontime", x.waited.Milliseconds())
 	setNumber("executesql.query.fetchtime", fetched.Milliseconds())
 	setNumber("executesql.query.duration", x.waited.Milliseconds()+fetched.Milliseconds())
 	setNumber("executesql.resultset.index", 0)
-	file.Set("mime.type", avro.MimeType)
 	file.Note(x.sql)
 	file.Unset("executesql.error.message")
 	if x.input != nil {
@@ -169,23 +133,4 @@ func (x *execution) label(file *flow.FlowFile, rows int64, fetched time.Duration
 		setNumber("fragment.index", x.parts)
 		file.Unset("fragment.count")
 	}
-}
-
-// watchedWriter tells a fault of the repository from a row that Avro refuses.
-type watchedWriter struct {
-	*flow.ContentWriter
-	err error
-}
-
-func (w *watchedWriter) Write(p []byte) (int, error) {
-	n, err := w.ContentWriter.Write(p)
-	w.err = errors.Join(w.err, err)
-	return n, err
-}
-
-func (w *watchedWriter) blame(err error) error {
-	if w.err != nil {
-		return w.err
-	}
-	return refusal(err)
 }

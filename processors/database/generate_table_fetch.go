@@ -18,6 +18,11 @@ const (
 	rangeAttribute    = "generatetablefetch.range"
 )
 
+const (
+	differenceTuple = "Several maximum-value columns compare as a tuple, and the first firing also fetches rows with NULL in them."
+	differenceState = "NiFi's state is not imported; set initial.maxvalue to go on where it stopped."
+)
+
 func init() { specs = append(specs, generateTableFetchSpec) }
 
 var generateTableFetchSpec = flow.ProcessorSpec{
@@ -25,6 +30,17 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 	Summary: "Cuts a table into key ranges and emits a SELECT for each, for ExecuteSQL to run.",
 	Description: "The ranges cover every row once, whatever the key's type, NULLs and duplicates included. " +
 		"With maximum-value columns, later firings fetch only the rows beyond a high-water mark.",
+	Example: "database: db\ntable_name: orders\nmaximum_value_columns: id\npartition_size: 100000",
+	NiFi: flow.NiFi{
+		Types: []string{"GenerateTableFetch"},
+		Differences: []string{
+			"Pages are ranges of a key, with no OFFSET; a table with no key is one page.",
+			differenceTuple, differenceState,
+			"Pages go on as there is room, so they have no fragment.count; connect complete to learn when a table is done.",
+			"table_name is a name, never SQL; a subquery goes in custom_query.",
+			"As a source, it stops the flow on a missing table or column.",
+		},
+	},
 	Input: flow.InputOptional,
 	Properties: append([]flow.Property{
 		databaseProperty,

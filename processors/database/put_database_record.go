@@ -9,16 +9,16 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/recordio"
 )
 
 func init() { specs = append(specs, putDatabaseRecordSpec) }
 
 type putDatabaseRecord struct {
 	config   flow.Config
-	database dialect.Database
+	database *service
 	// migration is nil outside one.
 	migration *migrationService
 	// oneTable says that every flowfile goes to the same table.
@@ -31,8 +31,8 @@ type putDatabaseRecord struct {
 func newPutDatabaseRecord(config flow.Config) (flow.Processor, error) {
 	p := &putDatabaseRecord{
 		config:   config,
-		database: serviceOf(config).Database,
-		oneTable: !strings.Contains(config.Text("table_name")+" "+config.Text("schema_name"), "${"),
+		database: serviceOf(config),
+		oneTable: !strings.Contains(config.Text("table_name")+" "+config.Text("schema_name")+" "+config.Text(catalogProperty), "${"),
 	}
 	if config.IsSet(migrationProperty.Name) {
 		var err error
@@ -40,11 +40,8 @@ func newPutDatabaseRecord(config flow.Config) (flow.Processor, error) {
 			return nil, err
 		}
 	}
-	if config.Text("delivery") == atLeastOnce {
-		return p, nil
-	}
-	ledgerTable, err := parseTableName(config.Text("ledger_table"))
-	p.generations = newGenerations(config, p.database, ledgerTable)
+	var err error
+	p.generations, err = generationsOf(config, p.database.Database)
 	return p, err
 }
 
@@ -130,16 +127,19 @@ func (p *putDatabaseRecord) deliver(ctx context.Context, chunk *inputChunk) (out
 	if chunk.table, err = targetTable(config); err != nil {
 		return outcome, false, setupFault{err}
 	}
-	if err := chunk.open(); err != nil {
+	if err := chunk.open(recordio.ReaderOf(config)); err != nil {
 		return outcome, false, err
 	}
 	if empty, err := chunk.isEmpty(); empty || err != nil {
 		return delivery.Outcome{Done: true}, false, err
 	}
+	if chunk.table, err = p.database.inCatalog(ctx, chunk.table, config.Text(catalogProperty)); err != nil {
+		return outcome, false, err
+	}
 	job := delivery.Job{
-		Database: p.database, Key: chunk.deliveryKey(),
+		Database: p.database.Database, Key: chunk.deliveryKey(),
 		Start: chunk.cursor.Position.Row, Batched: chunk.cursor.Batched, Rows: chunk.rows, Expected: chunk.count,
-		AllOrNothing: config.Text("on_bad_row") == failChunk,
+		AllOrNothing: config.Text("on_bad_row") == failChunk || config.Bool(rollbackOnFailure.Name),
 	}
 	if job.Plan, job.Replan, err = p.plan(ctx, config, chunk); err != nil {
 		return outcome, false, err
@@ -162,18 +162,15 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 	_, ofFlowFile := errors.AsType[flowFileFault](err)
 	_, ofSetup := errors.AsType[setupFault](err)
 	switch {
-	case errors.Is(err, delivery.ErrNoLedger):
-		return flow.Fatal(chunk.wrap(fmt.Errorf("%w; allow this user to create and change that table, name another in "+
-			"ledger_table, or set `delivery: at-least-once` and accept that a crash may load rows twice", err)))
-	case errors.Is(err, delivery.ErrOutOfStep):
-		return p.stopOutOfStep(chunk.wrap(err))
+	case isLedgerFault(err):
+		return stopOnLedger(p.config, chunk.wrap(err))
 	case refused:
 		if err := chunk.refuse(refusal.Reject); err != nil {
 			return err
 		}
 	case cause == dialect.BadData || cause == dialect.Duplicate:
 		err = fmt.Errorf("%w; the table is not transactional, so it may hold some of these rows, altered or not", err)
-	case ofFlowFile || errors.Is(err, avro.ErrMalformed) || errors.Is(err, dialect.ErrRolledBackByRow):
+	case ofFlowFile || errors.Is(err, dialect.ErrRolledBackByRow):
 	case ofSetup || setupFixes[cause] != "":
 		if fix := setupFixes[cause]; fix != "" {
 			err = fmt.Errorf("%w; %s", err, fix)
@@ -187,16 +184,14 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 	if !refused {
 		chunk.fail(err)
 	}
+	if p.config.Bool(rollbackOnFailure.Name) {
+		reason, _ := chunk.file.Attribute(putErrorAttribute)
+		return stopOnFailure(reason)
+	}
 	p.report(chunk.session, chunk.file, outcome)
 	chunk.file.Set(putSetAsideAttribute, strconv.FormatInt(outcome.SetAside, 10))
 	chunk.session.Transfer(chunk.file, "failure")
 	return nil
-}
-
-func (p *putDatabaseRecord) stopOutOfStep(err error) error {
-	return flow.Fatal(fmt.Errorf("%w. If the url is wrong, correct it. To copy everything again, use a new repository and an empty table. "+
-		"If the target has its rows and the ledger was merely dropped, `levada state reset %s --force` "+
-		"starts a new run, which loads what is queued", err, p.config.Name()))
 }
 
 var setupFixes = map[dialect.Cause]string{
@@ -207,12 +202,5 @@ var setupFixes = map[dialect.Cause]string{
 
 // Settle checks the ledger, and prunes it or drops it.
 func (p *putDatabaseRecord) Settle(ctx context.Context, session *flow.Session, held int64) error {
-	if p.generations == nil {
-		return nil
-	}
-	err := p.generations.settle(ctx, session, held)
-	if errors.Is(err, delivery.ErrOutOfStep) {
-		return p.stopOutOfStep(err)
-	}
-	return err
+	return settleLedger(ctx, p.generations, session, held)
 }

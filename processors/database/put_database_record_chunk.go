@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/rowfile"
 	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/value"
@@ -34,9 +37,8 @@ type inputChunk struct {
 	// advisers find the rules that a bad row needs, by the name of a column.
 	advisers map[string]*rules.Mender
 	// count is the attribute record.count, or -1.
-	count   int64
-	content io.ReadSeekCloser
-	reader  *avro.Reader
+	count  int64
+	reader *recordio.Input
 	// next is the index of the reader's next row, and moved says that it has
 	// been read from since it stood at the cursor.
 	next  int64
@@ -47,9 +49,9 @@ type inputChunk struct {
 
 // loadCursor is how far earlier transactions have come. It is stored as JSON.
 type loadCursor struct {
-	Position avro.Position `json:"position"`
-	Batched  bool          `json:"batched"`
-	Loaded   int64         `json:"loaded"`
+	Position rowfile.Position `json:"position"`
+	Batched  bool             `json:"batched"`
+	Loaded   int64            `json:"loaded"`
 	// Generation is the load of the table that they belong to.
 	Generation string `json:"generation,omitempty"`
 }
@@ -78,13 +80,9 @@ func (c *inputChunk) deliveryKey() string {
 	return delivery.Digest(c.file.DeliveryKey(), c.cursor.Generation)
 }
 
-func (c *inputChunk) open() (err error) {
-	if text, found := c.file.Attribute("record.count"); found && c.count < 0 {
-		return flowFileFault{fmt.Errorf("the attribute record.count is %q, which is not a number of rows", text)}
-	}
-	c.content = c.session.Read(c.file)
-	if c.reader, err = avro.NewReader(c.content); err != nil {
-		return err
+func (c *inputChunk) open(format recordio.ReaderService) (err error) {
+	if c.reader, err = readRecords(format, c.session, c.file); err != nil {
+		return flowFileFault{err}
 	}
 	if c.cursorErr != nil {
 		return flowFileFault{fmt.Errorf("read its cursor: %w", c.cursorErr)}
@@ -97,8 +95,8 @@ func (c *inputChunk) open() (err error) {
 
 // close frees the content's buffer, which would otherwise last as long as the session.
 func (c *inputChunk) close() {
-	if c.content != nil {
-		_ = c.content.Close()
+	if c.reader != nil {
+		c.reader.Close()
 	}
 }
 
@@ -120,18 +118,20 @@ func (c *inputChunk) rows() (dialect.RowSource, error) {
 		return c, nil
 	}
 	c.next, c.moved = c.cursor.Position.Row, false
-	return c, c.reader.Resume(c.cursor.Position)
+	if err := c.reader.Resume(c.cursor.Position); err != nil {
+		return nil, flowFileFault{err}
+	}
+	return c, nil
 }
 
-// Read checks the count, for an Avro file cut between two blocks looks whole.
+// Read blames the flowfile for every error of its reader.
 func (c *inputChunk) Read() (record.Row, error) {
 	c.moved = true
 	row, err := c.reader.Read()
 	if err == nil {
 		c.next++
-	} else if c.count >= 0 && c.next != c.count && errors.Is(err, io.EOF) {
-		err = flowFileFault{fmt.Errorf("the content has %d rows but record.count says %d, so it is truncated or not the one that was counted",
-			c.next, c.count)}
+	} else if err != io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
+		err = flowFileFault{err}
 	}
 	return row, err
 }
@@ -181,7 +181,8 @@ func (c *inputChunk) dispose(outcome delivery.Outcome) error {
 	return nil
 }
 
-// setAside sends a rejected row to failure, as it came.
+// setAside sends a rejected row to failure, as it came. It is Avro whatever the
+// input was, since that holds any value and the queue commands show it.
 func (c *inputChunk) setAside(reject delivery.Reject) error {
 	row, err := c.readThrough(reject.Row)
 	if err != nil {
@@ -191,6 +192,8 @@ func (c *inputChunk) setAside(reject delivery.Reject) error {
 	c.blame(file, reject, row)
 	file.Set("record.count", "1")
 	file.Set(putSetAsideAttribute, "1")
+	file.Set(putFormatAttribute, "avro")
+	file.Set("mime.type", avro.MimeType)
 	content := c.session.Write(file)
 	writer, err := avro.NewWriter(content, c.reader.Schema(), avro.WriterOptions{})
 	if err != nil {
@@ -219,7 +222,7 @@ func (c *inputChunk) refuse(reject delivery.Reject) error {
 // fail blames the whole flowfile.
 func (c *inputChunk) fail(cause error) {
 	forgetOutcome(c.file)
-	c.file.Set(putErrorAttribute, c.wrap(cause).Error())
+	c.file.Set(putErrorAttribute, briefly(c.wrap(cause)))
 }
 
 func (c *inputChunk) blame(file *flow.FlowFile, reject delivery.Reject, row record.Row) {
@@ -240,7 +243,7 @@ func (c *inputChunk) blame(file *flow.FlowFile, reject delivery.Reject, row reco
 		place += ": column " + reject.Column
 		reject.Reason = strings.TrimPrefix(reject.Reason, "column "+reject.Column+": ")
 	}
-	file.Set(putErrorAttribute, c.wrap(fmt.Errorf("%s: %s%s", place, reject.Reason, c.advise(reject, row))).Error())
+	file.Set(putErrorAttribute, c.wrap(fmt.Errorf("%s: %s%s", place, reject.Reason, cmp.Or(c.advise(reject, row), c.adviseOnSpelling(reject, row)))).Error())
 }
 
 func (c *inputChunk) keyOf(row record.Row) string {

@@ -30,13 +30,6 @@ type matcher struct {
 
 const unmatched = -1
 
-// spellings are the ways to compare names, from the strictest.
-var spellings = []func(string) string{
-	func(name string) string { return name },
-	strings.ToLower,
-	func(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "") },
-}
-
 func (m *matcher) plan() (*delivery.Plan, error) {
 	if err := m.pair(); err != nil {
 		return nil, err
@@ -62,8 +55,7 @@ func (m *matcher) plan() (*delivery.Plan, error) {
 			}
 			plan.Fields = append(plan.Fields, field)
 			plan.Load.Columns = append(plan.Load.Columns, m.table.Columns[column])
-			from := schema.Type{Kind: m.fields[field].Kind, SQL: m.fields[field].SQLType}
-			plan.Interpreters = append(plan.Interpreters, schema.NewInterpreter(from, m.table.Columns[column].Type))
+			plan.Interpreters = append(plan.Interpreters, m.interpreter(m.fields[field], m.table.Columns[column].Type))
 		case m.statement != dialect.Delete:
 			m.warnings = append(m.warnings, fmt.Sprintf("column %q of %s is generated, so it gets the target's own values and not those of its field",
 				m.table.Columns[column].Name, m.table.Name))
@@ -123,12 +115,17 @@ func (m *matcher) pair() error {
 	if err != nil {
 		return fmt.Errorf("column_names: %w", err)
 	}
+	return m.pairWith(named)
+}
+
+// pairWith matches names only exactly, unless named is nil.
+func (m *matcher) pairWith(named map[string]string) error {
 	m.columnOf = slices.Repeat([]int{unmatched}, len(m.fields))
 	m.fieldOf = slices.Repeat([]int{unmatched}, len(m.table.Columns))
 	if err := m.pairAsNamed(named); err != nil {
 		return err
 	}
-	for _, spell := range spellings {
+	for _, spell := range spellingsOf(m.config) {
 		free := map[string][]int{}
 		for i, column := range m.table.Columns {
 			if m.fieldOf[i] == unmatched {
@@ -151,7 +148,7 @@ func (m *matcher) pair() error {
 				}
 			}
 		}
-		if named != nil || !m.config.Bool("translate_field_names") {
+		if named != nil {
 			break
 		}
 	}

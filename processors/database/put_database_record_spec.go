@@ -5,13 +5,12 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/internal/rules"
 )
 
 const (
-	atLeastOnce        = "at-least-once"
 	failChunk          = "fail_chunk"
 	statementAttribute = "use_statement_type_attribute"
 
@@ -22,6 +21,7 @@ const (
 	putLoadedAttribute   = "putdatabaserecord.loaded"
 	putRejectedAttribute = "putdatabaserecord.rejected"
 	putSetAsideAttribute = "putdatabaserecord.setAside"
+	putFormatAttribute   = "putdatabaserecord.format"
 )
 
 var loadStatements = []string{
@@ -30,12 +30,26 @@ var loadStatements = []string{
 
 var putDatabaseRecordSpec = flow.ProcessorSpec{
 	Type:    "PutDatabaseRecord",
-	Summary: "Loads the rows of an Avro flowfile into a table, exactly once.",
+	Summary: "Loads the rows of a flowfile into a table, exactly once.",
 	Description: "Rows go in by the database's bulk protocol, in one transaction with an entry in a ledger table on the target, " +
 		"so a flowfile that is delivered again after a crash is not loaded again. " +
 		"A row that the table cannot hold exactly goes to `failure`, and the others are loaded.",
-	Properties: append([]flow.Property{
+	Example: "database: db\nrecord_reader: csv\ntable_name: orders\nstatement_type: upsert",
+	NiFi: flow.NiFi{
+		Types: []string{"PutDatabaseRecord"},
+		Differences: []string{
+			"It keeps a table, levada_ledger, on the target, so that a crash loads no row twice.",
+			"A value that its column would round or cut is a bad row, unless a rule allows the change.",
+			"With no delete_keys, delete goes by the primary key where there is one.",
+			"A missing table or privilege, or fields that do not match, stop the flow, unless the table's name is an expression.",
+			"A lost connection or a deadlock is tried again, and never goes to failure.",
+			"Under rollback_on_failure a bad flowfile stops the flow.",
+			"The statement type SQL is not supported; use PutSQL.",
+		},
+	},
+	Properties: slices.Concat([]flow.Property{
 		databaseProperty,
+		optionalReader(),
 		{
 			Name: migrationProperty.Name, Type: flow.Service, ServiceType: migrationProperty.ServiceType,
 			Description: "The Migration service that counts these rows, and stops the flow when too many are set aside.",
@@ -50,6 +64,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 			Description: "The table's schema, unless table_name has one. The default is the connection's.",
 			Aliases:     []string{"Schema Name", "put-db-record-schema-name"},
 		},
+		catalogName("put-db-record-catalog-name"),
 		{
 			Name: "statement_type", Type: flow.Choice, Default: string(dialect.Insert), Expression: true,
 			Choices:       append(slices.Clone(loadStatements), statementAttribute),
@@ -80,12 +95,13 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 				"such as `zero-date=null`.",
 		},
 		{
-			Name: "translate_field_names", Type: flow.Boolean, Default: "true",
-			Description: "Where no column has exactly a field's name, match it ignoring letter case, and then ignoring underscores too.",
-			Aliases:     []string{"Translate Field Names", "put-db-record-translate-field-names"},
+			Name: "binary_string_format", Type: flow.Choice, Choices: []string{"utf-8", "hexadecimal", "base64"}, Default: "utf-8", Expression: true,
+			Description: "How a field of text spells the bytes for a binary column.",
+			Aliases:     []string{"Binary String Format", "put-db-record-binary-format"},
 		},
+	}, translationProperties("put-db-record-translate-field-names"), []flow.Property{
 		{
-			Name: "unmatched_field_behavior", Type: flow.Choice, Default: "fail", Choices: []string{"fail", "ignore"},
+			Name: "unmatched_field_behavior", Type: flow.Choice, Default: "fail", NiFiDefault: "ignore", Choices: []string{"fail", "ignore"},
 			ChoiceAliases: map[string]string{"Fail on Unmatched Fields": "fail", "Ignore Unmatched Fields": "ignore"},
 			Description:   "What to do about a field that has no column. To ignore it drops its values.",
 			Aliases:       []string{"Unmatched Field Behavior", "put-db-record-unmatched-field-behavior"},
@@ -104,23 +120,11 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 			Aliases:     []string{"Max Wait Time", "put-db-record-query-timeout"},
 		},
 		{
-			Name: "on_bad_row", Type: flow.Choice, Default: "set_aside", Choices: []string{"set_aside", failChunk},
+			Name: "on_bad_row", Type: flow.Choice, Default: "set_aside", NiFiDefault: failChunk, Choices: []string{"set_aside", failChunk},
 			Description: "Whether a bad row goes to `failure` alone, or takes its whole flowfile there with nothing loaded.",
 		},
-		{
-			Name: "delivery", Type: flow.Choice, Default: "exactly-once", Choices: []string{"exactly-once", atLeastOnce},
-			Description: "With at-least-once there is no ledger, and a crash or a lost connection may load a flowfile twice.",
-		},
-		{
-			Name: "ledger_table", Default: delivery.DefaultLedger,
-			Description: "The ledger's table on the target, as `table` or `schema.table`. It is created if it does not exist.",
-		},
-		{
-			Name: "drop_ledger", Type: flow.Boolean, Default: "false",
-			Description: "Whether to leave the ledger when the flow is idle with nothing held, and to drop it if no other run uses it. " +
-				"The repository then no longer knows its target.",
-		},
-	}, needlessInPut...),
+		rollbackOnFailure,
+	}, ledgerProperties, needlessInPut),
 	Relationships: []flow.Relationship{
 		{Name: "success", Description: "The flowfile, once its rows are committed, unless every one of them was rejected."},
 		{Name: "failure", Role: flow.Failure, Description: "Each rejected row as a flowfile of its own, or a flowfile that cannot be loaded at all."},
@@ -134,22 +138,32 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 		{Name: putRowAttribute, Description: "The number of the bad row in the flowfile that it came in, from 1."},
 		{Name: putKeyAttribute, Description: "The bad row's key, such as `id=17`, if the table has one."},
 		{Name: putSetAsideAttribute, Description: "On failure, the number of its rows that are not loaded."},
+		{Name: putFormatAttribute, Description: "`avro` on a rejected row, which is then read as Avro whatever record_reader is."},
+		{Name: "mime.type", Description: "That of Avro, on a rejected row."},
 		{Name: "record.count", Description: "1 on a rejected row. On input, a count that the content does not match fails the flowfile."},
 	},
 	Check: checkPutDatabaseRecord,
 	New:   newPutDatabaseRecord,
 }
 
-func checkPutDatabaseRecord(config flow.Config) []flow.Finding {
-	var findings []flow.Finding
+func optionalReader() flow.Property {
+	property := recordio.ReaderProperty("put-db-record-record-reader")
+	property.Required, property.Lenient = false, true
+	property.Description = "The service that reads the content. With none, it is read as Avro."
+	return property
+}
+
+func checkTargetTable(config flow.Config) (findings []flow.Finding) {
 	if name := config.Text("table_name"); name != "" && !strings.Contains(name+" "+config.Text("schema_name"), "${") {
 		if _, err := targetTable(config); err != nil {
 			findings = append(findings, flow.Finding{Property: "table_name", Message: err.Error()})
 		}
 	}
-	if _, err := parseTableName(config.Text("ledger_table")); err != nil {
-		findings = append(findings, flow.Finding{Property: "ledger_table", Message: err.Error()})
-	}
+	return findings
+}
+
+func checkPutDatabaseRecord(config flow.Config) []flow.Finding {
+	findings := slices.Concat(checkTargetTable(config), checkLedger(config), checkTranslation(config))
 	for _, text := range config.List("rules") {
 		if _, err := rules.Parse(text); err != nil && !strings.Contains(text, "${") {
 			findings = append(findings, flow.Finding{Property: "rules", Message: err.Error()})
@@ -157,12 +171,6 @@ func checkPutDatabaseRecord(config flow.Config) []flow.Finding {
 	}
 	if _, err := columnNames(config); err != nil && !strings.Contains(config.Text("column_names"), "${") {
 		findings = append(findings, flow.Finding{Property: "column_names", Message: err.Error()})
-	}
-	if config.Text("delivery") == atLeastOnce {
-		findings = append(findings, flow.Finding{
-			Property: "delivery", Warning: true,
-			Message: "at-least-once keeps no ledger, so a crash or a lost connection may load a flowfile twice",
-		})
 	}
 	return findings
 }

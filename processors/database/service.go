@@ -17,7 +17,15 @@ func Services() []flow.ServiceSpec { return []flow.ServiceSpec{serviceSpec, migr
 var serviceSpec = flow.ServiceSpec{
 	Type:    "Database",
 	Summary: "A pool of connections to one PostgreSQL, MySQL, MariaDB, SQLite, SQL Server or Oracle database.",
-	Properties: []flow.Property{
+	Example: "url: postgres://app@db.example.com/shop\nmax_connections: 4",
+	NiFi: flow.NiFi{
+		Types: []string{"DBCPConnectionPool", "HikariCPConnectionPool"},
+		Differences: []string{
+			"The drivers are built in, and the URL is not a JDBC one.",
+			"A timestamp with no zone is never shifted by the zone of the machine.",
+		},
+	},
+	Properties: append([]flow.Property{
 		{
 			Name: "url", Aliases: []string{"Database Connection URL", "hikaricp-connection-url"}, Required: true, Secret: true,
 			Description: "A postgres://, mysql://, mariadb://, sqlserver://, oracle:// or sqlite: URL, or env:NAME or @FILE that holds one.",
@@ -54,7 +62,7 @@ var serviceSpec = flow.ServiceSpec{
 			Name: "skip_foreign_keys", Type: flow.Boolean, Default: "false",
 			Description: "Writes without the checks and the actions of foreign keys, on MySQL, MariaDB and SQLite. The others ignore it.",
 		},
-	},
+	}, needlessInService...),
 	Check: func(config flow.Config) (findings []flow.Finding) {
 		if err := open.Check(config.Text("url")); err != nil && config.IsSet("url") {
 			findings = append(findings, flow.Finding{Property: "url", Message: err.Error()})
@@ -92,6 +100,8 @@ type service struct {
 	users map[string]bool
 	// waiting counts the connections whose holders wait for room in a queue.
 	waiting int
+	// name is that of the URL's database, once it has been asked for.
+	name string
 }
 
 func newService(config flow.Config) (io.Closer, error) {

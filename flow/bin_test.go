@@ -205,3 +205,32 @@ func TestEveryWriteOfAMergeMayFail(t *testing.T) {
 		same(t, fmt.Sprint("after a fault in write ", k), r.tally(), map[string]string{"0": "x", "1": "x", "2": "x", "0 1 2": "x"})
 	}
 }
+
+func TestMembersOfAnEmptiedBinCannotBeSentBack(t *testing.T) {
+	r, end, stuck := newRig(t), &sink{}, true
+	r.add("make", counter(5))
+	r.addJoiner("join", joiner{}, 5, 0)
+	r.add("next", each(func(s *flow.Session, file *flow.FlowFile) error {
+		if stuck {
+			return flow.Fatal(errors.New("crash"))
+		}
+		s.Remove(file)
+		return nil
+	}))
+	r.add("end", end)
+	r.connect("make", "join")
+	r.connect("join", "end")
+	r.connect("join", "next", "retry").Backpressure.Count = 2
+	_, err := r.tryRun()
+	failsWith(t, err, "crash")
+	r.control(func(client *control.Client) {
+		retried, err := client.Retry(t.Context(), "join::bins", control.Selection{})
+		same(t, "retry", []any{retried, err}, []any{int64(0), nil})
+		dropped, err := client.Drop(t.Context(), "join::bins", control.Selection{All: true})
+		same(t, "drop", []any{dropped, err}, []any{int64(3), nil})
+	})
+	stuck = false
+	r.run()
+	r.run() // a new firing fills a bin of the same key
+	same(t, "merged", end.all("content"), []string{"0 1 2 3 4", "0 1 2 3 4"})
+}

@@ -49,7 +49,7 @@ type Queue struct {
 	// parkedWeight is theirs, and unparkAt no later than the first is due.
 	parkedWeight int
 	unparkAt     time.Time
-	depth  repository.Total
+	depth        repository.Total
 	// arrived counts the flowfiles that have come since it was opened.
 	arrived int64
 	// oldest is no later than any entry's Entered.

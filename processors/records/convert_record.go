@@ -2,12 +2,9 @@ package records
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/recordio"
 )
 
@@ -90,26 +87,8 @@ func (p converter) convert(session *flow.Session, input, output *flow.FlowFile) 
 	if err != nil {
 		return 0, err
 	}
-	if err := copyAllRows(out, in); err != nil {
+	if _, err := copyRows(out, in, allRows); err != nil {
 		return 0, err
 	}
 	return out.Rows, out.Close()
 }
-
-func copyAllRows(to record.Writer, from record.Reader) error {
-	for {
-		row, err := from.Read()
-		if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
-			return nil
-		}
-		if err == nil {
-			err = to.Write(row)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// briefReason keeps an error that quotes a huge value within the limit for attributes.
-func briefReason(cause error) string { return fmt.Sprintf("%.2000s", cause) }

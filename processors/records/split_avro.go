@@ -88,9 +88,6 @@ func checkSplitAvro(config flow.Config) (findings []flow.Finding) {
 	return findings
 }
 
-// timePerTrigger lets the next processor start at once, and a kill cost little.
-const timePerTrigger = 50 * time.Millisecond
-
 type splitAvro struct {
 	config  flow.Config
 	options avro.SplitOptions
@@ -100,14 +97,13 @@ type splitAvro struct {
 }
 
 func (p *splitAvro) Trigger(_ context.Context, session *flow.Session) error {
-	deadline := time.Now().Add(p.slice)
-	for input := session.Get(); input != nil; input = session.Get() {
-		s := &splitting{processor: p, session: session, input: input, deadline: deadline}
-		if kept, err := s.run(); kept || err != nil || s.shouldPause() {
-			return err
+	return splitEach(session, p.slice, splitError, func(s *splitInput[avro.SplitOptions]) (bool, error) {
+		if !s.begun() {
+			s.Options = p.options
 		}
-	}
-	return nil
+		p.noteOldOptions(s.Options)
+		return (&splitting{splitInput: s}).advance()
+	})
 }
 
 func (p *splitAvro) noteOldOptions(began avro.SplitOptions) {

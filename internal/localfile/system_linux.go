@@ -1,0 +1,19 @@
+package localfile
+
+import (
+	"io/fs"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// DetailsOf takes what a stat gave.
+func DetailsOf(info fs.FileInfo) Details {
+	stat := info.Sys().(*syscall.Stat_t)
+	return Details{info.ModTime(), time.Unix(stat.Ctim.Unix()), time.Unix(stat.Atim.Unix()), stat.Ino, int(stat.Uid), int(stat.Gid)}
+}
+
+func renameIfFree(source int, old string, target int, name string) error {
+	return unix.Renameat2(source, old, target, name, unix.RENAME_NOREPLACE)
+}

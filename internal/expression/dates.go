@@ -5,50 +5,136 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/javatime"
+	cells "github.com/levada-flow/levada/internal/value"
 )
 
 func format(args []operand) (step, error) {
-	return withPattern(args, func(subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
-		moment, err := asDate(subject)
-		if err != nil {
+	return withPattern(args, javatime.Compile, func(file FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
+		moment, err := asDate(inRow(file), subject)
+		if moment.isNull() {
 			return null, err
 		}
-		return text(pattern.Format(time.UnixMilli(moment.whole).In(zone))), nil
+		return text(pattern.Format(moment.time().In(zone))), nil
 	})
 }
 
-func toDate(args []operand) (step, error) {
-	if len(args) == 0 {
-		return func(_ FlowFile, subject value) (value, error) { return asDate(subject) }, nil
-	}
-	return withPattern(args, func(subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
-		if subject.kind == dateKind {
-			return subject, nil
+// toMoment makes toDate, which outside a row keeps only milliseconds, and toInstant.
+func toMoment(instant bool) function {
+	return function{0, 2, func(args []operand) (step, error) {
+		form := dateForm(args)
+		finish := func(file FlowFile, moment value, err error) (value, error) {
+			switch {
+			case moment.isNull() || err != nil:
+				return null, err
+			case instant:
+				moment.text = isoInstant.Format(moment.time())
+			case !inRow(file):
+				moment.nanos, moment.text = 0, ""
+			}
+			if moment.form, moment.cell = form, nil; inRow(file) {
+				moment.text = string(cells.AppendText(nil, moment.asCell()))
+			}
+			return moment, nil
 		}
-		moment, err := pattern.Parse(trim(subject.String()), zone)
-		return date(moment), err
-	})
+		if len(args) == 0 {
+			return func(file FlowFile, subject value) (value, error) {
+				moment, err := asDate(inRow(file), subject)
+				return finish(file, moment, err)
+			}, nil
+		}
+		return withPattern(args, readablePattern, func(file FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
+			if subject.kind == dateKind {
+				subject.cell = nil
+				return subject, nil
+			}
+			moment, err := pattern.Parse(trim(subject.String()), zone)
+			return finish(file, date(moment), err)
+		})
+	}}
 }
 
-func asDate(subject value) (value, error) {
+var isoInstant, _ = javatime.Compile("ISO_INSTANT")
+
+func readablePattern(source string) (*javatime.Pattern, error) {
+	pattern, err := javatime.Compile(source)
+	if err != nil {
+		return nil, err
+	}
+	return pattern, pattern.CheckReadable()
+}
+
+// dateForm is the kind of value that toDate with these arguments puts into a row.
+func dateForm(args []operand) record.Kind {
+	if len(args) != 1 || args[0].compute != nil {
+		return record.Instant
+	}
+	switch pattern, err := javatime.Compile(args[0].literal.String()); {
+	case err != nil || pattern.HasZone():
+		return record.Instant
+	case !pattern.HasTime():
+		return record.Date
+	case !pattern.HasDate():
+		return record.Time
+	}
+	return record.Timestamp
+}
+
+func isValidDate(args []operand) (step, error) {
+	check, err := withPattern(args, readablePattern, func(_ FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
+		_, err := pattern.Parse(trim(subject.String()), zone)
+		return boolean(err == nil), nil
+	})
+	return func(file FlowFile, subject value) (value, error) {
+		valid, err := check(file, subject)
+		return boolean(valid.isTrue()), err
+	}, err
+}
+
+// sinceEpoch counts in units of which a millisecond has so many.
+func sinceEpoch(units int64) function {
+	return function{0, 0, func([]operand) (step, error) {
+		return func(file FlowFile, subject value) (value, error) {
+			moment, err := asDate(inRow(file), subject)
+			if moment.isNull() {
+				return null, err
+			}
+			count, err := integerArithmetic('*', moment.whole, units)
+			if err != nil {
+				return null, err
+			}
+			return integerArithmetic('+', count.whole, int64(moment.nanos)*units/1e6)
+		}, nil
+	}}
+}
+
+func asDate(inARow bool, subject value) (value, error) {
+	if subject.kind == dateKind || subject.isNull() {
+		return subject, nil
+	}
+	if moment, ok := spelledDate(subject); ok && inARow {
+		return moment, nil
+	}
 	milliseconds, err := subject.truncated()
 	switch {
-	case subject.isNull() || err != nil:
+	case err != nil:
 		return null, err
 	case milliseconds.isNull():
-		return null, fmt.Errorf("%.40q is not a date or milliseconds since 1970; read it with toDate(pattern)", subject)
+		return null, fmt.Errorf("%.40q %w", subject, reason("is not a date or milliseconds since 1970; read it with toDate(pattern)"))
 	}
-	return value{kind: dateKind, whole: milliseconds.whole}, nil
+	return value{kind: dateKind, form: record.Instant, whole: milliseconds.whole}, nil
 }
 
 // withPattern binds a function whose arguments are a pattern and perhaps a zone.
-func withPattern(args []operand, apply func(value, *javatime.Pattern, *time.Location) (value, error)) (step, error) {
-	if len(args) == 1 {
-		args = append(args, operand{literal: text("Local")})
+func withPattern(
+	args []operand, compile func(string) (*javatime.Pattern, error), apply func(FlowFile, value, *javatime.Pattern, *time.Location) (value, error),
+) (step, error) {
+	patternFor, errPattern := prepared(args[0], compile)
+	zoneFor, errZone := defaultZone, error(nil)
+	if len(args) > 1 {
+		zoneFor, errZone = prepared(args[1], javatime.Zone)
 	}
-	patternFor, errPattern := prepared(args[0], javatime.Compile)
-	zoneFor, errZone := prepared(args[1], javatime.Zone)
 	return func(file FlowFile, subject value) (value, error) {
 		if subject.isNull() {
 			return null, nil
@@ -58,6 +144,14 @@ func withPattern(args []operand, apply func(value, *javatime.Pattern, *time.Loca
 		if err := cmp.Or(errPattern, errZone); err != nil {
 			return null, err
 		}
-		return apply(subject, pattern, zone)
+		return apply(file, subject, pattern, zone)
 	}, cmp.Or(errPattern, errZone)
+}
+
+// defaultZone does not let the machine's zone shift the dates of a row.
+func defaultZone(file FlowFile) (*time.Location, error) {
+	if inRow(file) {
+		return time.UTC, nil
+	}
+	return time.Local, nil
 }

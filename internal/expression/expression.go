@@ -4,6 +4,7 @@ package expression
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,13 +16,24 @@ const (
 	maxResult = 16 << 20
 )
 
-var errTooLong = fmt.Errorf("the result is longer than %d MiB", maxResult>>20)
+// reason is an error that quotes no value.
+type reason string
 
-// FlowFile is what an expression can see.
+func (r reason) Error() string { return string(r) }
+
+var errTooLong = reason(fmt.Sprintf("the result is longer than %d MiB", maxResult>>20))
+
+// FlowFile is what an expression can see. The selectors that match names also need
+// Attributes() iter.Seq2[string, string], and getStateValue needs Stateful.
 type FlowFile interface {
 	Attribute(name string) (string, bool)
 	Size() int64
 	Entered() time.Time
+}
+
+// Stateful is a FlowFile in a processor that stores state.
+type Stateful interface {
+	State(name string) (string, bool)
 }
 
 // Template is compiled text. It is safe for concurrent use.
@@ -56,11 +68,45 @@ func (t *Template) Evaluate(file FlowFile) (string, error) {
 	return result.String(), err
 }
 
+// Attributes lists, in order, the attributes that it reads by a literal name.
+func (t *Template) Attributes() (names []string) {
+	t.root.visit(func(o operand) { names = append(names, o.reads...) })
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ReadsState reports that it uses getStateValue.
+func (t *Template) ReadsState() (reads bool) {
+	t.root.visit(func(o operand) {
+		reads = reads || slices.ContainsFunc(o.calls, func(c call) bool { return c.name == "getStateValue" })
+	})
+	return reads
+}
+
 // operand is a literal, or if compute is set, something to work out.
 type operand struct {
 	literal value
 	compute func(FlowFile) (value, error)
-	joined  bool
+	// joined marks a concatenation, and chained a subject with its calls.
+	joined, chained bool
+
+	// The rest is what it was made of: the operands in it, the calls on the first
+	// of those, and the attributes that it names.
+	parts []operand
+	calls []call
+	reads []string
+}
+
+func (o operand) visit(see func(operand)) {
+	see(o)
+	for _, part := range o.parts {
+		part.visit(see)
+	}
+	for _, call := range o.calls {
+		for _, arg := range call.args {
+			arg.visit(see)
+		}
+	}
 }
 
 func (o operand) evaluate(file FlowFile) (value, error) {
@@ -71,12 +117,21 @@ func (o operand) evaluate(file FlowFile) (value, error) {
 }
 
 func attribute(named operand) operand {
-	return operand{compute: func(file FlowFile) (value, error) {
+	var reads []string
+	if named.compute == nil {
+		reads = []string{named.literal.String()}
+	}
+	return operand{parts: []operand{named}, reads: reads, compute: func(file FlowFile) (value, error) {
 		result, err := named.evaluate(file)
 		if file == nil || err != nil {
 			return null, err
 		}
 		name := result.String()
+		if row, ok := file.(Row); ok {
+			if cell := row.Field(name); cell != nil {
+				return fromCell(cell), nil
+			}
+		}
 		if found, ok := file.Attribute(name); ok {
 			return text(found), nil
 		}
@@ -97,7 +152,7 @@ func concatenation(parts []operand) operand {
 	case 1:
 		return parts[0]
 	}
-	return operand{joined: true, compute: func(file FlowFile) (value, error) {
+	return operand{joined: true, parts: parts, compute: func(file FlowFile) (value, error) {
 		var joined strings.Builder
 		for _, part := range parts {
 			result, err := part.evaluate(file)
@@ -112,26 +167,45 @@ func concatenation(parts []operand) operand {
 	}}
 }
 
-// call is one use of a function.
+// call is one use of a function, or if it has no step, of a selector.
 type call struct {
 	name string
+	args []operand
 	step step
 }
 
 func chain(subject operand, calls []call) operand {
-	return operand{compute: func(file FlowFile) (value, error) {
+	return operand{chained: true, parts: []operand{subject}, calls: calls, compute: func(file FlowFile) (value, error) {
 		result, err := subject.evaluate(file)
 		if err != nil {
 			return null, err
 		}
-		for _, call := range calls {
-			if result, err = call.step(file, result); err == nil && len(result.text) > maxResult {
-				err = errTooLong
-			}
-			if err != nil {
-				return null, fmt.Errorf("%s: %w", call.name, err)
-			}
-		}
-		return result, nil
+		return apply(file, result, calls)
 	}}
+}
+
+func apply(file FlowFile, result value, calls []call) (_ value, err error) {
+	for i, call := range calls {
+		switch result, err = call.step(file, result); {
+		case err != nil:
+		case len(result.text) > maxResult && result.cell == nil:
+			err = errTooLong
+		case result.ratio != nil && (i+1 == len(calls) || !slices.Contains(endlessTakers, calls[i+1].name)):
+			err = errEndless
+		}
+		if err != nil {
+			return null, &callError{call.name, err}
+		}
+	}
+	return result, nil
+}
+
+func evaluateAll(file FlowFile, operands []operand) (_ []value, err error) {
+	values := make([]value, len(operands))
+	for i, operand := range operands {
+		if values[i], err = operand.evaluate(file); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
 }

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/levada-flow/levada/flow/record"
 )
 
 func TestMain(m *testing.M) {
@@ -21,6 +24,16 @@ type attributes map[string]string
 func (a attributes) Attribute(name string) (string, bool) { value, ok := a[name]; return value, ok }
 func (attributes) Size() int64                            { return 2048 }
 func (attributes) Entered() time.Time                     { return time.UnixMilli(1709251198123) }
+
+func (a attributes) Attributes() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, name := range slices.Sorted(maps.Keys(a)) {
+			if !yield(name, a[name]) {
+				return
+			}
+		}
+	}
+}
 
 var sample = attributes{
 	"name": "Orders.csv", "n": "42", "path": "a/b/c", "empty": "", "blank": " \t", "yes": " TRUE ", "größe": "ü😀ß",
@@ -67,7 +80,7 @@ func TestCases(t *testing.T) {
 		}
 	}
 	manual := read(t, "../../docs/expression-language.md")
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(starters)) {
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(functions)), slices.Collect(maps.Keys(starters)), slices.Collect(maps.Keys(selectors))) {
 		if !strings.Contains(tested.String(), ":"+name+"(") && !strings.Contains(tested.String(), "{"+name+"(") {
 			t.Errorf("%s has no case in testdata", name)
 		}
@@ -149,4 +162,44 @@ func TestASplicedValueStaysOneValue(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAttributesThatATemplateReads(t *testing.T) {
+	template, err := Compile("$${no} ${b:append(${'a a'}):plus(${b})} ${${pointer}} ${anyAttribute('c', ${d}):isNull():or(${e})} ${literal('f')}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := template.Attributes(), []string{"a a", "b", "c", "d", "e", "pointer"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// anyRow has a decimal for each name.
+type anyRow struct{ attributes }
+
+func (anyRow) Field(string) *record.Value {
+	return &record.Value{Kind: record.Decimal, Bytes: []byte("-7.50")}
+}
+
+func FuzzEvaluate(f *testing.F) {
+	paths, _ := filepath.Glob("testdata/*.txt")
+	for _, path := range paths {
+		content, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(content)) {
+			if source, _, found := strings.Cut(line, " => "); found && !strings.Contains(line, "longer than") {
+				f.Add(source)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		template, err := Compile(source)
+		if err != nil {
+			return
+		}
+		_, _ = template.Evaluate(sample)
+		template.Outcomes(func(string) []Outcome { return nil })
+		if _, err := template.EvaluateRow(anyRow{}); err != nil && strings.Contains(err.Error(), "7.50") && !strings.Contains(source, "7.50") {
+			t.Errorf("the error quotes a value: %v", err)
+		}
+	})
 }

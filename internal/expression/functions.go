@@ -3,9 +3,11 @@ package expression
 import (
 	"fmt"
 	"maps"
+	"math"
+	"math/rand/v2"
+	"net/url"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -16,6 +18,9 @@ import (
 // step applies a function, with its arguments, to a subject.
 type step func(file FlowFile, subject value) (value, error)
 
+// many is the most arguments of a function that takes a list.
+const many = math.MaxInt
+
 type function struct {
 	least, most int
 	// bind checks and prepares what it can before any flowfile is seen.
@@ -24,9 +29,13 @@ type function struct {
 
 // starters begin an expression; they take no subject.
 var starters = map[string]function{
-	"now":     nullary(func(value) value { return date(time.Now()) }),
-	"UUID":    nullary(func(value) value { return text(uuid.NewString()) }),
-	"literal": unary(func(_, arg value) value { return arg }),
+	"now":           {0, 0, now},
+	"nextInt":       nullary(func(value) value { return integer(sequence.Add(1) - 1) }),
+	"random":        nullary(func(value) value { return integer(rand.Int64()) }),
+	"hostname":      eager(0, 1, hostname),
+	"getStateValue": {1, 1, getStateValue},
+	"UUID":          nullary(func(value) value { return text(uuid.NewString()) }),
+	"literal":       unary(func(_, arg value) value { return arg }),
 }
 
 var functions = map[string]function{
@@ -43,17 +52,24 @@ var functions = map[string]function{
 	"contains":         predicate(strings.Contains),
 	"startsWith":       predicate(strings.HasPrefix),
 	"endsWith":         predicate(strings.HasSuffix),
+	"in":               {1, many, in},
+	"matches":          searching((*Pattern).MatchWhole),
+	"find":             searching((*Pattern).MatchString),
 
-	"gt":       comparison(func(order int) bool { return order > 0 }),
-	"ge":       comparison(func(order int) bool { return order >= 0 }),
-	"lt":       comparison(func(order int) bool { return order < 0 }),
-	"le":       comparison(func(order int) bool { return order <= 0 }),
-	"plus":     arithmetic('+'),
-	"minus":    arithmetic('-'),
-	"multiply": arithmetic('*'),
-	"divide":   arithmetic('/'),
-	"mod":      arithmetic('%'),
-	"toNumber": eager(0, 0, func(s, _, _ value) (value, error) { return s.truncated() }),
+	"gt":        comparison(func(order int) bool { return order > 0 }),
+	"ge":        comparison(func(order int) bool { return order >= 0 }),
+	"lt":        comparison(func(order int) bool { return order < 0 }),
+	"le":        comparison(func(order int) bool { return order <= 0 }),
+	"plus":      arithmetic('+'),
+	"minus":     arithmetic('-'),
+	"multiply":  arithmetic('*'),
+	"divide":    arithmetic('/'),
+	"mod":       arithmetic('%'),
+	"toNumber":  toNumber,
+	"toDecimal": toDecimal,
+	"round":     {1, 1, round},
+	"toRadix":   {1, 2, toRadix},
+	"fromRadix": withParsed(radixOf, fromRadix),
 
 	"append":              unary(func(s, arg value) value { return text(s.String() + arg.String()) }),
 	"prepend":             unary(func(s, arg value) value { return text(arg.String() + s.String()) }),
@@ -62,7 +78,8 @@ var functions = map[string]function{
 	"toLower":             mapping(strings.ToLower),
 	"trim":                mapping(trim),
 	"replace":             eager(2, 2, replace),
-	"replaceAll":          {2, 2, replaceAll},
+	"replaceAll":          replaceMatches(maxMatches + 1),
+	"replaceFirst":        replaceMatches(1),
 	"replaceNull":         fallback(value.isNull),
 	"replaceEmpty":        fallback(isEmpty),
 	"substring":           eager(1, 2, substring),
@@ -70,15 +87,58 @@ var functions = map[string]function{
 	"substringBeforeLast": cut(strings.LastIndex, false),
 	"substringAfter":      cut(strings.Index, true),
 	"substringAfterLast":  cut(strings.LastIndex, true),
+	"indexOf":             position(strings.Index),
+	"lastIndexOf":         position(strings.LastIndex),
+	"padLeft":             pad(true),
+	"padRight":            pad(false),
+	"repeat":              eager(1, 2, repeat),
+	"toString":            mapping(func(s string) string { return s }),
 
-	"format": {1, 2, format},
-	"toDate": {0, 2, toDate},
+	"join":                 unary(func(s, _ value) value { return text(s.String()) }),
+	"count":                nullary(counted),
+	"getDelimitedField":    {1, 5, getDelimitedField},
+	"unique":               listing(unique),
+	"compactDelimitedList": listing(withoutEmpty),
+	"trimDelimitedList":    listing(withoutEmptyEnds),
+	"jsonPath":             {1, 1, jsonPath},
+	"isJson":               nullary(isJSON),
+
+	"escapeJson":   escaping(escapeJSON),
+	"unescapeJson": escaping(unescapeJSON),
+	"escapeXml":    escaping(escapeXML),
+	"unescapeXml":  escaping(unescapeXML),
+	"escapeCsv":    escaping(escapeCSV),
+	"unescapeCsv":  escaping(unescapeCSV),
+	"urlEncode":    mapping(urlEncode),
+	"urlDecode":    decoding("is not URL-encoded UTF-8", url.QueryUnescape),
+	"base64Encode": mapping(base64Encode),
+	"base64Decode": decoding("is not base64 of UTF-8 text", base64Decode),
+	"hash":         withParsed(findHash, digest),
+	"UUID3":        namedUUID(uuid.NewMD5),
+	"UUID5":        namedUUID(uuid.NewSHA1),
+
+	"format":        {1, 2, format},
+	"formatInstant": {1, 2, format},
+	"toDate":        toMoment(false),
+	"toInstant":     toMoment(true),
+	"isValidDate":   {1, 2, isValidDate},
+	"toMicros":      sinceEpoch(1e3),
+	"toNanos":       sinceEpoch(1e6),
 }
+
+// lacking are the functions of NiFi's that are not here.
+var lacking = strings.Fields(`escapeHtml3 escapeHtml4 unescapeHtml3 unescapeHtml4 jsonPathAdd jsonPathSet jsonPathPut jsonPathDelete
+	math ip thread getUri evaluateELString replaceByPattern isValidInstant plusDuration minusDuration plusInstantDuration minusInstantDuration`)
 
 func lookUp(name string, hasSubject bool) (function, error) {
 	starter, starts := starters[name]
 	follower, follows := functions[name]
+	if selector, selects := selectors[name]; selects {
+		starter, starts = function{selector.least, selector.most, func([]operand) (step, error) { return nil, nil }}, true
+	}
 	switch {
+	case slices.Contains(lacking, name):
+		return function{}, fmt.Errorf("NiFi's function %s is not supported", name)
 	case starts && hasSubject:
 		return function{}, fmt.Errorf("%s takes no subject; start an expression with it", name)
 	case follows && !hasSubject:
@@ -88,99 +148,21 @@ func lookUp(name string, hasSubject bool) (function, error) {
 	case follows:
 		return follower, nil
 	}
-	names := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(starters)))
+	names := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(starters)), slices.Sorted(maps.Keys(selectors)))
 	if closest := spelling.Closest(name, names); closest != "" {
 		return function{}, fmt.Errorf("unknown function %.40q; did you mean %q?", name, closest)
 	}
-	return function{}, fmt.Errorf("unknown function %.40q; the functions are %s", name, strings.Join(names, ", "))
+	return function{}, fmt.Errorf("unknown function %.40q; docs/expression-language.md lists the functions", name)
 }
 
 func (f function) arity() string {
 	switch {
+	case f.most == many:
+		return fmt.Sprintf("%d or more arguments", f.least)
 	case f.least != f.most:
 		return fmt.Sprintf("%d to %d arguments", f.least, f.most)
 	case f.most == 1:
 		return "1 argument"
 	}
 	return fmt.Sprintf("%d arguments", f.most)
-}
-
-// eager makes a function that evaluates its arguments first. One that is left out is null.
-func eager(least, most int, apply func(subject, first, second value) (value, error)) function {
-	return function{least, most, func(args []operand) (step, error) {
-		return func(file FlowFile, subject value) (_ value, err error) {
-			var values [2]value
-			for i, arg := range args {
-				if values[i], err = arg.evaluate(file); err != nil {
-					return null, err
-				}
-			}
-			return apply(subject, values[0], values[1])
-		}, nil
-	}}
-}
-
-func nullary(apply func(subject value) value) function {
-	return eager(0, 0, func(subject, _, _ value) (value, error) { return apply(subject), nil })
-}
-
-func unary(apply func(subject, arg value) value) function {
-	return eager(1, 1, func(subject, arg, _ value) (value, error) { return apply(subject, arg), nil })
-}
-
-// prepared parses an argument: once if it is a literal, or else at each use.
-func prepared[T any](arg operand, parse func(string) (T, error)) (func(FlowFile) (T, error), error) {
-	if arg.compute == nil {
-		parsed, err := parse(arg.literal.String())
-		return func(FlowFile) (T, error) { return parsed, nil }, err
-	}
-	return func(file FlowFile) (parsed T, err error) {
-		source, err := arg.compute(file)
-		if err != nil {
-			return parsed, err
-		}
-		return parse(source.String())
-	}, nil
-}
-
-func isEmpty(subject value) bool { return trim(subject.String()) == "" }
-
-func not(subject value) value {
-	if subject.isNull() {
-		return null
-	}
-	return boolean(!subject.isTrue())
-}
-
-// logical makes "and" or "or". A subject equal to decisive settles the result.
-func logical(decisive bool) function {
-	return function{1, 1, func(args []operand) (step, error) {
-		return func(file FlowFile, subject value) (value, error) {
-			if subject.isTrue() == decisive {
-				return boolean(decisive), nil
-			}
-			other, err := args[0].evaluate(file)
-			return boolean(other.isTrue()), err
-		}, nil
-	}}
-}
-
-func ifElse(args []operand) (step, error) {
-	return func(file FlowFile, subject value) (value, error) {
-		if subject.isTrue() {
-			return args[0].evaluate(file)
-		}
-		return args[1].evaluate(file)
-	}, nil
-}
-
-func fallback(missing func(value) bool) function {
-	return function{1, 1, func(args []operand) (step, error) {
-		return func(file FlowFile, subject value) (value, error) {
-			if missing(subject) {
-				return args[0].evaluate(file)
-			}
-			return subject, nil
-		}, nil
-	}}
 }

@@ -79,6 +79,7 @@ func (p *parser) expression() (operand, error) {
 	if p.depth > maxDepth {
 		return operand{}, p.errorf("expressions may nest at most %d deep", maxDepth)
 	}
+	start := *p
 	subject, calls, err := p.subject()
 	if err != nil {
 		return operand{}, err
@@ -97,7 +98,14 @@ func (p *parser) expression() (operand, error) {
 	if !p.take("}") {
 		return operand{}, p.expected(`":" or "}"`)
 	}
-	return chain(subject, calls), nil
+	if len(calls) == 0 || calls[0].step != nil {
+		return chain(subject, calls), nil
+	}
+	selected, err := selection(calls[0], calls[1:])
+	if err != nil {
+		return operand{}, start.errorf("%s: %w", calls[0].name, err)
+	}
+	return selected, nil
 }
 
 func (p *parser) subject() (operand, []call, error) {
@@ -150,7 +158,7 @@ func (p *parser) call(name string, hasSubject bool) (call, error) {
 	if err != nil {
 		return call{}, start.errorf("%s: %w", name, err)
 	}
-	return call{name, step}, nil
+	return call{name, args, step}, nil
 }
 
 func (p *parser) argument() (operand, error) {

@@ -2,10 +2,10 @@ package expression
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"regexp"
+	"math/rand/v2"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 func predicate(holds func(subject, arg string) bool) function {
@@ -47,7 +47,7 @@ func substring(subject, first, second value) (value, error) {
 	end, errEnd := second.truncated()
 	switch {
 	case start.isNull() || end.isNull():
-		return null, cmp.Or(errStart, errEnd, errors.New("a position must be a number"))
+		return null, cmp.Or(errStart, errEnd, error(reason("a position must be a number")))
 	case start.whole < 0 || start.whole > end.whole || end.whole > int64(len(characters)):
 		return text(""), nil
 	}
@@ -65,94 +65,105 @@ func replace(subject, search, replacement value) (value, error) {
 	return text(strings.ReplaceAll(whole, old, with)), nil
 }
 
-// Regexp compiles a regular expression, with an error fit for a user.
-func Regexp(pattern string) (*regexp.Regexp, error) {
-	compiled, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("%w (the syntax is RE2, which has no lookaround or backreferences)", err)
-	}
-	return compiled, nil
-}
-
-func replaceAll(args []operand) (step, error) {
-	patternFor, err := prepared(args[0], Regexp)
-	if err != nil {
-		return nil, err
-	}
-	if args[0].compute == nil && args[1].compute == nil {
-		pattern, _ := patternFor(nil)
-		if _, err := parseReplacement(pattern, args[1].literal.String()); err != nil {
+// replaceMatches makes a function that changes the first n matches.
+func replaceMatches(n int) function {
+	return function{2, 2, func(args []operand) (step, error) {
+		patternFor, err := prepared(args[0], CompilePattern)
+		if err != nil {
 			return nil, err
 		}
-	}
+		var fixed []piece
+		if args[0].compute == nil && args[1].compute == nil {
+			pattern, _ := patternFor(nil)
+			if fixed, err = parseReplacement(pattern.plain, args[1].literal.String()); err != nil {
+				return nil, err
+			}
+		}
+		return func(file FlowFile, subject value) (value, error) {
+			if subject.isNull() {
+				return null, nil
+			}
+			pattern, errPattern := patternFor(file)
+			replacement, errReplacement := args[1].evaluate(file)
+			pieces, err := fixed, cmp.Or(errPattern, errReplacement)
+			if err == nil && pieces == nil {
+				pieces, err = parseReplacement(pattern.plain, replacement.String())
+			}
+			if err != nil {
+				return null, err
+			}
+			return pattern.replace(subject.String(), pieces, n)
+		}, nil
+	}}
+}
+
+func in(args []operand) (step, error) {
 	return func(file FlowFile, subject value) (value, error) {
-		if subject.isNull() {
-			return null, nil
-		}
-		pattern, errPattern := patternFor(file)
-		replacement, errReplacement := args[1].evaluate(file)
-		if err := cmp.Or(errPattern, errReplacement); err != nil {
-			return null, err
-		}
-		pieces, err := parseReplacement(pattern, replacement.String())
-		if err != nil {
-			return null, err
-		}
-		return replaceMatches(pattern, subject.String(), pieces)
+		values, err := evaluateAll(file, args)
+		return boolean(!subject.isNull() && slices.ContainsFunc(values, func(v value) bool { return !v.isNull() && v.String() == subject.String() })), err
 	}, nil
 }
 
-// piece is plain text, followed by a group of the match unless that is negative.
-type piece struct {
-	plain string
-	group int
+// searching makes a condition of a regular expression, which is false if either side is null.
+func searching(holds func(*Pattern, string) bool) function {
+	return function{1, 1, func(args []operand) (step, error) {
+		patternFor, err := prepared(args[0], CompilePattern)
+		return func(file FlowFile, subject value) (value, error) {
+			if source, err := args[0].evaluate(file); subject.isNull() || source.isNull() {
+				return boolean(false), err
+			}
+			pattern, err := patternFor(file)
+			return boolean(err == nil && holds(pattern, subject.String())), err
+		}, err
+	}}
 }
 
-func replaceMatches(pattern *regexp.Regexp, whole string, pieces []piece) (value, error) {
-	var result strings.Builder
-	done := 0
-	for _, match := range pattern.FindAllStringSubmatchIndex(whole, -1) {
-		result.WriteString(whole[done:match[0]])
-		done = match[1]
-		for _, piece := range pieces {
-			result.WriteString(piece.plain)
-			if piece.group >= 0 && match[2*piece.group] >= 0 {
-				result.WriteString(whole[match[2*piece.group]:match[2*piece.group+1]])
-			}
-			if result.Len() > maxResult {
-				return null, errTooLong
-			}
+func position(index func(s, part string) int) function {
+	return unary(func(subject, arg value) value {
+		whole := subject.String()
+		at := index(whole, arg.String())
+		if subject.isNull() || arg.isNull() || at < 0 {
+			return integer(-1)
 		}
-	}
-	return text(result.String() + whole[done:]), nil
+		return integer(int64(utf8.RuneCountInString(whole[:at])))
+	})
 }
 
-// parseReplacement reads Java's syntax, in which "$1a" is group 1 and then "a".
-func parseReplacement(pattern *regexp.Regexp, source string) ([]piece, error) {
-	isDigit := func(i int) bool { return i < len(source) && source[i] >= '0' && source[i] <= '9' }
-	var pieces []piece
-	var plain []byte
-	for i := 0; i < len(source); i++ {
+func pad(left bool) function {
+	return eager(1, 2, func(subject, first, second value) (value, error) {
+		length, err := first.truncated()
+		whole, filler := subject.String(), []rune(cmp.Or(second.String(), "_"))
 		switch {
-		case source[i] == '\\' && i+1 < len(source):
-			i++
-			plain = append(plain, source[i])
-		case source[i] != '$':
-			plain = append(plain, source[i])
-		case !isDigit(i + 1):
-			return nil, errors.New(`a $ in the replacement needs a group's number; write \$ for a dollar`)
-		default:
-			i++
-			group := int(source[i] - '0')
-			for isDigit(i+1) && group*10+int(source[i+1]-'0') <= pattern.NumSubexp() {
-				i++
-				group = group*10 + int(source[i]-'0')
-			}
-			if group > pattern.NumSubexp() {
-				return nil, fmt.Errorf("the replacement uses $%d, but the pattern has no such group", group)
-			}
-			pieces, plain = append(pieces, piece{string(plain), group}), plain[:0]
+		case subject.isNull() || err != nil:
+			return null, err
+		case length.whole > maxResult:
+			return null, errTooLong
 		}
+		var padding strings.Builder
+		for i := range int(max(length.whole, 0)) - utf8.RuneCountInString(whole) {
+			padding.WriteRune(filler[i%len(filler)])
+		}
+		if left {
+			return text(padding.String() + whole), nil
+		}
+		return text(whole + padding.String()), nil
+	})
+}
+
+func repeat(subject, first, second value) (value, error) {
+	if subject.isNull() {
+		return text(""), nil
 	}
-	return append(pieces, piece{string(plain), -1}), nil
+	if second.isNull() {
+		second = first
+	}
+	least, errLeast := wholeArgument(first)
+	most, errMost := wholeArgument(second)
+	switch {
+	case least < 1 || most < least:
+		return null, cmp.Or(errLeast, errMost, error(reason("the count must be at least 1, and no more than a second one")))
+	case most > maxResult || most*int64(len(subject.String())) > maxResult:
+		return null, errTooLong
+	}
+	return text(strings.Repeat(subject.String(), int(least+rand.Int64N(most-least+1)))), nil
 }

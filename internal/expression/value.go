@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/levada-flow/levada/flow/record"
 )
 
 type kind uint8
@@ -20,25 +23,35 @@ const (
 	dateKind
 )
 
-// value is a result. A date is held as milliseconds since 1970 in whole, and a
-// boolean as its text.
+// value is a result. A date is held as milliseconds since 1970 in whole and the rest
+// in nanos, and a boolean as its text. A date or a decimal may have its spelling in text.
 type value struct {
-	kind    kind
+	kind kind
+	// form is the kind that it has in a row, where kind does not tell.
+	form    record.Kind
+	nanos   int32
 	text    string
 	whole   int64
 	decimal float64
+	// ratio is a quotient with no end, and cell the value of a row that it came from.
+	ratio *big.Rat
+	cell  *record.Value
 }
 
-var (
-	null        value
-	errOverflow = errors.New("the number does not fit in 64 bits")
-)
+var null value
+
+const errOverflow reason = "the number does not fit in 64 bits"
 
 func text(s string) value     { return value{kind: textKind, text: s} }
 func integer(n int64) value   { return value{kind: integerKind, whole: n} }
-func decimal(f float64) value { return value{kind: decimalKind, decimal: f} }
+func decimal(f float64) value { return value{kind: decimalKind, form: record.Float64, decimal: f} }
 func boolean(b bool) value    { return value{kind: booleanKind, text: strconv.FormatBool(b)} }
-func date(t time.Time) value  { return value{kind: dateKind, whole: t.UnixMilli()} }
+
+func date(t time.Time) value {
+	return value{kind: dateKind, form: record.Instant, whole: t.UnixMilli(), nanos: int32(t.Nanosecond() % 1e6)}
+}
+
+func (v value) time() time.Time { return time.UnixMilli(v.whole).Add(time.Duration(v.nanos)) }
 
 func (v value) isNull() bool { return v.kind == nullKind }
 func (v value) isTrue() bool { return strings.EqualFold(trim(v.text), "true") }
@@ -51,7 +64,9 @@ func (v value) String() string {
 	case decimalKind:
 		return formatDecimal(v.decimal)
 	case dateKind:
-		return time.UnixMilli(v.whole).Format("Mon Jan 02 15:04:05 MST 2006")
+		if v.text == "" {
+			return v.time().Format("Mon Jan 02 15:04:05 MST 2006")
+		}
 	}
 	return v.text
 }
@@ -78,13 +93,18 @@ func (v value) number() (value, error) {
 		return integer(v.whole), nil
 	}
 	digits := trim(v.text)
+	if strings.HasPrefix(strings.ToLower(strings.TrimLeft(digits, "+-")), "0x") && !strings.Contains(digits, "_") {
+		if whole, err := strconv.ParseInt(digits, 0, 64); err == nil {
+			return integer(whole), nil
+		}
+	}
 	if digits == "" || strings.Trim(digits, "0123456789+-.eE") != "" {
 		return null, nil
 	}
 	var result value
 	var err error
 	if strings.ContainsAny(digits, ".eE") {
-		result.kind = decimalKind
+		result.kind, result.form, result.text = decimalKind, record.Decimal, digits
 		result.decimal, err = strconv.ParseFloat(digits, 64)
 	} else {
 		result.kind = integerKind
@@ -104,6 +124,10 @@ func (v value) truncated() (value, error) {
 	number, err := v.number()
 	if number.kind != decimalKind {
 		return number, err
+	}
+	if whole, _, _ := strings.Cut(number.text, "."); len(whole) > 15 && !strings.ContainsAny(number.text, "eE") {
+		// Floating point would change the last digits.
+		return text(whole).number()
 	}
 	if number.decimal < -(1<<63) || number.decimal >= 1<<63 {
 		return null, errOverflow

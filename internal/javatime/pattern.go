@@ -1,198 +1,190 @@
 // Package javatime writes and reads dates by Java's patterns, which NiFi's settings use.
+// The letters are those of DateTimeFormatter, with English names and the weeks of the US.
 package javatime
 
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
-	"time"
+	"unicode/utf8"
 )
 
-const maxPattern = 256
+const (
+	maxPattern = 256
+	// letters are those that stand for a number, even if it is spelled as a name.
+	letters     = "GyuYMLQqwdDEaHkKhmsSn"
+	zoneLetters = "zZXxOV"
+	// isoFraction is a point and the digits that are needed, in groups of its width, or nothing.
+	isoFraction = '~'
+)
+
+var namedPatterns = map[string]string{
+	"ISO_LOCAL_DATE":       "uuuu-MM-dd",
+	"ISO_LOCAL_TIME":       "HH:mm[:ss~]",
+	"ISO_LOCAL_DATE_TIME":  "uuuu-MM-dd'T'HH:mm[:ss~]",
+	"ISO_OFFSET_DATE_TIME": "uuuu-MM-dd'T'HH:mm[:ss~]XXXXX",
+	"ISO_INSTANT":          "uuuu-MM-dd'T'HH:mm:ss~~~XXXXX",
+}
 
 // Pattern is a Java date pattern such as "yyyy-MM-dd'T'HH:mm".
 type Pattern struct {
 	source string
 	fields []dateField
-	// shape has one group for each field.
-	shape func() *regexp.Regexp
+	// used has the letter of each field.
+	used string
 }
 
-// dateField is a run of one letter, or plain text if letter is zero.
+// dateField is a run of one letter, the start of an optional section, or plain text if letter is zero.
 type dateField struct {
 	letter byte
-	width  int
-	plain  string
+	// width is the length of the run, or the number of fields in the section.
+	width int
+	plain string
+	// slot is the place of the letter in letters, or -1.
+	slot int
+	// packed marks a number that touches another, and reserved counts the digits of those after it.
+	packed   bool
+	reserved int
 }
 
-// Compile checks a pattern. The result is safe for concurrent use.
+// Compile checks a pattern, or the name of one such as ISO_LOCAL_DATE. The result is safe for concurrent use.
 func Compile(source string) (*Pattern, error) {
-	if source == "" || len(source) > maxPattern || strings.ToValidUTF8(source, "") != source {
+	if source == "" || len(source) > maxPattern || !utf8.ValidString(source) {
 		return nil, fmt.Errorf("a date pattern is text of 1 to %d bytes, such as yyyy-MM-dd", maxPattern)
 	}
-	pattern := &Pattern{source: source}
+	p := &Pattern{source: source}
+	spelled, named := namedPatterns[source]
+	if !named {
+		spelled = source
+	}
+	if err := p.read(spelled, named); err != nil {
+		return nil, err
+	}
+	if p.has("Y") && (!p.has("w") || p.has("MLdD")) {
+		return nil, errors.New("Y is the year of the week, which is wrong around New Year; use y") //nolint:staticcheck // Y is a pattern letter.
+	}
+	for i := len(p.fields) - 2; i >= 0; i-- {
+		if field, next := &p.fields[i], &p.fields[i+1]; field.isDigits() && next.isDigits() {
+			field.packed, next.packed, field.reserved = true, true, next.width+next.reserved
+		}
+	}
+	if !p.has("G") {
+		// With no era to go with it, the year of the era would turn 44 BC into AD 44.
+		for i := range p.fields {
+			if field := &p.fields[i]; field.letter == 'y' {
+				field.letter, field.slot = 'u', slotOf('u')
+			}
+		}
+	}
+	return p, nil
+}
+
+func (p *Pattern) read(rest string, named bool) error {
+	var open []int
+	closeSection := func() {
+		start := open[len(open)-1]
+		p.fields[start].width, open = len(p.fields)-start-1, open[:len(open)-1]
+		// Numbers on either side of the bracket do not count on each other.
+		p.fields = append(p.fields, dateField{slot: -1})
+	}
 	quoted := false
-	for rest := source; rest != ""; {
-		c, field, length := rest[0], dateField{}, 1
+	for rest != "" {
+		c, field, length := rest[0], dateField{slot: -1}, 1
+		isLetter := c|0x20 >= 'a' && c|0x20 <= 'z'
 		switch {
 		case strings.HasPrefix(rest, "''"):
 			field.plain, length = "'", 2
 		case c == '\'':
 			quoted = !quoted
-		case quoted || c|0x20 < 'a' || c|0x20 > 'z':
-			length = len(string([]rune(rest)[0]))
-			field.plain = rest[:length]
-		case c == 'Y':
-			return nil, errors.New("Y is the year of the week, which is wrong around New Year; use y") //nolint:staticcheck // Y is a pattern letter.
-		case strings.IndexByte("yuMdDEaHhmsSzZXx", c) < 0:
-			return nil, fmt.Errorf("the date pattern letter %q is not supported; put plain letters in single quotes", c)
-		default:
+		case !quoted && c == '[':
+			field.letter, open = c, append(open, len(p.fields))
+		case !quoted && c == ']':
+			if len(open) == 0 {
+				return errors.New("a ] in the date pattern has no [")
+			}
+			closeSection()
+		case !quoted && (isLetter || named && c == isoFraction):
 			length = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
-			field.letter, field.width = c, length
+			field.letter, field.width, field.slot = c, length, slotOf(c)
+			if err := field.check(); err != nil {
+				return err
+			}
+			p.used += rest[:1]
+		default:
+			_, length = utf8.DecodeRuneInString(rest)
+			field.plain = rest[:length]
 		}
-		pattern.fields, rest = append(pattern.fields, field), rest[length:]
+		p.fields, rest = append(p.fields, field), rest[length:]
 	}
 	if quoted {
-		return nil, errors.New("a quote in the date pattern is not closed")
+		return errors.New("a quote in the date pattern is not closed")
 	}
-	pattern.shape = sync.OnceValue(func() *regexp.Regexp {
-		var shape strings.Builder
-		for _, field := range pattern.fields {
-			shape.WriteString("(" + field.shape() + ")")
-		}
-		return regexp.MustCompile("^" + shape.String() + "$")
-	})
-	return pattern, nil
+	for len(open) > 0 {
+		closeSection()
+	}
+	return nil
 }
 
-// layout is Go's spelling of a field that is not a plain number, or "".
-func (f dateField) layout() string {
+func slotOf(letter byte) int { return strings.IndexByte(letters, letter) }
+
+func (f dateField) check() error {
 	switch {
-	case f.letter == 'M' && f.width == 3:
-		return "Jan"
-	case f.letter == 'M' && f.width > 3:
-		return "January"
-	case f.letter == 'E' && f.width <= 3:
-		return "Mon"
+	case f.slot < 0 && f.letter != isoFraction && strings.IndexByte(zoneLetters, f.letter) < 0:
+		return fmt.Errorf("the date pattern letter %q is not supported; put plain letters in single quotes", f.letter)
+	case f.letter == 'V' && f.width != 2, f.letter == 'z' && f.width > 3, f.letter|0x20 == 'q' && f.width > 3,
+		f.letter == 'O' && f.width != 1 && f.width != 4, f.letter == 'G' && f.width > 4:
+		return fmt.Errorf("%s in a date pattern is not supported", strings.Repeat(string(f.letter), f.width))
+	}
+	return nil
+}
+
+func (p *Pattern) has(letters string) bool { return strings.ContainsAny(p.used, letters) }
+
+// HasDate reports that it has a year, a month or a day.
+func (p *Pattern) HasDate() bool { return p.has("yuYMLQqwdD") }
+
+// HasTime reports that it has a part of the time of day.
+func (p *Pattern) HasTime() bool { return p.has("aHkKhmsSn") }
+
+// HasZone reports that it has a zone or an offset.
+func (p *Pattern) HasZone() bool { return p.has(zoneLetters) }
+
+// CheckReadable says why Parse would refuse any text, if it would.
+func (p *Pattern) CheckReadable() error {
+	if p.has("hK") && !p.has("aHk") {
+		return fmt.Errorf("the date pattern %q cannot tell morning from afternoon; use H for hours up to 23, or add a for AM and PM", p.source)
+	}
+	return nil
+}
+
+var (
+	monthNames = [2][]string{
+		strings.Fields("- Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"),
+		strings.Fields("- January February March April May June July August September October November December"),
+	}
+	dayNames     = [2][]string{strings.Fields("Sun Mon Tue Wed Thu Fri Sat"), strings.Fields("Sunday Monday Tuesday Wednesday Thursday Friday Saturday")}
+	eraNames     = [2][]string{{"BC", "AD"}, {"Before Christ", "Anno Domini"}}
+	halfNames    = [2][]string{{"AM", "PM"}, {"AM", "PM"}}
+	quarterNames = [2][]string{strings.Fields("- Q1 Q2 Q3 Q4")}
+)
+
+// names gives the short and the long names of the numbers of a field, or nil if it has digits.
+func (f *dateField) names() *[2][]string {
+	switch {
 	case f.letter == 'E':
-		return "Monday"
+		return &dayNames
+	case f.letter == 'G':
+		return &eraNames
 	case f.letter == 'a':
-		return "PM"
-	case f.letter == 'z':
-		return "MST"
-	case f.letter == 'Z':
-		return "-0700"
-	case f.letter == 'X':
-		return []string{"Z07", "Z0700", "Z07:00"}[min(f.width, 3)-1]
-	case f.letter == 'x':
-		return []string{"-07", "-0700", "-07:00"}[min(f.width, 3)-1]
-	case (f.letter == 'y' || f.letter == 'u') && f.width == 2:
-		return "06"
+		return &halfNames
+	case f.width > 2 && (f.letter == 'M' || f.letter == 'L'):
+		return &monthNames
+	case f.width > 2 && f.letter|0x20 == 'q':
+		return &quarterNames
 	}
-	return ""
+	return nil
 }
 
-// Format spells the time, in its own zone.
-func (p *Pattern) Format(t time.Time) string {
-	var out []byte
-	for _, field := range p.fields {
-		switch layout := field.layout(); {
-		case field.letter == 0:
-			out = append(out, field.plain...)
-		case layout != "":
-			out = t.AppendFormat(out, layout)
-		case field.letter == 'S':
-			out = append(out, fmt.Sprintf("%09d%0*d", t.Nanosecond(), field.width, 0)[:field.width]...)
-		default:
-			out = fmt.Appendf(out, "%0*d", field.width, field.number(t))
-		}
-	}
-	return string(out)
-}
+func (f *dateField) isDigits() bool { return f.slot >= 0 && f.names() == nil }
 
-func (f dateField) number(t time.Time) int {
-	switch f.letter {
-	case 'M':
-		return int(t.Month())
-	case 'd':
-		return t.Day()
-	case 'D':
-		return t.YearDay()
-	case 'H':
-		return t.Hour()
-	case 'h':
-		return (t.Hour()+11)%12 + 1
-	case 'm':
-		return t.Minute()
-	case 's':
-		return t.Second()
-	}
-	return t.Year()
-}
-
-func (f dateField) shape() string {
-	switch layout := f.layout(); {
-	case f.letter == 0:
-		return regexp.QuoteMeta(f.plain)
-	case strings.IndexByte("zZXx", f.letter) >= 0:
-		return `Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?`
-	case layout == "06":
-		return `\d\d`
-	case layout != "":
-		return `[A-Za-z]+`
-	case f.letter == 'y' || f.letter == 'u':
-		return `\d{4}`
-	case f.letter == 'S':
-		return `\d{1,9}`
-	case f.letter == 'D':
-		return `\d{1,3}`
-	}
-	return `\d\d?`
-}
-
-// numberLayouts are Go's spellings for reading the fields that are plain numbers.
-var numberLayouts = map[byte]string{'y': "2006", 'u': "2006", 'M': "1", 'd': "2", 'D': "__2", 'H': "15", 'h': "3", 'm': "4", 's': "5"}
-
-// Parse cuts the text into its fields and gives them to the time package with
-// bars between, because Go's layouts cannot quote plain text.
-func (p *Pattern) Parse(text string, zone *time.Location) (time.Time, error) {
-	mismatch := func() (time.Time, error) {
-		return time.Time{}, fmt.Errorf("%.60q is not a date of the form %q", text, p.source)
-	}
-	groups := p.shape().FindStringSubmatch(text)
-	if groups == nil {
-		return mismatch()
-	}
-	// A later year overrides this one, which is Java's default.
-	layouts, parts, nanoseconds := "2006", "1970", 0
-	for i, field := range p.fields {
-		part, layout := groups[i+1], field.layout()
-		switch field.letter {
-		case 0:
-			continue
-		case 'S':
-			nanoseconds, _ = strconv.Atoi((part + "00000000")[:9])
-			continue
-		case 'z', 'Z', 'X', 'x':
-			var ok bool
-			if zone, ok = fixedZone(part); !ok {
-				return mismatch()
-			}
-			continue
-		case 'a':
-			part = strings.ToUpper(part)
-		}
-		if layout == "" {
-			layout = numberLayouts[field.letter]
-		}
-		layouts, parts = layouts+"|"+layout, parts+"|"+part
-	}
-	moment, err := time.ParseInLocation(layouts, parts, zone)
-	if err != nil {
-		return mismatch()
-	}
-	return moment.Add(time.Duration(nanoseconds)), nil
-}
+func (f *dateField) isYear() bool { return f.letter == 'u' || f.letter|0x20 == 'y' }

@@ -20,6 +20,11 @@ var generateSpec = flow.ProcessorSpec{
 	Summary: "Makes flowfiles with random or given content.",
 	Description: "A firing makes `count` flowfiles, a few at a time. It obeys backpressure, and carries on after a restart. " +
 		"Expressions are evaluated for each flowfile, and see no attributes.",
+	Example: "custom_text: hello\nkind: greeting",
+	NiFi: flow.NiFi{
+		Types:       []string{"GenerateFlowFile"},
+		Differences: []string{"Text is written only as UTF-8.", "Expressions are evaluated for each flowfile, not once for a batch."},
+	},
 	Input: flow.InputForbidden, Serial: true, Ingests: true,
 	Properties: []flow.Property{
 		{Name: "count", Aliases: []string{"Batch Size"}, Type: flow.Integer, Default: "1", Description: "How many flowfiles a firing makes."},
@@ -43,7 +48,7 @@ var generateSpec = flow.ProcessorSpec{
 	Relationships: []flow.Relationship{{Name: success, Description: "Every flowfile."}},
 	Attributes:    []flow.Attribute{{Name: "mime.type", Description: "The value of mime_type, if it is set."}},
 	Check: func(config flow.Config) []flow.Finding {
-		findings := checkAttributeNames(config)
+		findings := append(checkAttributeNames(config), checkNoState(config)...)
 		if config.IsSet("custom_text") && (config.Text("data_format") != "text" || config.Bool("unique_flowfiles")) {
 			findings = append(findings, flow.Finding{Property: "custom_text", Message: "the content is either given or random; remove data_format and unique_flowfiles"})
 		}

@@ -22,10 +22,24 @@ var logLevels = map[string]slog.Level{
 	"trace": slog.LevelDebug, "debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
 }
 
+// NiFi's default is that of its machine, so an export may hold another without anyone having chosen it.
+var payloadCharacterSet = flow.Property{
+	Name: "character_set", Aliases: []string{"Character Set"}, Default: "UTF-8", Needless: true,
+	Description: "The payload is logged as UTF-8, with other bytes escaped.",
+}
+
 var logSpec = flow.ProcessorSpec{
 	Type:        "LogAttribute",
 	Summary:     "Logs the attributes of each flowfile, and passes it on.",
 	Description: "An attribute is logged if both the list and the regular expression to log admit it, and neither of those to ignore names it.",
+	Example:     "log_level: warn\nattributes_to_log: filename, record.count",
+	NiFi: flow.NiFi{
+		Types: []string{"LogAttribute"},
+		Differences: []string{
+			"Attributes are fields of structured log lines, not a block of text.",
+			"The payload is read only as UTF-8, and secrets in it are masked.",
+		},
+	},
 	Properties: []flow.Property{
 		{
 			Name: "log_level", Aliases: []string{"Log Level"}, Type: flow.Choice, Default: "info",
@@ -51,7 +65,7 @@ var logSpec = flow.ProcessorSpec{
 			Choices: []string{"line_per_attribute", "single_line"}, Description: "How many log lines a flowfile gets.",
 		},
 		{Name: "log_prefix", Aliases: []string{"Log Prefix"}, Expression: true, Description: "The message of each line. The default is \"flowfile\"."},
-		characterSetProperty,
+		payloadCharacterSet,
 	},
 	Relationships: []flow.Relationship{{Name: success, Description: "Every flowfile."}},
 	Check:         func(config flow.Config) []flow.Finding { return checkPatterns(config, logPattern, ignorePattern) },
@@ -60,8 +74,8 @@ var logSpec = flow.ProcessorSpec{
 		ignored, errIgnored := wholeName(config, ignorePattern)
 		only, except := config.List("attributes_to_log"), config.List("attributes_to_ignore")
 		return &attributeLogger{config, logLevels[config.Text("log_level")], func(name string) bool {
-			return (only == nil || slices.Contains(only, name)) && wanted.MatchString(name) &&
-				!slices.Contains(except, name) && (ignored == nil || !ignored.MatchString(name))
+			return (only == nil || slices.Contains(only, name)) && wanted.MatchWhole(name) &&
+				!slices.Contains(except, name) && (ignored == nil || !ignored.MatchWhole(name))
 		}}, cmp.Or(errWanted, errIgnored)
 	},
 }

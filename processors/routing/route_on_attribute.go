@@ -27,6 +27,11 @@ var routeSpec = flow.ProcessorSpec{
 	Summary: "Routes flowfiles by conditions on their attributes.",
 	Description: "By default each condition is a relationship of the same name, and a flowfile that meets several is cloned. " +
 		"Under `match_all` and `match_any` there is one relationship, `matched`, instead. An expression that fails stops the flow.",
+	Example: "large: ${fileSize:gt(1000)}",
+	NiFi: flow.NiFi{
+		Types:       []string{"RouteOnAttribute"},
+		Differences: []string{"An expression that fails stops the flow, where NiFi retries the flowfile for ever."},
+	},
 	Properties: []flow.Property{{
 		Name: "routing_strategy", Aliases: []string{"Routing Strategy"}, Type: flow.Choice, Default: byName,
 		Choices: []string{byName, matchAll, matchAny},
@@ -66,7 +71,7 @@ func checkConditions(config flow.Config) []flow.Finding {
 	if len(conditions) == 0 {
 		return []flow.Finding{{Message: "there is no condition; add a property such as large: ${fileSize:gt(1000)}"}}
 	}
-	var findings []flow.Finding
+	findings := checkNoState(config)
 	for _, name := range conditionNames(config) {
 		source := strings.TrimSpace(conditions[name])
 		template, err := expression.Compile(source)

@@ -3,7 +3,7 @@ package routing
 
 import (
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,18 +31,18 @@ func fatalFor(file *flow.FlowFile, err error) error {
 	return flow.Fatal(fmt.Errorf("flowfile %s: %w; correct the property and run again", id, err))
 }
 
-// wholeName compiles a property's regular expression to match whole names. It
-// returns nil if the property is empty.
-func wholeName(config flow.Config, property string) (*regexp.Regexp, error) {
+// wholeName compiles a property's regular expression for names. It returns
+// nil if the property is empty.
+func wholeName(config flow.Config, property string) (*expression.Pattern, error) {
 	source := config.Text(property)
 	if source == "" {
 		return nil, nil
 	}
-	// On its own first: "a)(b" would compile once it is wrapped.
-	if _, err := expression.Regexp(source); err != nil {
+	pattern, err := expression.CompilePattern(source)
+	if err != nil {
 		return nil, fmt.Errorf("property %s: %w", property, err)
 	}
-	return regexp.Compile(`^(?:` + source + `)$`)
+	return pattern, nil
 }
 
 // checkPatterns leaves a pattern that holds an expression until it is evaluated.
@@ -52,6 +52,16 @@ func checkPatterns(config flow.Config, properties ...string) []flow.Finding {
 		source := config.Text(property)
 		if _, err := expression.Regexp(source); err != nil && !strings.Contains(source, "${") {
 			findings = append(findings, flow.Finding{Property: property, Message: err.Error()})
+		}
+	}
+	return findings
+}
+
+// checkNoState refuses getStateValue, which could only give null.
+func checkNoState(config flow.Config) (findings []flow.Finding) {
+	for _, name := range slices.Sorted(maps.Keys(config.Dynamic())) {
+		if template, err := expression.Compile(config.Source(name)); err == nil && template.ReadsState() {
+			findings = append(findings, flow.Finding{Property: name, Message: "getStateValue needs an UpdateAttribute with store_state: store_state_locally"})
 		}
 	}
 	return findings

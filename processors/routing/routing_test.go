@@ -81,6 +81,55 @@ func TestUpdateAttribute(t *testing.T) {
 	}
 }
 
+func TestUpdateAttributeKeepsState(t *testing.T) {
+	properties := texts{
+		"Store State": "Store state locally", "Stateful Variables Initial Value": "0",
+		"sum": "${getStateValue('sum'):plus(${literal(6):divide(${n})})}", "last": "${label}", "before": "${getStateValue('last')}",
+	}
+	runner := flowtest.New(t, updateSpec, properties)
+	results := func() (got string) {
+		for _, file := range runner.Output(success) {
+			got += file.Attributes["sum"] + "/" + file.Attributes["before"] + " "
+		}
+		return got
+	}
+	runner.Enqueue(nil, texts{"n": "1", "label": "a"})
+	runner.Enqueue(nil, texts{"n": "2"})
+	if runner.Run(); results() != "6/0 9/a " {
+		t.Errorf("got %s", results())
+	}
+	runner.Enqueue(nil, texts{"n": "0", "label": "c"})
+	if err := runner.TryRun(); err == nil || runner.State()["sum"] != "9" {
+		t.Errorf("a rollback gave %v and left %v", err, runner.State())
+	}
+	// An empty value is remembered as empty, not as the initial value.
+	properties["sum"] = "${getStateValue('sum'):plus(1)}"
+	if runner.Run(); results() != "10/ " {
+		t.Errorf("after a restart: %s", results())
+	}
+}
+
+func TestUpdateAttributeCountsEachFlowFileOnceWithManyTasks(t *testing.T) {
+	var out strings.Builder
+	engine, err := flow.Open(t.TempDir(), &flow.Definition{
+		Processors: []flow.ProcessorDefinition{
+			{Name: "make", Type: generateSpec.Type, Properties: texts{"count": "2500"}},
+			{Name: "count", Type: updateSpec.Type, Concurrency: 4, Properties: texts{
+				"store_state": storeLocally, initialProperty: "0", "n": "${getStateValue('n'):plus(1)}",
+			}},
+			{Name: "log", Type: logSpec.Type, Properties: texts{"attributes_to_log": "n", "output_format": "single_line"}, Terminate: []string{success}},
+		},
+		Connections: []flow.Connection{{From: "make", To: "count"}, {From: "count", Relationships: []string{success, stateFailure}, To: "log"}},
+	}, flow.Registry{Processors: Processors()}, flow.Options{UntilIdle: true, Log: slog.New(slog.NewTextHandler(&out, nil))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer engine.Close()
+	if err := engine.Run(t.Context()); err != nil || strings.Count(out.String(), "attribute.n=") != 2500 || !strings.Contains(out.String(), "attribute.n=2500 ") {
+		t.Errorf("the count did not reach 2500: %v", err)
+	}
+}
+
 func TestAFailingExpressionStopsTheFlowAndLosesNothing(t *testing.T) {
 	properties := texts{"share": "${literal(6):divide(${n})}"}
 	runner := flowtest.New(t, updateSpec, properties)
@@ -177,7 +226,8 @@ func TestRefusedSettings(t *testing.T) {
 		{generateSpec, texts{"uuid": "a"}, "uuid cannot be set"},
 		{updateSpec, texts{"uuid": "a"}, "uuid cannot be set"},
 		{updateSpec, texts{deleteProperty: "a)(b"}, "unexpected )"},
-		{updateSpec, texts{"Store State": "Store state locally"}, "is not a choice"},
+		{updateSpec, texts{"n": "${getStateValue('n')}"}, "needs an UpdateAttribute with store_state"},
+		{routeSpec, texts{"n": "${getStateValue('n'):gt(1)}"}, "needs an UpdateAttribute with store_state"},
 		{routeSpec, nil, "there is no condition"},
 		{routeSpec, texts{"large": "${n} > 1"}, "there are no operators"},
 		{routeSpec, texts{unmatched: "true"}, "another name"},

@@ -59,6 +59,16 @@ type node struct {
 	precision, scale int
 }
 
+// branches are those of a union, or the node alone.
+func (n *node) branches() []*node {
+	if n.op == opUnion {
+		return n.children
+	}
+	return []*node{n}
+}
+
+func (n *node) nested() bool { return n.op > opUnion }
+
 type compiler struct {
 	// named makes the work follow the schema's text, however often a type is used.
 	named map[string]*node

@@ -12,6 +12,7 @@ import (
 	hamba "github.com/hamba/avro/v2"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/rowfile"
 )
 
 // Java writes names with letters beyond ASCII, and its files must be readable.
@@ -140,9 +141,10 @@ func textProperty(of properties, name, otherwise string) string {
 
 // describe completes a field so that it suits every value of the node.
 func describe(field record.Field, n *node, kindless bool) record.Field {
-	branches := []*node{n}
-	if n.op == opUnion {
-		branches = n.children
+	branches := n.branches()
+	isFlat := func(branch *node) bool { return branch.op != opNull && branch.op < opUnion }
+	if field.SQLType == "" && slices.ContainsFunc(branches, (*node).nested) && !slices.ContainsFunc(branches, isFlat) {
+		field.SQLType = rowfile.JSONType
 	}
 	var kinds []record.Kind
 	add := func(kind record.Kind) {

@@ -29,6 +29,8 @@ type WriterOptions struct {
 //  3. After an error of the underlying stream, every call fails.
 type Writer struct {
 	columns []column
+	// given encodes in place of columns, for a schema that the user gave.
+	given   *encoder
 	blocks  *blockWriter
 	block   []byte
 	rows    int64
@@ -53,6 +55,10 @@ func NewWriter(out io.Writer, schema *record.Schema, options WriterOptions) (*Wr
 	if err != nil {
 		return nil, err
 	}
+	return newWriter(out, text, columns, options)
+}
+
+func newWriter(out io.Writer, text []byte, columns []column, options WriterOptions) (*Writer, error) {
 	codec, err := options.codec()
 	if err != nil {
 		return nil, err
@@ -108,6 +114,9 @@ func (w *Writer) flush() error {
 }
 
 func (w *Writer) encode(block []byte, row record.Row) ([]byte, error) {
+	if w.given != nil {
+		return w.given.row(block, row)
+	}
 	start, spliced := len(block), 0
 	columns := w.columns[:len(row)]
 	for i := range row {

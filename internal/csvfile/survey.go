@@ -1,0 +1,229 @@
+package csvfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/cell"
+)
+
+// MaxSkipLast bounds ReadOptions.SkipLast.
+const MaxSkipLast = 10_000
+
+// Survey reads a whole file, to check its form and infer its columns' kinds. So a
+// file that is refused gives no row at all.
+func Survey(file io.ReadSeeker, options ReadOptions) (*Layout, error) {
+	l := &Layout{}
+	r, err := newReader(file, options, l)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.readHeader(); err != nil || l.empty {
+		return l, err
+	}
+	if err := r.findEnd(); err != nil {
+		return nil, err
+	}
+	s := survey{Reader: r, columns: make([]column, len(l.names))}
+	for i := range s.columns {
+		s.columns[i].kinds = cell.TextKinds
+	}
+	for {
+		if err := r.next(); isEnd(err) {
+			return l, s.finish()
+		} else if err != nil {
+			return nil, err
+		}
+		if err := s.observe(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// findEnd finds where skip_last_rows begin.
+func (r *Reader) findEnd() error {
+	count := int(min(r.options.SkipLast, MaxSkipLast))
+	if count == 0 {
+		return nil
+	}
+	// ends has the line after each of the last rows, and so leaves out the gap before a footer.
+	ends := []int64{r.line}
+	for {
+		if err := r.scan(); isEnd(err) {
+			r.layout.endLine = ends[0]
+			return r.seek(r.layout.start)
+		} else if err != nil {
+			return err
+		}
+		if !r.blank() {
+			ends = append(ends, max(r.line, r.first+1))
+			ends = ends[max(0, len(ends)-count-1):]
+		}
+	}
+}
+
+type survey struct {
+	*Reader
+	columns []column
+	rows    int64
+	// totals is the latest row, if it looks like one of totals.
+	totals sighting
+	// bareNull says that the file has a way to spell NULL other than "".
+	bareNull bool
+	// pointProved says that some number can only have a decimal point.
+	pointProved bool
+}
+
+type column struct {
+	kinds cell.Kinds
+	// filled, bare and empty say that it has a value, one with no quotes, and an empty string.
+	filled, bare, empty bool
+	// words says that some value is no number, however its marks are read.
+	words bool
+	// comma is the first number with a comma, and dotted the first such as 1.234.
+	comma, dotted sighting
+}
+
+type sighting struct {
+	line int64
+	text string
+}
+
+func (s *sighting) note(line int64, text []byte) {
+	if s.line == 0 {
+		*s = sighting{line, fmt.Sprintf("%.40s", text)}
+	}
+}
+
+var (
+	// A spreadsheet shows, and saves, six digits of a number that has twelve or more.
+	roundedNumber = regexp.MustCompile(`^-?\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)$`)
+	dottedNumber  = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}\.\d{3}$`)
+	totalsLabel   = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?$`)
+)
+
+func isRounded(text []byte) bool {
+	return len(text) > 4 && text[len(text)-4] == 'E' && roundedNumber.Match(text)
+}
+
+func isTotalsLabel(text []byte) bool {
+	return len(text) >= 3 && len(text) <= 13 && bytes.IndexByte([]byte("gGsStT"), text[0]) >= 0 && totalsLabel.Match(text)
+}
+
+func isNumberLike(text []byte) bool { return len(bytes.TrimLeft(text, "0123456789.,+- '")) == 0 }
+
+func (s *survey) observe() error {
+	o := s.options
+	marksInDoubt := o.Spelling.Point == ',' || o.Spelling.Point == 0 && s.layout.separator == ";"
+	for i, f := range s.fields {
+		c := &s.columns[i]
+		text, ok := s.text(f)
+		if s.bareNull = s.bareNull || !ok && !f.quoted; len(text) == 0 {
+			c.empty = c.empty || ok
+			continue
+		}
+		if !f.quoted && !o.Rounded && isRounded(text) && slices.Contains(s.layout.sources, i) {
+			return s.errorf("%s in column %.60q is a long number that a spreadsheet has rounded; "+
+				"export it again with the column formatted as text, or set allow_rounded_numbers: true", text, s.layout.names[i])
+		}
+		if c.filled, c.bare = true, c.bare || !f.quoted; f.quoted {
+			c.kinds &^= 1 << record.Bytes
+		}
+		if o.Target == nil && !o.AllText {
+			c.kinds = s.parser.Narrow(c.kinds, text)
+		}
+		if marksInDoubt {
+			s.observeMarks(c, text)
+		}
+	}
+	if s.rows++; s.repeatsHeader() {
+		return s.errorf("it repeats the header, as where files were joined; remove it, or put its first value in quotes if it is data")
+	}
+	s.observeTotals()
+	return nil
+}
+
+func (s *survey) observeMarks(c *column, text []byte) {
+	switch dots := bytes.Count(text, []byte(".")); {
+	case !isNumberLike(text):
+		c.words = true
+	case bytes.IndexByte(text, ',') >= 0:
+		c.comma.note(s.first, text)
+	case dots == 1 && dottedNumber.Match(text):
+		c.dotted.note(s.first, text)
+	case dots == 1 && cell.IsPlainNumber(text):
+		s.pointProved = true
+	}
+}
+
+func (s *survey) repeatsHeader() bool {
+	if len(s.fields) < 2 || s.layout.headerLine == 0 || s.fields[0].quoted {
+		return false
+	}
+	for i, f := range s.fields {
+		if text := bytes.TrimPrefix(f.text, []byte(byteOrderMark)); string(text) != s.layout.names[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// observeTotals looks for a label such as Total, with only numbers after it.
+func (s *survey) observeTotals() {
+	s.totals = sighting{}
+	first := slices.IndexFunc(s.fields, func(f field) bool { return len(f.text) > 0 })
+	if first < 0 || s.rows < 2 || s.fields[first].quoted || !isTotalsLabel(s.fields[first].text) {
+		return
+	}
+	rest := s.fields[first+1:]
+	if len(rest) > 0 && !slices.ContainsFunc(rest, func(f field) bool { return !isNumberLike(f.text) }) {
+		s.totals.note(s.first, s.fields[first].text)
+	}
+}
+
+func (s *survey) finish() error {
+	o, l := s.options, s.layout
+	if s.totals.line > 0 && !o.KeepTotals {
+		return fmt.Errorf("line %d: the last row, %q, looks like totals; set skip_last_rows: 1 to drop it, or 0 if it is data", s.totals.line, s.totals.text)
+	}
+	l.kinds = slices.Repeat([]record.Kind{record.String}, len(s.columns))
+	for i, c := range s.columns {
+		// Where even numbers are in quotes and nothing else spells NULL, "" among them does.
+		emptyIsNull := !c.bare && !s.bareNull && o.Null == ""
+		if c.filled && o.Target == nil && !o.AllText && (!c.empty || emptyIsNull) {
+			l.kinds[i] = c.kinds.Best()
+		}
+	}
+	for i, source := range l.sources {
+		// A schema says which columns are numbers, and the others are not in doubt.
+		if source == cell.Missing || o.Target != nil && !o.Spelling.IsNumber(o.Target.Columns[i].Kind) {
+			continue
+		}
+		if err := s.checkMarks(source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkMarks refuses numbers that a database would read with the wrong decimal mark, or not at all.
+func (s *survey) checkMarks(index int) error {
+	c, name, o := &s.columns[index], s.layout.names[index], s.options
+	switch {
+	case o.Spelling.Point == ',':
+		if c.dotted.line > 0 && o.Target == nil && s.layout.kinds[index] == record.String {
+			return fmt.Errorf("line %d: %s in column %.60q would stay text, and could be taken for a fraction; "+
+				`set thousands_separator: "." and a null_string for what is no number, or give a schema`, c.dotted.line, c.dotted.text, name)
+		}
+	case c.comma.line > 0 && (!c.words || c.dotted.line > 0) && s.layout.kinds[index] == record.String && o.Spelling.Thousands == 0:
+		return fmt.Errorf(`line %d: %s in column %.60q may have a decimal comma; set decimal_separator to "," if it has, or else to "."`, c.comma.line, c.comma.text, name)
+	case c.dotted.line > 0 && !s.pointProved:
+		return fmt.Errorf(`line %d: %s in column %.60q could be a fraction or thousands; set decimal_separator to ".", `+
+			`or to "," with thousands_separator: "."`, c.dotted.line, c.dotted.text, name)
+	}
+	return nil
+}

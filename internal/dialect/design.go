@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"slices"
+
 	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/spelling"
 )
@@ -92,6 +94,12 @@ type TableDesign struct {
 	// Create makes a table that can be loaded quickly and in any order. Once the
 	// table exists, the whole step has been done.
 	Create Step
+	// Keyed is Create with the primary key. It is empty where the steps of Index can
+	// join Create as they are.
+	Keyed Step
+	// Add has, for each column, the statement that gives it to a table which lacks it.
+	// It is good for a nullable one that needs nothing but its type.
+	Add []string
 	// Index follows the load, in waves whose steps may run side by side. A Parent's
 	// follows those of its partitions.
 	Index [][]Step
@@ -101,6 +109,18 @@ type TableDesign struct {
 	Finish []Step
 	// Notes need no Table.
 	Notes []schema.Note
+}
+
+// Whole makes a table that has no index but its primary key in one step.
+func (t *TableDesign) Whole() Step {
+	if len(t.Keyed.SQL) > 0 {
+		return t.Keyed
+	}
+	whole := t.Create
+	for _, step := range slices.Concat(t.Index...) {
+		whole.SQL = slices.Concat(whole.SQL, step.SQL)
+	}
+	return whole
 }
 
 // TypeFlag is the Fix of a note that another type for a wanted column would settle.

@@ -20,3 +20,14 @@ func TestEffectOf(t *testing.T) {
 		}
 	}
 }
+
+func TestControlsTransaction(t *testing.T) {
+	for sql, want := range map[string]bool{
+		"begin": true, "/* now */ COMMIT;": true, "BEGIN ISOLATION LEVEL SERIALIZABLE": true, "start transaction": true, "ROLLBACK TO a": true,
+		"BEGIN NOT ATOMIC SELECT 1; END": false, "BEGIN tidy(); END;": false, "SELECT 'commit'": false, "START REPLICA": false,
+	} {
+		if ControlsTransaction(sql) != want {
+			t.Errorf("%s: want %t", sql, want)
+		}
+	}
+}

@@ -55,3 +55,12 @@ func CauseOf(err error) Cause {
 	}
 	return Transient
 }
+
+// IsRefusal reports that the fault lies with what was asked, so that no retry mends it.
+func IsRefusal(err error) bool {
+	switch CauseOf(err) {
+	case BadData, Duplicate, BadStatement, Missing:
+		return true
+	}
+	return false
+}

@@ -47,6 +47,8 @@ type Plan struct {
 	Only  bool
 	// Columns are what a page selects.
 	Columns []schema.Column
+	// Selection, if not empty, is SQL that a page selects in their place.
+	Selection string
 	// Key is what the pages are ranges of. With none there is one page.
 	Key []schema.Column
 	// Unique says that no two rows have the same key.

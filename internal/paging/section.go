@@ -59,7 +59,12 @@ func (s section) page(from, to Key) (Page, error) {
 	if len(where) > 0 {
 		page.Where = "(" + strings.Join(where, ") AND (") + ")"
 	}
-	page.SQL = pageTag + s.spell(dialect.Select{Columns: s.quote(s.Columns), Where: where})
+	columns := s.quote(s.Columns)
+	if s.Selection != "" {
+		// The line break ends a comment that it may end with.
+		columns = []string{s.Selection + "\n"}
+	}
+	page.SQL = pageTag + s.spell(dialect.Select{Columns: columns, Where: where})
 	return page, nil
 }
 

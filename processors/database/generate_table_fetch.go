@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,11 +17,6 @@ import (
 const (
 	lookBackAttribute = "generatetablefetch.lookBack"
 	rangeAttribute    = "generatetablefetch.range"
-)
-
-const (
-	differenceTuple = "Several maximum-value columns compare as a tuple, and the first firing also fetches rows with NULL in them."
-	differenceState = "NiFi's state is not imported; set initial.maxvalue to go on where it stopped."
 )
 
 func init() { specs = append(specs, generateTableFetchSpec) }
@@ -42,31 +38,10 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		},
 	},
 	Input: flow.InputOptional,
-	Properties: append([]flow.Property{
-		databaseProperty,
-		{
-			Name: "table_name", Aliases: []string{"Table Name"}, Required: true, Expression: true, Subject: true,
-			Description: "The table or view, as table or schema.table. A part in double quotes may hold any character.",
-		},
-		{
-			Name: "schema_name", Expression: true, Subject: true,
-			Description: "The table's schema, unless table_name has one. The default is the connection's.",
-		},
-		{
-			Name: "custom_query", Aliases: []string{"Custom Query", "db-fetch-sql-query"}, Expression: true, Subject: true,
-			Description: "A SELECT to read in place of the table. table_name is then its alias, and names its mark.",
-		},
+	Properties: slices.Concat(fetchProperties, []flow.Property{
 		{
 			Name: "only_own_rows", Type: flow.Boolean, Default: "false", Expression: true,
 			Description: "Whether to leave out the rows of tables that inherit from this one.",
-		},
-		{
-			Name: "columns_to_return", Aliases: []string{"Columns to Return"}, Type: flow.List, Expression: true,
-			Description: "The names of the columns to select, and no expressions. The default is all of them.",
-		},
-		{
-			Name: "maximum_value_columns", Aliases: []string{"Maximum-value Columns"}, Type: flow.List, Expression: true,
-			Description: "The columns of the high-water mark. Several compare as a tuple, in this order.",
 		},
 		{
 			Name: "partition_size", Aliases: []string{"Partition Size", "gen-table-fetch-partition-size"},
@@ -81,15 +56,6 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 				"The default is the maximum-value columns or, with none, the primary key. A table with neither is one page.",
 		},
 		{
-			Name: "additional_where_clause", Aliases: []string{"Additional WHERE Clause", "db-fetch-where-clause"},
-			Expression: true, Subject: true, Description: "A condition in SQL that the rows must meet.",
-		},
-		{
-			Name: "look_back", Expression: true,
-			Description: "How far below the mark each firing starts, to catch late commits: " +
-				"a duration for a date or a timestamp, else a number. Rows come again, so the target needs upsert.",
-		},
-		{
 			Name: "max_wait_time", Aliases: []string{"Max Wait Time"}, Type: flow.Duration, Default: "0s", Expression: true,
 			Description: "The longest that finding one page may take. 0 is no limit.",
 		},
@@ -99,11 +65,8 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 			Type:    flow.Boolean, Default: "false",
 			Description: "Whether a firing that finds no rows emits one flowfile with no content.",
 		},
-	}, needlessInFetch...),
-	Dynamic: &flow.Property{
-		Name: initialMarkPrefix + "*", Expression: true,
-		Description: "The mark of a maximum-value column, for as long as the state has none for the table.",
-	},
+	}, needlessInFetch),
+	Dynamic: initialMarkProperty,
 	Relationships: []flow.Relationship{
 		{Name: "success", Description: "One flowfile for each page, with its SQL as content."},
 		{Name: "failure", Role: flow.Failure, Description: "An input whose table cannot be paged."},
@@ -122,34 +85,11 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		{Name: "fragment.identifier", Description: "The same for all pages of a firing."},
 		{Name: "fragment.index", Description: "The page's index, from 0."},
 	},
-	Incremental: func(config flow.Config) bool { return config.IsSet("maximum_value_columns") },
-	Check:       checkGenerateTableFetch,
+	Incremental: hasMark,
+	Check:       checkFetch,
 	New: func(config flow.Config) (flow.Processor, error) {
 		return &generateTableFetch{config: config, database: serviceOf(config)}, nil
 	},
-}
-
-func checkGenerateTableFetch(config flow.Config) (findings []flow.Finding) {
-	report := func(property string, err error) {
-		if err != nil && !strings.Contains(config.Text(property), "${") {
-			findings = append(findings, flow.Finding{Property: property, Message: err.Error()})
-		}
-	}
-	if config.IsSet("table_name") {
-		_, err := parseTableName(config.Text("table_name"))
-		report("table_name", err)
-	}
-	_, err := paging.ParseLookBack(config.Text("look_back"))
-	report("look_back", err)
-	tracks := config.IsSet("maximum_value_columns")
-	if !tracks && config.IsSet("look_back") {
-		findings = append(findings, flow.Finding{Property: "look_back",
-			Message: "there is no mark to look back from; set maximum_value_columns"})
-	}
-	if !tracks && len(config.Dynamic()) > 0 {
-		findings = append(findings, flow.Finding{Message: "initial.maxvalue needs maximum_value_columns"})
-	}
-	return findings
 }
 
 // A trigger commits after so many pages or so long, so that readers start at once.
@@ -224,7 +164,8 @@ func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error)
 			err = fmt.Errorf("page %s: %w", f.TableName, err)
 		}
 	}()
-	if err := f.readSource(g.database); err != nil {
+	key, _ := namesIn(f.config, "column_for_value_partitioning")
+	if err := f.readSource(g.database, layout{size: f.config.Int("partition_size"), only: f.config.Bool("only_own_rows"), key: key}); err != nil {
 		return refusal(err)
 	}
 	if f.unpaged = f.needsNoServer(); f.unpaged {
@@ -240,6 +181,10 @@ func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error)
 	err = within(ctx, limit, func(ctx context.Context) error { return f.open(ctx, conn) })
 	if err != nil {
 		return err
+	}
+	if f.fresh && f.plan.Size > 0 && len(f.plan.Key) == 0 {
+		f.config.Log().Warn("the table has no primary key to page by, so it is one page and must fit in the repository; "+
+			"to cut it, name an indexed column in column_for_value_partitioning", "table", f.table)
 	}
 	started := time.Now()
 	for range pagesPerTrigger {

@@ -17,7 +17,7 @@ import (
 // progressKey is where a source keeps its progress in its state.
 const progressKey = "firing"
 
-// firing is one pass of GenerateTableFetch over a table, as one trigger sees it.
+// firing is one pass of GenerateTableFetch, or of QueryDatabaseTable, over a table, as one trigger sees it.
 //
 //  1. Progress commits with the pages that it counts: in the state of a source,
 //     else in the input's cursor.
@@ -34,6 +34,8 @@ type firing struct {
 	// written has the flow's expressions, and config their values.
 	written, config flow.Config
 	plan            paging.Plan
+	// key is that of its layout.
+	key []string
 	// table is the table's name in the keys of the state.
 	table    string
 	database dialect.Identity
@@ -41,6 +43,8 @@ type firing struct {
 	marks    *markGuard
 	// unpaged says that its one page was made without the server.
 	unpaged bool
+	// fresh says that this trigger began it, and unmarked that it found no mark then.
+	fresh, unmarked bool
 }
 
 // progress is what a firing remembers between triggers.
@@ -90,7 +94,7 @@ func (f *firing) open(ctx context.Context, conn dialect.Conn) (err error) {
 		return err
 	}
 	f.table = stateName(f.plan.Table, table.Name)
-	if err := planPages(&f.plan, f.config, table); err != nil {
+	if err := planPages(&f.plan, f.config, f.key, table); err != nil {
 		return refusal(err)
 	}
 	if f.ID != "" {
@@ -107,10 +111,7 @@ func (f *firing) open(ctx context.Context, conn dialect.Conn) (err error) {
 	if err != nil {
 		return refusal(err)
 	}
-	if f.plan.Size > 0 && len(f.plan.Key) == 0 {
-		f.config.Log().Warn("the table has no primary key to page by, so it is one page and must fit in the repository; "+
-			"to cut it, name an indexed column in column_for_value_partitioning", "table", f.table)
-	}
+	f.fresh, f.unmarked = true, !mark.Set
 	f.ID, f.Settings = uuid.NewString(), f.settings()
 	f.Cursor, f.nextMark, err = f.plan.Start(ctx, conn, mark, lookBack)
 	return err

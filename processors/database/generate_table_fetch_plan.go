@@ -15,9 +15,18 @@ import (
 	"github.com/levada-flow/levada/internal/schema"
 )
 
+// layout is how a firing cuts its table.
+type layout struct {
+	size int64
+	only bool
+	// key names the columns to page by, if the flow does.
+	key []string
+}
+
 // readSource fills in the part of the plan that the settings alone decide.
-func (f *firing) readSource(syntax dialect.Syntax) (err error) {
-	f.plan = paging.Plan{Syntax: syntax, Query: f.Query, Filter: f.Filter, Size: f.config.Int("partition_size"), Only: f.config.Bool("only_own_rows")}
+func (f *firing) readSource(syntax dialect.Syntax, layout layout) (err error) {
+	f.plan = paging.Plan{Syntax: syntax, Query: f.Query, Filter: f.Filter, Size: layout.size, Only: layout.only}
+	f.key = layout.key
 	if f.plan.Table, err = tableInSchema(f.TableName, f.Schema); err != nil {
 		return err
 	}
@@ -65,8 +74,12 @@ func (f *firing) describe(ctx context.Context, conn dialect.Conn) (*schema.Table
 }
 
 // columnsIn looks up the columns that a property names.
-func columnsIn(config flow.Config, property string, table *schema.Table) (columns []schema.Column, err error) {
+func columnsIn(config flow.Config, property string, table *schema.Table) ([]schema.Column, error) {
 	names, _ := namesIn(config, property)
+	return columnsNamed(names, property, table)
+}
+
+func columnsNamed(names []string, property string, table *schema.Table) (columns []schema.Column, err error) {
 	for _, name := range names {
 		i, err := findColumn(table, name)
 		if err != nil {
@@ -78,18 +91,20 @@ func columnsIn(config flow.Config, property string, table *schema.Table) (column
 }
 
 // planPages completes the plan from the table's description.
-func planPages(plan *paging.Plan, config flow.Config, table *schema.Table) (err error) {
+func planPages(plan *paging.Plan, config flow.Config, key []string, table *schema.Table) (err error) {
 	for i, column := range table.Columns {
 		table.Columns[i].NotNull = column.NotNull && !column.NullInHeirs
 	}
 	plan.Table, plan.Columns = table.Name, table.Columns
 	if names, exact := namesIn(config, "columns_to_return"); len(names) > 0 && (exact || !slices.Equal(names, []string{"*"})) {
 		if plan.Columns, err = columnsIn(config, "columns_to_return", table); err != nil {
-			if !exact && strings.ContainsAny(strings.Join(names, ""), " (+-*/|:'") {
-				return fmt.Errorf("%w; it takes only names, so for expressions set custom_query, or give ExecuteSQL a sql_query "+
-					"that ends in WHERE ${generatetablefetch.whereClause}", err)
+			switch {
+			case exact || !strings.ContainsAny(strings.Join(names, ""), " \t\n(+-*/|:'."):
+				return err
+			case strings.Contains(config.Source("columns_to_return"), "${"):
+				return fmt.Errorf("%w; what Expression Language gives is taken only as names, so put SQL expressions in custom_query", err)
 			}
-			return err
+			plan.Selection = config.Text("columns_to_return")
 		}
 	} else if table.Withheld != "" {
 		return fmt.Errorf("%s; or name the columns in columns_to_return, to copy just what the user sees", table.Withheld)
@@ -100,7 +115,7 @@ func planPages(plan *paging.Plan, config flow.Config, table *schema.Table) (err 
 	if plan.Tracked, err = columnsIn(config, "maximum_value_columns", table); err != nil {
 		return err
 	}
-	if plan.Key, err = columnsIn(config, "column_for_value_partitioning", table); err != nil {
+	if plan.Key, err = columnsNamed(key, "column_for_value_partitioning", table); err != nil {
 		return err
 	}
 	switch {

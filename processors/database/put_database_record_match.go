@@ -26,6 +26,8 @@ type matcher struct {
 	// columnOf and fieldOf hold indexes, or unmatched.
 	columnOf, fieldOf []int
 	warnings          []string
+	// drops says that a field is ignored, for want of a column.
+	drops bool
 }
 
 const unmatched = -1
@@ -49,6 +51,7 @@ func (m *matcher) plan() (*delivery.Plan, error) {
 				return nil, fmt.Errorf("field %q has no column of its own; add one, leave the field out, "+
 					"or set `unmatched_field_behavior: ignore` to drop its values%s", name, suggestColumn(m.unmatchedColumns(), name))
 			}
+			m.drops = true
 		case isKey || !m.table.Columns[column].Generated:
 			if isKey || m.statement == dialect.Delete {
 				plan.Load.Keys = append(plan.Load.Keys, len(plan.Fields))

@@ -44,7 +44,7 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 	if _, again := chunk.file.Attribute(lookBackAttribute); again && statement == dialect.Insert && p.tables.firstWarning(doubled) {
 		config.Log().Warn(doubled)
 	}
-	planFor := func(table *schema.Table) (*delivery.Plan, error) {
+	planFor := func(table *schema.Table, cached bool) (*delivery.Plan, error) {
 		if !table.Transactional && p.generations != nil {
 			return nil, setupFault{errors.New("the table is not transactional, so rows cannot be loaded exactly once; " +
 				"change its storage engine, or set `delivery: at-least-once` and accept that a crash may load rows twice")}
@@ -59,6 +59,9 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 		if err != nil {
 			return nil, setupFault{err}
 		}
+		if cached && m.drops {
+			return nil, errors.New("the column of a field may have been added since")
+		}
 		if warning := strings.Join(m.warnings, "; "); warning != "" && p.tables.firstWarning(warning) {
 			config.Log().Warn(warning)
 		}
@@ -70,10 +73,10 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 		if err != nil {
 			return nil, err
 		}
-		return planFor(table)
+		return planFor(table, false)
 	}
 	if table := p.tables.recent(chunk.table); table != nil {
-		if plan, err := planFor(table); err == nil {
+		if plan, err := planFor(table, true); err == nil {
 			return plan, replan, nil
 		}
 	}

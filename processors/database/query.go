@@ -17,13 +17,7 @@ func refusal(err error) error {
 }
 
 // isRefusal reports that the fault lies with what one flowfile asks for.
-func isRefusal(err error) bool {
-	switch dialect.CauseOf(err) {
-	case dialect.BadData, dialect.Duplicate, dialect.BadStatement, dialect.Missing:
-		return true
-	}
-	return false
-}
+func isRefusal(err error) bool { return dialect.IsRefusal(err) }
 
 // within runs work under max_wait_time. Running out of time is transient, as
 // the usual causes are a lock and a busy server.

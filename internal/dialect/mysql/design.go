@@ -161,6 +161,7 @@ func (t *tableDraft) design() dialect.TableDesign {
 	var lines []string
 	for _, c := range t.columns {
 		lines, design.Columns = append(lines, t.spellColumn(c)), append(design.Columns, t.described(c))
+		design.Add = append(design.Add, t.addColumn(c))
 	}
 	for _, index := range t.indexes {
 		if index.early {
@@ -179,6 +180,15 @@ func (t *tableDraft) design() dialect.TableDesign {
 	}
 	design.Finish, design.Notes = append(design.Finish, analyze(name)), t.notes
 	return design
+}
+
+// addColumn names the collation, since the table's own may not hold all text.
+func (t *tableDraft) addColumn(c *columnDraft) string {
+	sql := "ALTER TABLE " + quoteTable(t.wanted.Name) + " ADD COLUMN " + c.quoted() + " " + c.sql
+	if c.collation != "" {
+		sql += " CHARACTER SET " + c.shape.charset + " COLLATE " + c.collation
+	}
+	return sql
 }
 
 // leniently lets MariaDB accept a table whose rows fit only if some values are

@@ -121,10 +121,22 @@ func (t *tableDraft) designTable() {
 	var lines []string
 	for _, c := range t.columns {
 		t.completeColumn(c)
-		lines, t.out.Columns = append(lines, t.spellColumn(c)), append(t.out.Columns, t.described(c))
+		line := t.spellColumn(c)
+		lines, t.out.Columns = append(lines, line), append(t.out.Columns, t.described(c))
+		t.out.Add = append(t.out.Add, "ALTER TABLE "+quoteTable(name)+" ADD ("+line+")")
 	}
 	checks, late := t.checks()
-	t.out.Create = oneStep("table "+name.Name, "CREATE TABLE "+quoteTable(name)+" (\n  "+strings.Join(append(lines, checks...), ",\n  ")+"\n)", tableExists(name))
+	create := func(lines ...[]string) dialect.Step {
+		return oneStep("table "+name.Name, "CREATE TABLE "+quoteTable(name)+" (\n  "+strings.Join(slices.Concat(lines...), ",\n  ")+"\n)", tableExists(name))
+	}
+	t.out.Create = create(lines, checks)
+	if key := t.wanted.PrimaryKey(); key != nil {
+		var columns []string
+		for _, part := range key.Parts {
+			columns = append(columns, quoteName(part.Column))
+		}
+		t.out.Keyed = create(lines, checks, []string{"PRIMARY KEY (" + strings.Join(columns, ", ") + ")"})
+	}
 	t.designIndexes()
 	for _, step := range late {
 		t.out.Index = append(t.out.Index, []dialect.Step{step})

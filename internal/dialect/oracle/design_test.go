@@ -172,3 +172,7 @@ func TestNames(t *testing.T) {
 	target.Charset, target.Settings = "WE8ISO8859P1", map[string]string{settingNameBytes: "30"}
 	equal(t, []string{syntax{}.Naming(target).Fit(dialect.TableName, "ж"+strings.Repeat("é", 70), 0)}, "_"+strings.Repeat("é", 29))
 }
+
+func TestDesignForFields(t *testing.T) {
+	golden.Check(t, "for-fields", golden.ForFields(syntax{}, syntax{}.Typical("")))
+}

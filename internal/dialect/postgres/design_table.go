@@ -96,6 +96,7 @@ func (d *designer) designCreate(t *draft) {
 		before, changes = append(before, c.before...), slices.Concat(changes, own, d.columnSettings(t, c))
 		after = slices.Concat(after, c.after, commentOn("COLUMN "+name+"."+quote(c.Name), c.Comment))
 		t.out.Columns = append(t.out.Columns, d.describe(t, c))
+		t.out.Add = append(t.out.Add, t.alter("ADD COLUMN "+line))
 	}
 	checks, comments := d.designChecks(t, merges)
 	parents := joinWith(t.parents, func(parent *draft) string { return quoteTable(parent.Name) })
@@ -119,6 +120,11 @@ func (d *designer) designCreate(t *draft) {
 		t.note(schema.Changed, "the table", "is logged, since a crash would empty an UNLOGGED one in the middle of its load")
 	}
 	t.out.Create = newStep("table "+t.Name.Name, tableExists(t.Name), slices.Concat(before, create, after, commentOn("TABLE "+name, t.Comment), comments)...)
+	if key := t.PrimaryKey(); key != nil {
+		// The server picks a name that is free.
+		t.out.Keyed = t.out.Create
+		t.out.Keyed.SQL = append(slices.Clip(t.out.Create.SQL), t.alter("ADD PRIMARY KEY ("+joinWith(plainColumns(*key), quote)+")"))
+	}
 	t.tellAncestors(t)
 }
 

@@ -104,8 +104,8 @@ func (c *conn) Attempt(ctx context.Context, work func() error) error {
 		failure = work()
 		return failure
 	})
-	if dialect.CauseOf(failure) == dialect.BadData && c.doomed && ctx.Err() == nil && !c.inTransaction(ctx) {
-		return dialect.Errorf(dialect.Transient, "%w: %s; to refuse the row alone, a trigger must use RAISE(ABORT)",
+	if cause := dialect.CauseOf(failure); (cause == dialect.BadData || cause == dialect.Duplicate) && c.doomed && ctx.Err() == nil && !c.inTransaction(ctx) {
+		return dialect.Errorf(dialect.Transient, "%w: %s; to refuse the row alone, a trigger must use RAISE(ABORT), and a conflict ABORT",
 			dialect.ErrRolledBackByRow, failure.Error())
 	}
 	return err

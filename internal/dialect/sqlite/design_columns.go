@@ -57,6 +57,7 @@ func (t *tableDraft) addColumns() {
 		if c.Family == schema.Enum && c.Override == "" && len(c.Members) > 0 {
 			line += " CHECK (" + quote(c.Name) + " IN (" + joinWith(c.Members, textLiteral) + "))"
 		}
+		t.design.Add = append(t.design.Add, "ALTER TABLE "+quoteTable(t.Name)+" ADD COLUMN "+line)
 		t.lines, t.design.Columns = append(t.lines, line+comment(c.Comment)), append(t.design.Columns, described)
 	}
 }

@@ -165,7 +165,8 @@ func (d *designer) designCreate(t *draft) {
 	var lines []string
 	comments := d.describeIn(t, "", t.Comment)
 	for _, c := range t.columns {
-		lines = append(lines, d.spellColumn(c))
+		line := d.spellColumn(c)
+		lines, t.out.Add = append(lines, line), append(t.out.Add, alter(t.Name)+" ADD "+line)
 		comments = append(comments, d.describeIn(t, c.Name, c.Comment)...)
 		t.out.Columns = append(t.out.Columns, d.describe(c))
 	}

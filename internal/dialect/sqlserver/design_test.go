@@ -243,3 +243,7 @@ func TestChinookAgreesWithItsAuthorsPort(t *testing.T) {
 	equal(t, shapeOf(strings.Join(statements, "\n")), shapeOf(theirs))
 	equal(t, notes, nil)
 }
+
+func TestDesignForFields(t *testing.T) {
+	golden.Check(t, "for-fields", golden.ForFields(designer, typical))
+}

@@ -10,7 +10,10 @@ import (
 
 func init() { specs = append(specs, convertRecordSpec) }
 
-const convertError = "record.error.message"
+const (
+	convertError    = "record.error.message"
+	childDifference = "The result is a child of the input, so it has another uuid."
+)
 
 var convertRecordSpec = flow.ProcessorSpec{
 	Type:        "ConvertRecord",
@@ -19,7 +22,7 @@ var convertRecordSpec = flow.ProcessorSpec{
 	Example:     "record_reader: csv\nrecord_writer: avro_out",
 	NiFi: flow.NiFi{
 		Types:       []string{"ConvertRecord"},
-		Differences: []string{"The result is a child of the input, so it has another uuid."},
+		Differences: []string{childDifference},
 	},
 	Properties: []flow.Property{
 		recordio.ReaderProperty(), recordio.WriterProperty(),
@@ -38,16 +41,18 @@ var convertRecordSpec = flow.ProcessorSpec{
 		{Name: convertError, Description: "Why an input went to failure."},
 	},
 	New: func(config flow.Config) (flow.Processor, error) {
+		writer := recordio.WriterOf(config)
 		return converter{
-			reader: recordio.ReaderOf(config), writer: recordio.WriterOf(config),
-			dropEmpty: !config.Bool("include_zero_record_flowfiles"),
+			reader: recordio.ReaderOf(config), dropEmpty: !config.Bool("include_zero_record_flowfiles"),
+			writerFor: func(*recordio.Input) (recordio.WriterService, error) { return writer, nil },
 		}, nil
 	},
 }
 
 type converter struct {
-	reader    recordio.ReaderService
-	writer    recordio.WriterService
+	reader recordio.ReaderService
+	// writerFor leaves the input at its start.
+	writerFor func(*recordio.Input) (recordio.WriterService, error)
 	dropEmpty bool
 }
 
@@ -83,7 +88,11 @@ func (p converter) convert(session *flow.Session, input, output *flow.FlowFile) 
 		return 0, err
 	}
 	defer in.Close()
-	out, err := recordio.Write(p.writer, session, output, in.Schema())
+	writer, err := p.writerFor(in)
+	if err != nil {
+		return 0, err
+	}
+	out, err := recordio.Write(writer, session, output, in.Schema())
 	if err != nil {
 		return 0, err
 	}

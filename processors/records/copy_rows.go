@@ -29,6 +29,12 @@ func copyRows(to record.Writer, from record.Reader, limit int64) (copied int64, 
 	return copied, nil
 }
 
+// discardRows takes rows and keeps none.
+type discardRows struct{}
+
+func (discardRows) Write(record.Row) error { return nil }
+func (discardRows) Close() error           { return nil }
+
 func atEnd(err error) bool { return err == io.EOF } //nolint:errorlint // an error that wraps EOF is a fault
 
 // schemaDigest is the same only for equal schemas. Cursors and bins store it.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/recordio"
 )
 
@@ -186,14 +185,9 @@ func (p *mergeRecord) place(session *flow.Session, input *flow.FlowFile) (flow.P
 	if value, found := input.Attribute(p.config.Text("correlation_attribute_name")); found {
 		place.Bin += " " + value
 	}
-	place.Rows, err = copyRows(noRows{}, in, allRows)
+	place.Rows, err = copyRows(discardRows{}, in, allRows)
 	return place, err
 }
-
-type noRows struct{}
-
-func (noRows) Write(record.Row) error { return nil }
-func (noRows) Close() error           { return nil }
 
 // placeOfFragment leaves Expected 0 and Rank -1 where the fragment does not state them.
 func placeOfFragment(file *flow.FlowFile) (flow.Place, error) {

@@ -31,14 +31,14 @@ var parquetWriterSpec = flow.ServiceSpec{
 	Type: "ParquetRecordSetWriter", Provides: recordio.WriterType,
 	Summary: "Writes Parquet files, with standard logical types.",
 	Description: "A value that its column's type cannot hold, such as `infinity` as a date, fails the flowfile unless the column is in `text_columns`. " +
-		"See [Parquet](parquet.md).",
+		"It sets `mime.type` to `" + parquet.MimeType + "`. See [Parquet](parquet.md).",
 	Example: "compression_type: zstd\ntext_columns: [valid_until]",
 	NiFi: flow.NiFi{Types: []string{"ParquetRecordSetWriter"}, Differences: []string{
-		"The schema is always that of the rows, and every column is optional.",
-		"A nested value is written as JSON text.",
+		"Every column is optional, times are in microseconds, and a nested value is JSON text.",
+		fittingDiffers,
 		"Row groups are 32 MiB unless set, and have no dictionaries.",
 	}},
-	Properties: []flow.Property{
+	Properties: append(writerProperties("The schema is always in the file.", "no_schema"), []flow.Property{
 		{
 			Name: "compression_type", Type: flow.Choice, Choices: parquet.Codecs, Default: "snappy", NiFiDefault: "none",
 			ChoiceAliases: map[string]string{"UNCOMPRESSED": "none"}, Description: "The compression of the pages.",
@@ -51,17 +51,6 @@ var parquetWriterSpec = flow.ServiceSpec{
 			Name: "row_group_size", Type: flow.Size, Default: "32MiB", Expression: true,
 			Description: "The size, before compression, at which a row group ends; at most 512 MiB is used. A row group is held in memory.",
 		},
-		{
-			Name: "schema_access_strategy", Type: flow.Choice, Choices: []string{"inherit_record_schema"}, Default: "inherit_record_schema",
-			Needless: true, Description: whyParquetInherits,
-		},
-		{
-			Name: "schema_write_strategy", Type: flow.Choice, Choices: []string{"no_schema"}, Default: "no_schema",
-			Needless: true, Description: "The schema is in the file.",
-		},
-		needlessInParquet("schema_name", whyParquetInherits),
-		needlessInParquet("schema_text", whyParquetInherits),
-		needlessInParquet("schema_protocol_version", "The schema is in the file."),
 		needlessInParquet("cache_size", "No cache is needed."),
 		needlessInParquet("page_size", whyParquetPages),
 		needlessInParquet("dictionary_page_size", whyParquetPages),
@@ -71,14 +60,16 @@ var parquetWriterSpec = flow.ServiceSpec{
 		needlessInParquet("enable_validation", "Every value is checked."),
 		needlessInParquet("avro_write_old_list_structure", whyParquetIsFlat),
 		needlessInParquet("avro_add_list_element_records", whyParquetIsFlat),
+	}...),
+	Check: checkAccess,
+	New: func(config flow.Config) (io.Closer, error) {
+		return &parquetWriter{schemaAccess{settings: settings{config}}}, nil
 	},
-	New: func(config flow.Config) (io.Closer, error) { return parquetWriter{settings{config}}, nil },
 }
 
 const (
-	whyParquetIsFlat   = "A nested value is JSON text."
-	whyParquetInherits = "The schema is that of the rows."
-	whyParquetPages    = "Pages are small and plain, which every reader knows."
+	whyParquetIsFlat = "A nested value is JSON text."
+	whyParquetPages  = "Pages are small and plain, which every reader knows."
 )
 
 func needlessInParquet(name, why string) flow.Property {
@@ -91,15 +82,16 @@ func (parquetReader) Open(_ *flow.FlowFile, content io.ReadSeeker) (rowfile.Read
 	return parquet.NewReader(content)
 }
 
-type parquetWriter struct{ settings }
+type parquetWriter struct{ schemaAccess }
 
-func (w parquetWriter) Create(file *flow.FlowFile, out io.Writer, schema *record.Schema) (record.Writer, error) {
-	config, err := w.config.For(file)
+func (w *parquetWriter) Create(file *flow.FlowFile, out io.Writer, rows *record.Schema) (record.Writer, error) {
+	config, given, err := w.resolve(file)
 	if err != nil {
 		return nil, err
 	}
 	file.Set("mime.type", parquet.MimeType)
-	return parquet.NewWriter(out, schema, parquet.WriterOptions{
+	options := parquet.WriterOptions{
 		Codec: config.Text("compression_type"), RowGroupBytes: config.Int("row_group_size"), TextColumns: config.List("text_columns"),
-	})
+	}
+	return fitted(rows, given, func(rows *record.Schema) (record.Writer, error) { return parquet.NewWriter(out, rows, options) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
@@ -30,6 +31,9 @@ build the indexes and foreign keys, and check the result.
 
 SOURCE and TARGET are postgres://, mysql://, mariadb://, sqlserver:// or oracle:// URLs, or sqlite:PATH.
 env:NAME and @FILE stand for a URL, and keep its password out of ps.
+
+A TARGET of s3://BUCKET/PREFIX, gs://, azblob:// or file:///DIRECTORY exports the tables as files
+(--format), with a manifest.json that is written last. Credentials are those of the store's own tools.
 
 Stop it or kill it at any moment: the same command goes on from there, and every row
 arrives once. What it has done is kept in a repository, whose directory it prints.
@@ -56,6 +60,9 @@ const migrateExamples = `  # Look first: the plan and the DDL, with nothing chan
   # Make the tables, edit them as you like, then load them.
   levada migrate env:SOURCE_URL env:TARGET_URL --schema-only
   levada migrate env:SOURCE_URL env:TARGET_URL --data-only
+
+  # Export to Parquet files on S3.
+  levada migrate env:SOURCE_URL s3://lake/shop/2026-01-31
 
   # Every night: upsert the orders that changed, and reload the other tables.
   levada migrate env:SOURCE_URL env:TARGET_URL --incremental --watermark orders=updated_at`
@@ -107,7 +114,11 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 	if err != nil {
 		return err
 	}
-	settings, err := plan.ParseSettings(values)
+	export, err := j.resolveTarget(&targetURL)
+	if err != nil {
+		return err
+	}
+	settings, err := plan.ParseFor(values, export)
 	if err != nil {
 		return err
 	}
@@ -174,7 +185,7 @@ func printFlow(request migrate.Request, asJSON bool) error {
 	return err
 }
 
-// prepare reaches both databases, which the engine would go on trying for minutes,
+// prepare reaches both ends, which the engine would go on trying for minutes,
 // and finds the repository. It is also the whole of a dry run.
 func (j *migrateJob) prepare(ctx context.Context, request *migrate.Request, settings plan.Settings) error {
 	source, err := j.source.openOnce(&request.Source.URL)
@@ -182,19 +193,28 @@ func (j *migrateJob) prepare(ctx context.Context, request *migrate.Request, sett
 		return err
 	}
 	defer source.Close()
-	target, err := j.target.openOnce(&request.Target.URL)
-	if err != nil {
-		return err
+	setup, databases := migration.Setup{Settings: settings, Source: source, Read: source.Reader, Log: j.log}, []dialect.Database{source}
+	if !bucket.IsURL(request.Target.URL) {
+		if setup.Target, err = j.target.openOnce(&request.Target.URL); err != nil {
+			return err
+		}
+		defer setup.Target.Close()
+		databases = append(databases, setup.Target)
 	}
-	defer target.Close()
-	if untried := open.Untried(source, target); len(untried) > 0 {
+	if untried := open.Untried(databases...); len(untried) > 0 {
 		say("Levada has never been run against a real %s: run `levada selftest` on yours first, and add --verify.", strings.Join(untried, " or "))
 	}
 	from, err := migration.Locate(ctx, source)
 	if err != nil {
 		return fmt.Errorf("the source: %w", err)
 	}
-	to, err := migration.LocateTarget(ctx, target)
+	var to migration.Place
+	if setup.Target != nil {
+		to, err = migration.LocateTarget(ctx, setup.Target)
+	} else if setup.Bucket, err = reachBucket(ctx, request.Target.URL); err == nil {
+		defer setup.Bucket.Close()
+		to = migration.PlaceOfBucket(setup.Bucket.Location)
+	}
 	if err != nil {
 		return fmt.Errorf("the target: %w", err)
 	}
@@ -206,13 +226,11 @@ func (j *migrateJob) prepare(ctx context.Context, request *migrate.Request, sett
 	if !j.dryRun {
 		return nil
 	}
-	return j.rehearse(ctx, migration.New(migration.Setup{
-		Settings: settings, Source: source, Target: target, Read: source.Reader, Log: j.log,
-		Disk: func() (string, int64, error) {
-			room, err := diskspace.Room(j.repo)
-			return j.repo, room, err
-		},
-	}))
+	setup.Disk = func() (string, int64, error) {
+		room, err := diskspace.Room(j.repo)
+		return j.repo, room, err
+	}
+	return j.rehearse(ctx, migration.New(setup))
 }
 
 // openOnce replaces env:NAME or @FILE with its URL, since the file may be a pipe.

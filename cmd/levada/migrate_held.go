@@ -52,7 +52,7 @@ func labelsOf(file control.FlowFile) [][2]string {
 
 // setAsideQueue is where a migration holds its bad rows. It is empty for any other flow.
 func setAsideQueue(status control.Status) string {
-	writer := slices.IndexFunc(status.Processors, func(p control.ProcessorStatus) bool { return p.Type == "PutDatabaseRecord" })
+	writer := slices.IndexFunc(status.Processors, func(p control.ProcessorStatus) bool { return p.Type == "PutDatabaseRecord" || p.Type == "ExportChunk" })
 	if writer < 0 || !slices.ContainsFunc(status.Processors, plansMigration) {
 		return ""
 	}
@@ -127,7 +127,9 @@ func (s *migrationSummary) heldLines() (lines []string) {
 		for _, sample := range samples {
 			lines = append(lines, fmt.Sprintf("%.600s", sample))
 		}
-		if more := setAside[samples[0].Table] - int64(len(samples)); more > 0 {
+		if s.Export != nil {
+			lines = append(lines, fmt.Sprintf("%s: %s set aside, in whole chunks", samples[0].Table, plural(setAside[samples[0].Table], "row")))
+		} else if more := setAside[samples[0].Table] - int64(len(samples)); more > 0 {
 			lines = append(lines, fmt.Sprintf("%s: and %s more", samples[0].Table, count(more)))
 		}
 	}
@@ -137,7 +139,11 @@ func (s *migrationSummary) heldLines() (lines []string) {
 		if slices.ContainsFunc(samples, func(h heldSample) bool { return h.row != "" }) {
 			lines = append(lines, "To get the rows, as JSON lines:", "  levada queue export"+where)
 		}
-		lines = append(lines, "To try them again, run this and then migrate again, with a --rule or a mended target:", "  levada queue retry"+where)
+		remedy := "a --rule or a mended target"
+		if s.Export != nil {
+			remedy = "a --rule"
+		}
+		lines = append(lines, "To try them again, run this and then migrate again, with "+remedy+":", "  levada queue retry"+where)
 	}
 	return lines
 }

@@ -73,7 +73,7 @@ func (s sight) stage() string {
 		}
 	}
 	// A small table goes from loading straight to indexed.
-	moving := s.busy("GenerateTableFetch", "ExecuteSQL", "SplitAvro", "PutDatabaseRecord")
+	moving := s.busy("GenerateTableFetch", "ExecuteSQL", "SplitAvro", "PutDatabaseRecord", "ExportChunk")
 	switch {
 	case least < migration.Loading || least == migration.Loading && (moving || !s.busy("IndexTable")):
 		return copying

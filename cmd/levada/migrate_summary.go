@@ -64,7 +64,7 @@ func (r runSummary) closeMigration(ctx context.Context, s *migrationSummary, sta
 	page := &page{}
 	s.write(page)
 	if s.Repeated {
-		page.line("This migration finished at %s. Nothing was copied now.", moment(s.Finished))
+		page.line("This %s finished at %s. Nothing was copied now.", map[bool]string{false: "migration", true: "export"}[s.Export != nil], moment(s.Finished))
 	}
 	if finished {
 		page.line("%s", s.verdict(r.Held))
@@ -122,6 +122,10 @@ func checkOf(t migration.TableReport) string {
 		return "differs"
 	case t.Status < migration.Verified || t.TargetRows == nil:
 		return "-"
+	case t.Objects > 0 && (t.Compared != nil || t.ReadBack):
+		return "checksums"
+	case t.Objects > 0 && t.SourceRows == nil:
+		return "-"
 	case t.Compared != nil:
 		return "every value"
 	}
@@ -174,6 +178,8 @@ func (s *migrationSummary) spanLines() []string {
 		return lines
 	case compared:
 		return append(lines, "The tables with rows from the earlier one were compared with the source: "+names)
+	case s.ended() && s.Export != nil:
+		return append(lines, "The tables with rows from the earlier one were not compared: "+names)
 	case s.ended():
 		return append(lines, "The tables with rows from the earlier one were not compared, which levada verify can do: "+names)
 	default:

@@ -32,6 +32,9 @@ func setAsideIn(report *migration.Report) (rows int64) {
 
 // verdict is the last word on a run that has ended.
 func (s *migrationSummary) verdict(held int64) string {
+	if s.Export != nil {
+		return s.exportVerdict(held)
+	}
 	var rows, counted, compared int64
 	tables := s.selected()
 	for _, t := range tables {

@@ -2,13 +2,14 @@
 package migrate
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"strconv"
 	"strings"
 	"text/template"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/definition"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/redact"
@@ -26,10 +27,10 @@ type Request struct {
 	Values         plan.Values
 }
 
-//go:embed flow.yaml
-var flowText string
+//go:embed *.yaml
+var flowFiles embed.FS
 
-var flowTemplate = template.Must(template.New("flow").Funcs(template.FuncMap{"text": text}).Parse(flowText))
+var flowTemplates = template.Must(template.New("").Funcs(template.FuncMap{"text": text, "quote": strconv.Quote}).ParseFS(flowFiles, "*.yaml"))
 
 // text spells a string so that a flow file gives it back as it is.
 func text(value string) string { return strconv.Quote(strings.ReplaceAll(value, "#{", "##{")) }
@@ -44,7 +45,8 @@ func (e End) Parameter(variable string) string {
 
 // Flow returns the flow as a file that holds no password. The error is a *plan.Refusal.
 func (r Request) Flow() (string, error) {
-	settings, err := plan.ParseSettings(r.Values)
+	export := bucket.IsURL(r.Target.URL)
+	settings, err := plan.ParseFor(r.Values, export)
 	if err != nil {
 		return "", err
 	}
@@ -53,8 +55,13 @@ func (r Request) Flow() (string, error) {
 	if settings.ChunkRows > 0 {
 		large += fmt.Sprintf(":or(${record.count:gt(%d)})", settings.ChunkRows)
 	}
+	name := "flow.yaml"
+	if export {
+		// Splitting no rows would leave an empty table without its file.
+		name, large = "export.yaml", large+":and(${record.count:gt(0)})"
+	}
 	var file strings.Builder
-	err = flowTemplate.Execute(&file, map[string]any{
+	err = flowTemplates.ExecuteTemplate(&file, name, map[string]any{
 		"Source": r.Source, "Target": r.Target, "Settings": settings, "Properties": r.properties(), "Large": text("${" + large + "}"),
 		// One more cuts pages, and a target also builds indexes meanwhile.
 		"Readers": settings.Workers + 1, "Writers": 2*settings.Workers + 1,

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/migration"
@@ -41,9 +43,13 @@ func DefaultRepository(source, target migration.Place, name string) (string, err
 	if err != nil {
 		return "", err
 	}
+	label := target.Database
+	if bucket.IsURL(label) {
+		label = path.Base(label)
+	}
 	digest := delivery.Digest(source.Engine, source.Server, source.Database, target.Engine, target.Server, target.Database, name)
 	words := []string{
-		cmp.Or(slug(source.Database), source.Engine), "to", cmp.Or(slug(target.Database), target.Engine),
+		cmp.Or(slug(source.Database), source.Engine), "to", cmp.Or(slug(label), target.Engine),
 		slug(name), digest[:12],
 	}
 	return filepath.Join(dir, strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "-")), nil

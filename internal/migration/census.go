@@ -1,6 +1,9 @@
 package migration
 
-import "strconv"
+import (
+	"cmp"
+	"strconv"
+)
 
 // The attributes by which a flowfile belongs to a migration.
 const (
@@ -38,7 +41,7 @@ func takeCensus(sweep Sweeper, s *state) (map[string]census, error) {
 			return false
 		}
 		c := counts[name]
-		refused, _ := strconv.ParseInt(attributes["putdatabaserecord.setAside"], 10, 64)
+		refused, _ := strconv.ParseInt(cmp.Or(attributes["putdatabaserecord.setAside"], attributes[SetAsideAttribute]), 10, 64)
 		switch c.setAside += refused; {
 		case held:
 		case attributes["record.count"] != "":

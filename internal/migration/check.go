@@ -17,6 +17,9 @@ import (
 // Check counts a table's rows on both sides or, if that is due, compares every
 // value. It returns the difference that it found, beyond the rows that were set aside.
 func (m *Migration) Check(ctx context.Context, store Store, file Attributed) (problems []string, err error) {
+	if m.Exports() {
+		return m.checkExport(ctx, store, file)
+	}
 	t, record := m.tableOf(file)
 	if t == nil || record.Status != Indexed {
 		return nil, nil

@@ -46,6 +46,16 @@ func (m *Migration) hasRows(ctx context.Context, t *table) (bool, error) {
 	return anyRow(ctx, m.Target, t.onTarget("1"))
 }
 
+// sourceHasRows is for a table that is not a query.
+func (m *Migration) sourceHasRows(ctx context.Context, t *table) (found bool, err error) {
+	query := dialect.Select{Columns: []string{"1"}, Table: t.Source.Name, Only: t.Only, Limit: 1}
+	if t.Filter != "" {
+		query.Where = []string{t.Filter}
+	}
+	err = dialect.EachRow(ctx, m.Read, countTag+m.Source.Select(query), func(record.Row) { found = true })
+	return found, err
+}
+
 func anyRow(ctx context.Context, database dialect.Database, query dialect.Select) (found bool, err error) {
 	query.Columns, query.Limit = []string{"1"}, 1
 	err = dialect.EachRow(ctx, database.Reader, countTag+database.Select(query), func(record.Row) { found = true })

@@ -58,7 +58,16 @@ func (m *Migration) BeginLoad(ctx context.Context, store Store, name string) (ma
 		}
 	}
 	attributes[ColumnNamesAttribute] = encode(names)
-	if t.Split || t.ChunkRows == 0 || t.Query != "" || len(where) > 0 {
+	whole := t.Split || t.ChunkRows == 0 || t.Query != "" || len(where) > 0
+	if !whole && m.Exports() {
+		// A table with no rows has no pages, and it needs a file all the same.
+		found, err := m.sourceHasRows(ctx, t)
+		if err != nil {
+			return nil, fmt.Errorf("table %s: %w", name, err)
+		}
+		whole = !found
+	}
+	if whole {
 		attributes[QueryAttribute] = t.Select(m.Source, selected, where...)
 	} else {
 		attributes[ColumnsAttribute], attributes[KeyAttribute] = encode(columns), encode(t.Key)

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/schema"
@@ -30,6 +31,8 @@ import (
 type Setup struct {
 	Settings       plan.Settings
 	Source, Target dialect.Database
+	// Bucket takes the place of Target in an export.
+	Bucket *bucket.Bucket
 	// Snapshot opens the view that Read leases from, or returns it if it is open.
 	Snapshot func(ctx context.Context, request dialect.ViewRequest) (dialect.View, error)
 	Read     dialect.Leaser
@@ -53,6 +56,8 @@ type Migration struct {
 	sameData bool
 	// behind says that an incremental run has rows from an earlier snapshot, so another must follow it.
 	behind bool
+	// audited says that an export needs no look at its bucket, and no manifest, until the next start.
+	audited atomic.Bool
 
 	mutex sync.Mutex
 	tasks []Task

@@ -3,6 +3,7 @@ package migration
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
@@ -24,6 +25,9 @@ const (
 	setAsideKey = "migration/set-aside/"
 	bytesKey    = "migration/bytes/"
 	millisKey   = "migration/millis/"
+	// An export counts its objects, and the bytes of their journal.
+	objectsKey = "migration/objects/"
+	journalKey = "migration/journal/"
 	// ruleKey is followed by the rule, a slash and the table.
 	ruleKey = "migration/rule/"
 )
@@ -70,6 +74,9 @@ type Place struct {
 func PlaceOf(server schema.Server) Place { return Place{server.Engine, server.ID, server.Database} }
 
 func (p Place) String() string {
+	if p.Engine == bucketEngine {
+		return strings.TrimSuffix(p.Database+" at "+p.Server, " at ")
+	}
 	return fmt.Sprintf("%s database %q (%s)", p.Engine, p.Database, p.Server)
 }
 
@@ -88,8 +95,19 @@ type runRecord struct {
 	Resumed int64 `json:"resumed,omitempty"`
 	Spanned bool  `json:"spanned,omitempty"`
 	// Closed says that the plan's After steps have run, and Problems how they failed.
-	Closed   bool     `json:"closed,omitempty"`
-	Problems []string `json:"problems,omitempty"`
+	Closed   bool         `json:"closed,omitempty"`
+	Problems []string     `json:"problems,omitempty"`
+	Export   exportRecord `json:"export,omitzero"`
+}
+
+// exportRecord is zero unless the target is a bucket. An export has one run, since all its tables belong together.
+type exportRecord struct {
+	// ID is in its marker and its manifest.
+	ID     string `json:"id"`
+	Format string `json:"format"`
+	// Round rises when a finished export is taken up again. A table's Reloaded is one of these.
+	Round     int  `json:"round"`
+	Published bool `json:"published,omitempty"`
 }
 
 // preparation is what a Waiting table needs on the target.
@@ -121,6 +139,7 @@ type tableRecord struct {
 	// Theirs says that Prepare clears a table that was not loaded here, which --on-existing must allow at every start.
 	Theirs bool `json:"theirs,omitempty"`
 	// Left says that the latest start did not select it, and Abandoned that its load was given up for that, part done.
+	// In an export, Abandoned says that a person dropped chunks that were held.
 	Left      bool `json:"left,omitempty"`
 	Abandoned bool `json:"abandoned,omitempty"`
 	// Bare is a table of --schema-only, and Hollow one whose rows are all in its partitions.
@@ -138,6 +157,12 @@ type tableRecord struct {
 	Window    int64      `json:"window,omitempty"`
 	// Recheck says that it has rows from an earlier snapshot than others of its run.
 	Recheck bool `json:"recheck,omitempty"`
+
+	// Former is a directory of an export that a Waiting table has yet to clear.
+	Former string `json:"former,omitempty"`
+	// ReadBack says that its objects were, and Damaged that some were not as they were written.
+	ReadBack bool `json:"read_back,omitempty"`
+	Damaged  bool `json:"damaged,omitempty"`
 
 	// Rows and Bytes are the catalogue's estimates.
 	Rows  int64 `json:"rows"`
@@ -157,7 +182,7 @@ func (t *tableRecord) fallBack(to Status) {
 	if t.Status <= to {
 		return
 	}
-	t.Status, t.TargetRows, t.Compared, t.Difference = to, nil, nil, ""
+	t.Status, t.TargetRows, t.Compared, t.Difference, t.ReadBack = to, nil, nil, "", false
 	if to < Indexed {
 		t.Unbuilt = nil
 	}

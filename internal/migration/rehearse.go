@@ -25,6 +25,9 @@ func (m *Migration) Rehearse(ctx context.Context, w io.Writer, values map[string
 		}
 		queued[name] = c
 	}
+	if m.Exports() {
+		return m.rehearseExport(ctx, w, s, queued)
+	}
 	a, err := m.consider(ctx, s, queued)
 	if err != nil {
 		return err

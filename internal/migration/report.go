@@ -24,6 +24,15 @@ type Report struct {
 	// Problems and rows that were set aside make the exit status 3. Notes do not.
 	Problems []Problem     `json:"problems"`
 	Notes    []schema.Note `json:"notes"`
+	// Export is nil unless the target is a bucket.
+	Export *ExportReport `json:"export,omitempty"`
+}
+
+// ExportReport is what only an export has.
+type ExportReport struct {
+	Format string `json:"format"`
+	// Manifest is its URL, or empty while there is none.
+	Manifest string `json:"manifest"`
 }
 
 // TableReport is one table of a Report. Its counts are those of its latest load.
@@ -48,12 +57,15 @@ type TableReport struct {
 	// SourceRows and TargetRows are nil until the servers have counted them.
 	SourceRows *int64 `json:"source_rows"`
 	TargetRows *int64 `json:"target_rows"`
-	// Compared is nil unless every value was.
+	// Compared is nil unless every value was or, in an export, a checksum of them.
 	Compared *verify.Result `json:"compared,omitempty"`
 	// Differs says that its check found more than the rows that were set aside.
 	Differs bool `json:"differs,omitempty"`
 	// Spanned says that it has rows from before the run's last snapshot.
 	Spanned bool `json:"spanned,omitempty"`
+	// Objects counts its files in an export, and ReadBack says that they were held to their checksums.
+	Objects  int64 `json:"objects,omitempty"`
+	ReadBack bool  `json:"read_back,omitempty"`
 	// Rules counts the values that each rule changed.
 	Rules map[string]int64 `json:"rules,omitempty"`
 }
@@ -91,6 +103,11 @@ func (s *state) report() *Report {
 		Source: s.run.Source, Target: s.run.Target, Started: s.run.Started, Finished: s.run.Finished, Spanned: s.run.Spanned,
 		Tables: []TableReport{}, Problems: []Problem{}, Notes: s.notes(),
 	}
+	if export := s.run.Export; export.ID != "" {
+		if r.Export = (&ExportReport{Format: export.Format}); export.Published {
+			r.Export.Manifest = r.Target.Database + "/" + manifestKey
+		}
+	}
 	uses, names := s.ruleUses(), map[schema.TableName]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
 		t := s.tables[name]
@@ -102,7 +119,7 @@ func (s *state) report() *Report {
 			Read: written + setAside, Written: written, SetAside: setAside,
 			Bytes: s.counters[bytesKey+name], Seconds: float64(s.counters[millisKey+name]) / 1000,
 			SourceRows: t.SourceRows, TargetRows: t.TargetRows, Compared: t.Compared, Differs: t.Difference != "",
-			Spanned: t.Recheck, Rules: uses[name],
+			Spanned: t.Recheck, Rules: uses[name], Objects: s.counters[objectsKey+name], ReadBack: t.ReadBack,
 		})
 		if !t.Left {
 			r.note(name, t.Unbuilt...)

@@ -47,6 +47,9 @@ func (m *Migration) Start(ctx context.Context, session StartStore) error {
 	if err != nil {
 		return err
 	}
+	if m.Exports() {
+		return m.startExport(ctx, session, s, queued)
+	}
 	a, err := m.consider(ctx, s, queued)
 	if err != nil {
 		return err
@@ -264,7 +267,7 @@ func (m *Migration) record(store *batch, s *state, a *agenda, mark string, notes
 		}
 		if next.Generation != was.Generation {
 			setAside = 0
-			for _, key := range []string{writtenKey, bytesKey, millisKey} {
+			for _, key := range []string{writtenKey, bytesKey, millisKey, objectsKey, journalKey} {
 				s.count(store, key+name, -s.counter(key+name))
 			}
 			for rule, count := range uses[name] {

@@ -24,7 +24,7 @@ const (
 )
 
 // Task is one step for one table. That of a Link is the target's, or is
-// empty for what follows every load.
+// empty for what follows every load. An export's one Index has none, and is its manifest.
 type Task struct {
 	Step  Step
 	Table string
@@ -50,12 +50,14 @@ func (m *Migration) Dispatched(store Store, count int) {
 var ErrBehind = errors.New("the interrupted run is finished, and the source may have changed since it began; run this again to catch up")
 
 // Settle is for when nothing moves. It reports whether tasks are due, and otherwise ends the run.
-func (m *Migration) Settle(store Store) (due bool, err error) {
-	if err := m.CheckRejects(); err != nil {
-		return false, err
+func (m *Migration) Settle(store Store, held int64) (due bool, err error) {
+	if m.Exports() {
+		due = m.scheduleExport(true, held)
+	} else if err = m.CheckRejects(); err == nil {
+		due = m.schedule(true)
 	}
-	if m.schedule(true) {
-		return true, nil
+	if due || err != nil {
+		return due, err
 	}
 	s := m.state.Load()
 	run := s.currentRun()

@@ -63,6 +63,10 @@ func Options() []Option {
 			read: collect(readRules, func(s *Settings) *[]setting { return &s.rules }),
 		},
 		{
+			Name: "format", Choices: Formats, Help: "the `format` of the files when the target is a bucket; the first is the default",
+			read: readText(func(s *Settings) *string { return &s.Format }, nil),
+		},
+		{
 			Name: "on-existing", Default: "refuse", Choices: []string{"refuse", "append", "truncate", "replace"},
 			Help: "the `action` for a target table that has rows",
 			read: readText(func(s *Settings) *string { return &s.OnExisting }, nil),

@@ -35,6 +35,8 @@ type Settings struct {
 	ChunkBytes, ChunkRows int64
 	// Moved accepts other servers than the repository knows.
 	Moved bool
+	// Format is one of Formats in an export, and otherwise empty.
+	Format string
 
 	tables, exclude, excludeColumns, reload    []setting
 	renameSchemas, renameTables, renameColumns []setting

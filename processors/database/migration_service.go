@@ -1,6 +1,7 @@
 package database
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
@@ -16,7 +18,8 @@ import (
 func migrationSpec() flow.ServiceSpec {
 	properties := []flow.Property{
 		{Name: "source", Type: flow.Service, ServiceType: "Database", Required: true, Description: "The Database to read, which needs `snapshot: true`."},
-		{Name: "target", Type: flow.Service, ServiceType: "Database", Required: true, Description: "The Database to write, which needs `skip_foreign_keys: true`."},
+		{Name: "target", Type: flow.Service, ServiceType: "Database", Description: "The Database to write, which needs `skip_foreign_keys: true`."},
+		{Name: "bucket", Description: "For an export, in place of target: an s3://, gs://, azblob:// or file:// URL."},
 	}
 	types := map[plan.OptionForm]flow.PropertyType{plan.Single: flow.Text, plan.Switch: flow.Boolean, plan.Repeated: flow.List}
 	for _, option := range plan.Options() {
@@ -35,6 +38,12 @@ func migrationSpec() flow.ServiceSpec {
 			"and `levada migrate --help` what each setting does.",
 		Properties: properties,
 		Check: func(config flow.Config) (findings []flow.Finding) {
+			if config.IsSet("target") == config.IsSet("bucket") {
+				return []flow.Finding{{Message: "set either target or bucket"}}
+			}
+			if _, err := bucket.Parse(config.Text("bucket")); err != nil && config.IsSet("bucket") {
+				findings = append(findings, flow.Finding{Property: "bucket", Message: err.Error()})
+			}
 			_, err := settingsOf(config)
 			if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
 				for _, reason := range refusal.Reasons {
@@ -60,7 +69,7 @@ func settingsOf(config flow.Config) (plan.Settings, error) {
 			values[option.Name] = []string{config.Text(name)}
 		}
 	}
-	return plan.ParseSettings(values)
+	return plan.ParseFor(values, config.IsSet("bucket"))
 }
 
 var migrationProperty = flow.Property{
@@ -88,18 +97,31 @@ func (s *migrationService) open() error {
 	if err != nil {
 		return err
 	}
-	source, target := s.config.Service("source").(*service), s.config.Service("target").(*service)
+	source := s.config.Service("source").(*service)
 	if !source.snapshot {
 		return fmt.Errorf("a migration reads from one snapshot; give the service %s snapshot: true", s.config.Text("source"))
 	}
-	s.Migration = migration.New(migration.Setup{
-		Settings: settings, Source: source.Database, Target: target.Database,
+	setup := migration.Setup{
+		Settings: settings, Source: source.Database,
 		Snapshot: source.openView, Read: source.Reader, Disk: s.config.Disk, Log: s.config.Log(),
-	})
+	}
+	if s.config.IsSet("target") {
+		setup.Target = s.config.Service("target").(*service).Database
+	} else if location, err := bucket.Parse(s.config.Text("bucket")); err != nil {
+		return err
+	} else if setup.Bucket, err = bucket.Open(context.Background(), location, bucket.Options{}); err != nil {
+		return err
+	}
+	s.Migration = migration.New(setup)
 	return nil
 }
 
-func (*migrationService) Close() error { return nil }
+func (s *migrationService) Close() error {
+	if s.Migration == nil || !s.Exports() {
+		return nil
+	}
+	return s.Bucket.Close()
+}
 
 // ready fails in a flow where nothing has made the plan.
 func (s *migrationService) ready() error {
@@ -113,7 +135,7 @@ func (s *migrationService) ready() error {
 func stopUnlessTransient(err error) error {
 	_, refused := errors.AsType[*plan.Refusal](err)
 	_, stop := errors.AsType[migration.Stop](err)
-	if err != nil && (refused || stop || isRefusal(err)) {
+	if err != nil && (refused || stop || isRefusal(err) || bucket.CauseOf(err) != bucket.Transient) {
 		return flow.Fatal(err)
 	}
 	if dialect.CauseOf(err) == dialect.ViewLost {

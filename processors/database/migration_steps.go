@@ -10,7 +10,10 @@ import (
 	"github.com/levada-flow/levada/internal/migration"
 )
 
-const migrationErrorAttribute = "migration.error"
+const (
+	migrationErrorAttribute = "migration.error"
+	verifyTableType         = "VerifyTable"
+)
 
 func init() {
 	specs = append(specs,
@@ -20,7 +23,7 @@ func init() {
 		stepSpec("AddForeignKeys", (*migration.Migration).Link,
 			"Adds and validates the foreign keys of a migrated table, and puts back those that were suspended for its load.",
 			"A table with a key that does not hold."),
-		stepSpec("VerifyTable", (*migration.Migration).Check,
+		stepSpec(verifyTableType, (*migration.Migration).Check,
 			"Counts the rows of a migrated table on both sides and, where the migration asks for it, compares every value.",
 			"A table that differs from its source by more than the rows that were set aside."),
 	)
@@ -39,6 +42,9 @@ func stepSpec(name string, work step, summary, failure string) flow.ProcessorSpe
 		Attributes: []flow.Attribute{{Name: migrationErrorAttribute, Description: "On failure, what is wrong."}},
 		New: func(config flow.Config) (flow.Processor, error) {
 			service, err := migrationOf(config)
+			if err == nil && service.Exports() && name != verifyTableType {
+				err = fmt.Errorf("the service %s has a bucket as its target, which has no indexes or keys", service.config.Name())
+			}
 			return &migrationStep{service, work}, err
 		},
 	}

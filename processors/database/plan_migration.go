@@ -47,8 +47,8 @@ func (p *planMigration) Start(ctx context.Context, session *flow.Session) error 
 
 func (*planMigration) Trigger(context.Context, *flow.Session) error { return nil }
 
-func (p *planMigration) Settle(_ context.Context, session *flow.Session, _ int64) error {
-	due, err := p.migration.Settle(session)
+func (p *planMigration) Settle(_ context.Context, session *flow.Session, held int64) error {
+	due, err := p.migration.Settle(session, held)
 	signal(session, due)
 	return flow.Fatal(err)
 }

@@ -1,0 +1,67 @@
+# The flow of levada migrate to a bucket. To run it: levada run FILE --until-idle
+name: migrate
+parameters:
+  source: {{.Source.Parameter "SOURCE_URL"}}
+  target: {{quote .Target.URL}}
+services:
+{{- template "source" .}}
+  chunks:
+    type: AvroReader
+  files:
+{{- if eq .Settings.Format "parquet"}}
+    type: ParquetRecordSetWriter
+    properties:
+      text_columns: ${export.text_columns}
+{{- else if eq .Settings.Format "avro"}}
+    type: AvroRecordSetWriter
+    properties: {compression_format: snappy}
+{{- else if eq .Settings.Format "csv"}}
+    type: CSVRecordSetWriter
+{{- else}}
+    type: JsonRecordSetWriter
+    properties: {output_grouping: one_line_per_object}
+{{- end}}
+  migration:
+    type: Migration
+    properties:
+      source: source
+      bucket: "#{target}"
+{{- range .Properties}}
+      {{.}}
+{{- end}}
+processors:
+  plan:
+    type: PlanMigration
+    position: {x: 0, y: 0}
+    properties: {migration: migration}
+  tables:
+    type: ListDatabaseTables
+    position: {x: 400, y: 0}
+    properties: {migration: migration}
+    terminate: [link]
+{{- template "extract" .}}
+  write:
+    type: ExportChunk
+    position: {x: 800, y: 460}
+    concurrency: {{.Settings.Workers}}
+    properties: {migration: migration, record_reader: chunks, record_writer: files}
+    hold: [failure]
+  manifest:
+    type: WriteManifest
+    position: {x: 800, y: 230}
+    properties: {migration: migration}
+    terminate: [success]
+    hold: [failure]
+  verify:
+    type: VerifyTable
+    position: {x: 400, y: 230}
+    concurrency: {{.Settings.Workers}}
+    properties: {migration: migration}
+    terminate: [success]
+    hold: [failure]
+connections:
+{{- template "chunks" .}}
+  - {from: write, to: manifest, backpressure: {count: {{.Backlog}}, size: {{.QueueBytes}}}}
+  - {from: pages, relationships: [complete], to: manifest}
+  - {from: tables, relationships: [index], to: manifest}
+  - {from: tables, relationships: [verify], to: verify}

@@ -123,8 +123,10 @@ func (c *cloud) put(ctx context.Context, key string, content io.ReadSeeker, uplo
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	source := &abortingReader{Reader: content, abort: abort}
-	err = c.blobs.Upload(ctx, key, source, options)
-	return cmp.Or(source.err, c.judge(err))
+	if err = c.judge(c.blobs.Upload(ctx, key, source, options)); CauseOf(err) == Missing {
+		err = errNoBucket
+	}
+	return cmp.Or(source.err, err)
 }
 
 type abortingReader struct {

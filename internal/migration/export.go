@@ -77,7 +77,12 @@ func (m *Migration) considerExport(ctx context.Context, s *state, queued map[str
 	}
 	a, m.tables = &agenda{run: s.run, left: map[string]tableRecord{}}, map[string]*table{}
 	if vacant {
-		a.run = runRecord{Format: recordFormat, Number: 1, Started: time.Now(), Export: exportRecord{ID: uuid.NewString(), Format: m.Settings.Format, Round: 1}}
+		// The marker of a start that was killed may yet arrive.
+		id := s.run.Export.ID
+		if id == "" || s.run.Export.Published {
+			id = uuid.NewString()
+		}
+		a.run = runRecord{Format: recordFormat, Number: 1, Started: time.Now(), Export: exportRecord{ID: id, Format: m.Settings.Format, Round: 1}}
 	}
 	a.run.Source, a.run.Target = source, target
 	d := &decision{Migration: m, run: a.run.Export.Round, alike: map[string]int{}}

@@ -19,7 +19,7 @@ services:
     type: CSVRecordSetWriter
 {{- else}}
     type: JsonRecordSetWriter
-    properties: {output_grouping: one_line_per_object}
+    properties: {output_grouping: lines}
 {{- end}}
   migration:
     type: Migration

@@ -17,6 +17,7 @@ services:
     properties: {compression_format: snappy}
 {{- else if eq .Settings.Format "csv"}}
     type: CSVRecordSetWriter
+    properties: {allow_empty_rows: true}
 {{- else}}
     type: JsonRecordSetWriter
     properties: {output_grouping: lines}

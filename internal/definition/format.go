@@ -84,6 +84,15 @@ var unsupportedField = field{"unsupported", "What levada import could not conver
 	},
 }}
 
+// typeName may be a parameter that has no value yet. Nothing of its component can be checked then.
+func typeName(into *string) form {
+	return form{scalarSchema, func(d *decoder, at place) {
+		if *into, _ = d.text(at); d.doubtful[pathKey(at.path)] {
+			d.doubtful[pathKey(at.path[:len(at.path)-1])] = true
+		}
+	}}
+}
+
 var propertiesSchema = object{"type": []string{"object", "null"}}
 
 // specMeant finds a type, or as flow.Validate does the one suggested for it.
@@ -103,7 +112,7 @@ func specMeant[Spec any](name string, specs []Spec, typeOf func(Spec) string) (m
 
 func serviceFields(s *flow.ServiceDefinition) []field {
 	return []field{
-		{"type", "The type of service.", text(&s.Type)},
+		{"type", "The type of service.", typeName(&s.Type)},
 		{"description", "A note for people.", ignored},
 		{"properties", "The settings of this type.", form{propertiesSchema, func(d *decoder, at place) {
 			spec := specMeant(s.Type, d.Registry.Services, func(spec flow.ServiceSpec) string { return spec.Type })
@@ -115,7 +124,7 @@ func serviceFields(s *flow.ServiceDefinition) []field {
 
 func processorFields(p *flow.ProcessorDefinition) []field {
 	return []field{
-		{"type", "The type of processor; 'levada processors' lists them.", text(&p.Type)},
+		{"type", "The type of processor; 'levada processors' lists them.", typeName(&p.Type)},
 		{"description", "A note for people.", ignored},
 		{"properties", "The settings of this type.", form{propertiesSchema, func(d *decoder, at place) {
 			spec := specMeant(p.Type, d.Registry.Processors, func(spec flow.ProcessorSpec) string { return spec.Type })

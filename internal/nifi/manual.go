@@ -1,0 +1,32 @@
+package nifi
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/levada-flow/levada/flow"
+)
+
+// Manual lists in Markdown the types that import, with their differences.
+func Manual(registry flow.Registry) string {
+	var page strings.Builder
+	all := slices.DeleteFunc(declarations(registry), func(d *declaration) bool { return d.nifi.Types == nil })
+	slices.SortFunc(all, func(a, b *declaration) int { return cmp.Compare(a.name, b.name) })
+	var same []string
+	for _, d := range all {
+		heading := d.name
+		if !slices.Equal(d.nifi.Types, []string{d.name}) {
+			heading += " (from " + strings.Join(d.nifi.Types, ", ") + ")"
+		}
+		if d.nifi.Differences == nil {
+			same = append(same, heading)
+		} else {
+			page.WriteString("### " + heading + "\n\n- " + strings.Join(d.nifi.Differences, "\n- ") + "\n\n")
+		}
+	}
+	if same != nil {
+		page.WriteString("### With no known difference\n\n- " + strings.Join(same, "\n- ") + "\n")
+	}
+	return strings.TrimSpace(page.String()) + "\n"
+}

@@ -43,7 +43,11 @@ func ColumnFor(field record.Field) ColumnDefinition {
 			family = JSON
 		}
 	case record.Time, record.Timestamp, record.Instant:
-		if t.Scale = sizeIn(sizedClock, field.SQLType, 6); strings.HasPrefix(strings.ToLower(field.SQLType), "interval") {
+		digits := 6
+		if field.SQLType == "" && len(field.Also) > 0 {
+			digits = 9 // its text has nanoseconds
+		}
+		if t.Scale = sizeIn(sizedClock, field.SQLType, digits); strings.HasPrefix(strings.ToLower(field.SQLType), "interval") {
 			family = Duration
 		}
 	}
@@ -66,9 +70,10 @@ func settled(field record.Field) record.Field {
 		return !slices.ContainsFunc(append(also, field.Kind), func(kind record.Kind) bool { return !slices.Contains(kinds, kind) })
 	}
 	wide := record.Field{Name: field.Name, Kind: record.String}
+	isCalendar := record.Date <= field.Kind && field.Kind <= record.Instant
 	switch declared := field.SQLType != ""; {
 	case field.Kind == record.Null || field.Kind == record.Unchanged:
-	case len(also) == 0, declared && only(field.Kind, record.String): // its text spells values such as infinity
+	case len(also) == 0, (declared || isCalendar) && only(field.Kind, record.String): // its text spells values such as infinity
 		return field
 	case declared && exactNumber.MatchString(field.SQLType), only(record.Int, record.Decimal):
 		wide.Kind = record.Decimal

@@ -23,6 +23,7 @@ func TestColumnForKeepsOnlySizesThatHold(t *testing.T) {
 		{record.Field{Kind: record.Timestamp, SQLType: "datetime2(7)"}, sizes{Timestamp, 0, 0, 7}},
 		{record.Field{Kind: record.Instant}, sizes{Instant, 0, 0, 6}},
 		{record.Field{Kind: record.Time, SQLType: "INTERVAL DAY(2) TO SECOND(9)"}, sizes{Duration, 0, 0, 6}},
+		{record.Field{Kind: record.Timestamp, Also: kinds{record.String}}, sizes{Timestamp, 0, 0, 9}},
 		{record.Field{Kind: record.Null}, sizes{Text, 0, 0, 0}},
 		// Unions, as in JSON.
 		{record.Field{Kind: record.Int, Also: kinds{record.String}}, sizes{Text, 0, 0, 0}},

@@ -27,23 +27,33 @@ func NewInterpreter(from, to Type) Interpreter {
 	isBits := from.Bits != 0 || bitsName.MatchString(from.SQL)
 	switch {
 	case isBits && to.Kind == record.Bytes:
-		return refuseDigits
+		return ofText(refuseDigits)
 	case isBits && from.Kind == record.String && (isNumber(to.Kind) || to.ForNumbers):
-		return readBinary
+		return ofText(readBinary)
 	case booleanName.MatchString(from.SQL) && (isNumber(to.Kind) || to.Bits != 0):
-		return readTruth
+		return ofText(readTruth)
 	case strings.EqualFold(from.SQL, "uuid") && to.Kind == record.String:
 		return readUUID
 	}
 	return nil
 }
 
-// Apply leaves all but text and bytes alone. The Interpreter may be nil.
+// Apply leaves NULL alone. The Interpreter may be nil.
 func (interpret Interpreter) Apply(v *record.Value) error {
-	if interpret == nil || v.Kind != record.String && v.Kind != record.Bytes {
+	if interpret == nil || v.Kind == record.Null {
 		return nil
 	}
 	return interpret(v)
+}
+
+// ofText leaves all but text and bytes alone.
+func ofText(interpret Interpreter) Interpreter {
+	return func(v *record.Value) error {
+		if v.Kind != record.String && v.Kind != record.Bytes {
+			return nil
+		}
+		return interpret(v)
+	}
 }
 
 func isNumber(kind record.Kind) bool { return record.Bool <= kind && kind <= record.Decimal }

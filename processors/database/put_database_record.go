@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/cell"
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/recordio"
@@ -24,6 +25,7 @@ type putDatabaseRecord struct {
 	// oneTable says that every flowfile goes to the same table.
 	oneTable bool
 	tables   tableCache
+	spelling *cell.Spelling
 	// generations is nil under at-least-once delivery.
 	generations *generations
 }
@@ -32,6 +34,7 @@ func newPutDatabaseRecord(config flow.Config) (flow.Processor, error) {
 	p := &putDatabaseRecord{
 		config:   config,
 		database: serviceOf(config),
+		spelling: spellingOf(config),
 		oneTable: !strings.Contains(config.Text("table_name")+" "+config.Text("schema_name")+" "+config.Text(catalogProperty), "${"),
 	}
 	if config.IsSet(migrationProperty.Name) {

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/avro"
+	"github.com/levada-flow/levada/internal/cell"
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/internal/rowfile"
@@ -50,8 +52,21 @@ var binaryDecoders = map[string]func(dst, text []byte) ([]byte, error){
 	"hexadecimal": hex.AppendDecode, "base64": base64.StdEncoding.AppendDecode,
 }
 
+// spellingOf returns how a reader of text spells dates and numbers, and nil for another.
+func spellingOf(config flow.Config) *cell.Spelling {
+	if reader, ok := recordio.ReaderOf(config).(interface{ Spelling() cell.Spelling }); ok {
+		return new(reader.Spelling())
+	}
+	return nil
+}
+
 // interpreter returns nil if the field's values need none for the column.
 func (m *matcher) interpreter(field record.Field, to schema.Type) schema.Interpreter {
+	if m.spelling != nil {
+		if interpreter := m.spelling.Interpreter(field, to); interpreter != nil {
+			return interpreter
+		}
+	}
 	format := m.config.Text("binary_string_format")
 	decode := binaryDecoders[format]
 	if decode == nil || to.Kind != record.Bytes {
@@ -75,17 +90,21 @@ func (m *matcher) interpreter(field record.Field, to schema.Type) schema.Interpr
 // spells in a way of its own.
 func (c *inputChunk) adviseOnSpelling(reject delivery.Reject, row record.Row) string {
 	i := slices.IndexFunc(c.plan.Load.Columns, func(column schema.Column) bool { return column.Name == reject.Column })
-	if i < 0 || c.reader.Schema().Fields[c.plan.Fields[i]].SQLType != "" {
+	if i < 0 || strings.Contains(reject.Reason, "decimal_separator") || c.reader.Schema().Fields[c.plan.Fields[i]].SQLType != "" {
 		return ""
 	}
 	v := row[c.plan.Fields[i]]
+	kind := c.plan.Load.Columns[i].Type.Kind
+	if v.Kind == record.Int && record.Date <= kind && kind <= record.Instant {
+		v = value.Text(string(value.AppendText(nil, v)))
+	}
 	if v.Kind != record.String || !bytes.ContainsAny(v.Bytes, "0123456789") {
 		return ""
 	}
 	_, isDate := value.Parse(record.Date, v.Bytes)
 	_, isMoment := value.MomentOf(record.Instant, v)
 	_, isTime := value.MomentOf(record.Time, v)
-	switch kind := c.plan.Load.Columns[i].Type.Kind; {
+	switch {
 	case isDate || isMoment || isTime:
 	case kind == record.Date:
 		return "; if the file spells dates this way, set date_format on its reader"

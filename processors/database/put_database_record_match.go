@@ -9,6 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/cell"
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
@@ -22,6 +23,8 @@ type matcher struct {
 	table     *schema.Table
 	fields    []record.Field
 	rules     []string
+	// spelling is nil unless the fields come from a file of text.
+	spelling *cell.Spelling
 
 	// columnOf and fieldOf hold indexes, or unmatched.
 	columnOf, fieldOf []int

@@ -54,7 +54,9 @@ func (p *putDatabaseRecord) plan(ctx context.Context, config flow.Config, chunk 
 				"run `ALTER TABLE %s SET LOGGED`, or set `delivery: at-least-once` and check the table after any crash",
 				table.Unlogged, p.database.QuoteTable(table.Unlogged))}
 		}
-		m := matcher{config: config, statement: statement, table: table, fields: chunk.reader.Schema().Fields, rules: config.List("rules")}
+		m := matcher{
+			config: config, statement: statement, table: table, fields: chunk.reader.Schema().Fields, rules: config.List("rules"), spelling: p.spelling,
+		}
 		plan, err := m.plan()
 		if err != nil {
 			return nil, setupFault{err}

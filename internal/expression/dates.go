@@ -65,13 +65,18 @@ func readablePattern(source string) (*javatime.Pattern, error) {
 	return pattern, pattern.CheckReadable()
 }
 
+func literalPattern(args []operand) *javatime.Pattern {
+	if len(args) == 0 || args[0].compute != nil {
+		return nil
+	}
+	pattern, _ := javatime.Compile(args[0].literal.String())
+	return pattern
+}
+
 // dateForm is the kind of value that toDate with these arguments puts into a row.
 func dateForm(args []operand) record.Kind {
-	if len(args) != 1 || args[0].compute != nil {
-		return record.Instant
-	}
-	switch pattern, err := javatime.Compile(args[0].literal.String()); {
-	case err != nil || pattern.HasZone():
+	switch pattern := literalPattern(args); {
+	case pattern == nil || pattern.HasZone() || len(args) > 1:
 		return record.Instant
 	case !pattern.HasTime():
 		return record.Date

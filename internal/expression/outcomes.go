@@ -72,9 +72,14 @@ func (c call) outcomes(subject []Outcome, fields func(string) []Outcome) []Outco
 		return OfKind(record.Instant)
 	case "toDate", "toInstant":
 		if len(c.args) > 0 && len(subject) == 1 && only(subject, moments...) {
-			return OfKind(subject[0].Field.Kind)
+			return []Outcome{{Field: record.Field{Kind: subject[0].Field.Kind, Also: subject[0].Field.Also}}}
 		}
-		return OfKind(dateForm(c.args))
+		field := record.Field{Kind: dateForm(c.args)}
+		if pattern := literalPattern(c.args); pattern == nil || pattern.HasNanoseconds() {
+			// A seventh digit of a second travels as text.
+			field.Also = []record.Kind{record.String}
+		}
+		return []Outcome{{Field: field}}
 	case "round":
 		if places := c.args[0].literal; places.kind == integerKind && places.whole < roundedDigits {
 			return []Outcome{{Field: record.Field{Kind: record.Decimal, Precision: roundedDigits, Scale: int(places.whole)}}}

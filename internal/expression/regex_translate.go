@@ -135,6 +135,8 @@ func (t *translator) atom() error {
 		spelled = `\b`
 	case t.take(`\B`):
 		spelled = `\B`
+	case t.take(`\R{`):
+		return errors.New(`\R with a count is not supported; write (?:\r?\n) in its place`)
 	case t.take(`\R`):
 		spelled = `(?:\r\n|` + shorthands['v'].String() + ")"
 	case t.flags.dotAll && t.take("."):
@@ -167,8 +169,13 @@ func (t *translator) group() error {
 			return errors.New("there is no lookaround or atomic group here, and a group's name is letters and digits")
 		default:
 			t.take(flags)
-			if err := t.flags.set(flags[:len(flags)-1]); err != nil || strings.HasSuffix(flags, ")") {
+			if err := t.flags.set(flags[:len(flags)-1]); err != nil {
 				return err
+			}
+			if strings.HasSuffix(flags, ")") {
+				// A quantifier must not reach past the flags.
+				t.out.WriteString("(?:)")
+				return nil
 			}
 			opening = "(?:"
 		}
@@ -205,6 +212,9 @@ func (f *regexFlags) set(letters string) error {
 func (t *translator) item(inClass bool) (runeSet, error) {
 	if t.take("[") {
 		return t.class()
+	}
+	if inClass && strings.HasPrefix(t.rest, `\v-`) {
+		return nil, errors.New(`before a hyphen, \v is not a class to Java; write \x0B or \-`)
 	}
 	if len(t.rest) > 1 && t.rest[0] == '\\' {
 		letter := rune(t.rest[1])

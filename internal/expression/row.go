@@ -3,6 +3,8 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
@@ -57,24 +59,33 @@ func discreet(err error) error {
 	switch why, ok := errors.AsType[reason](err); {
 	case !ok:
 		return errors.New("an argument that is worked out for each row is not valid")
-	case len(why) > 3 && why[:3] == "is ":
+	case strings.HasPrefix(string(why), "is "):
 		return fmt.Errorf("the value %w", why)
 	default:
 		return why
 	}
 }
 
-// Call makes a template of one function, whose subject and arguments are the fields
-// of a Row named "0", "1" and so on. Where constants is not nil it has the argument itself.
-func Call(name string, constants []*record.Value) (*Template, error) {
+// Call makes a template of a chain of functions, whose subject and arguments are the
+// fields of a Row named "0", "1" and so on, or the constants that are not nil. Each
+// function takes as many of the arguments as it can.
+func Call(names []string, constants []*record.Value) (*Template, error) {
 	operands := make([]operand, len(constants))
 	for i, constant := range constants {
-		if operands[i] = attribute(operand{literal: text(fmt.Sprint(i))}); constant != nil {
+		if operands[i] = attribute(operand{literal: text(strconv.Itoa(i))}); constant != nil {
 			operands[i] = operand{literal: fromCell(constant)}
 		}
 	}
-	step, err := functions[name].bind(operands[1:])
-	return &Template{chain(operands[0], []call{{name, operands[1:], step}})}, err
+	calls, rest := make([]call, len(names)), operands[1:]
+	for i, name := range names {
+		args := rest[:min(len(rest), functions[name].most)]
+		step, err := functions[name].bind(args)
+		if err != nil {
+			return nil, err
+		}
+		calls[i], rest = call{name, args, step}, rest[len(args):]
+	}
+	return &Template{chain(operands[0], calls)}, nil
 }
 
 func fromCell(cell *record.Value) value {

@@ -5,6 +5,7 @@ package javatime
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -145,6 +146,11 @@ func (p *Pattern) HasDate() bool { return p.has("yuYMLQqwdD") }
 
 // HasTime reports that it has a part of the time of day.
 func (p *Pattern) HasTime() bool { return p.has("aHkKhmsSn") }
+
+// HasNanoseconds reports that it spells a seventh digit of a second.
+func (p *Pattern) HasNanoseconds() bool {
+	return p.has("n~") || slices.ContainsFunc(p.fields, func(f dateField) bool { return f.letter == 'S' && f.width > 6 })
+}
 
 // HasZone reports that it has a zone or an offset.
 func (p *Pattern) HasZone() bool { return p.has(zoneLetters) }

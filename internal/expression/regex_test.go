@@ -1,0 +1,90 @@
+package expression
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+// marked has a pattern, a text, and what Java 17 makes of replaceAll(pattern, "<$0>").
+var marked = [][3]string{
+	{`[a-z&&[^b]]+`, "abc&", "<a>b<c>&"},
+	{`[a[bc]]`, "b]", "<b>]"},
+	{`[^a[bc]]`, "abd", "ab<d>"},
+	{`[]a-]`, "]-b", "<]><->b"},
+	{`\h|\s`, "\u00a0\v", "<\u00a0><\v>"},
+	{`\v`, "\n", "<\n>"},
+	{`\R`, "\r\n\r", "<\r\n><\r>"},
+	{`\u00e9\0101\cJ\e\Q.*\E`, "éA\n\x1b.*", "<éA\n\x1b.*>"},
+	{`\p{Alpha}+`, "aéb", "<a>é<b>"},
+	{`\p{IsLatin}\P{Lu}`, "ÉÉé", "É<Éé>"},
+	{`(?i)é|k`, "ÉK\u212a", "É<K>\u212a"},
+	{`(?iu)[é]`, "É", "<É>"},
+	{`(?i:a)a|((?i)b)b`, "AA Aa BB Bb", "AA <Aa> BB <Bb>"},
+	{"(?x) a b # c\n d", "abd", "<abd>"},
+	{`.+`, "a\rb\u2028c", "<a>\r<b>\u2028<c>"},
+	{`(?s).+`, "a\rb", "<a\rb>"},
+	{`b$`, "ab\r\n", "a<b>\r\n"},
+	{`b\Z|a\z`, "ab\n", "a<b>\n"},
+	{`b$`, "b\n\n", "b\n\n"},
+	{`$`, "a\n", "a<>\n<>"},
+	{`(?m)^.*$`, "a\r\nb\r\n", "<a>\r\n<b>\r\n"},
+	{`(?m)^`, "a\n", "<>a\n"},
+	{`a*`, "aé", "<a><>é<>"},
+}
+
+func TestPatternsMatchAsInJava(t *testing.T) {
+	for _, c := range marked {
+		pattern, err := CompilePattern(c[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := pattern.replace(c[1], []piece{{"<", 0}, {">", -1}}, -1)
+		if got.text != c[2] || pattern.MatchString(c[1]) != (c[1] != c[2]) {
+			t.Errorf("%s gives %q, want %q", c[0], got.text, c[2])
+		}
+	}
+	if pattern, _ := CompilePattern(`(a$)|(a)\n`); !pattern.MatchWhole("a\n") || pattern.MatchWhole("a\r") ||
+		!reflect.DeepEqual(pattern.FindAllSubmatchIndex([]byte("a\nb"), -1), [][]int{{0, 2, -1, -1, 0, 1}}) {
+		t.Error("a $ changes the numbers of groups, or whole matches")
+	}
+}
+
+func TestPatternsThatAreRefused(t *testing.T) {
+	for _, source := range []string{
+		`a++`, `a{2}+`, `(?>a)`, `(?<!a)`, `(a)\1`, `\12`, `\k<a>`, `\G`, `\X`, `(?U)a`, `(?d)a`, `[[:alpha:]]`, `[&&a]`, `[b-a]`, `[a`, `a)(b`,
+		`\p{InGreek}`, `\uD83D`, `\R{2}`, `a{1001}`, `a\`, strings.Repeat("(", 100) + strings.Repeat(")", 100), strings.Repeat(`\pL`, 20_000),
+	} {
+		if _, err := Regexp(source); err == nil {
+			t.Errorf("%.40s compiles", source)
+		}
+	}
+}
+
+func TestReplacement(t *testing.T) {
+	pattern, _ := Regexp(`(?<user>\w+)@(\w+)`)
+	template, err := Replacement(pattern, `$2x \$1 ${user}$21\\`)
+	if got := pattern.ReplaceAllString("a@b", template); got != `bx $1 ab1\` || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// Where Java and Go agree, our machine finds what Go's package does.
+func FuzzPattern(f *testing.F) {
+	for _, c := range marked {
+		f.Add(c[0], c[1])
+	}
+	f.Fuzz(func(t *testing.T, source, text string) {
+		pattern, err := CompilePattern(source)
+		if err != nil {
+			return
+		}
+		var got []int
+		if matches := pattern.machine().start(text).findAll(-1); matches != nil {
+			got = matches[0][:2]
+		}
+		if want := pattern.plain.FindStringIndex(text); !pattern.differs(text) && !reflect.DeepEqual(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	})
+}

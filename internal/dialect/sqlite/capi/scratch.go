@@ -42,7 +42,8 @@ func OpenScratch(dir string) (*Scratch, error) {
 	connections.Store(s.files, s)
 	lib.Xsqlite3_vfs_register(s.tls, s.files, 0)
 	const flags = lib.SQLITE_OPEN_READWRITE | lib.SQLITE_OPEN_CREATE | lib.SQLITE_OPEN_NOMUTEX
-	code := lib.Xsqlite3_open_v2(s.tls, 0, s.out, flags, name)
+	// An empty name means a temporary file. No name would mean memory.
+	code := lib.Xsqlite3_open_v2(s.tls, s.own(""), s.out, flags, name)
 	s.ptr = libc.AtomicLoadPUintptr(s.out)
 	if err := s.check(code); err != nil {
 		s.Close()

@@ -93,8 +93,14 @@ func TestLongJoins(t *testing.T) {
 func TestALargeSortUsesNamelessFilesInTheDirectory(t *testing.T) {
 	dir := t.TempDir()
 	const sql = "SELECT m, pad FROM FLOWFILE ORDER BY m"
-	if _, _, err := run(t.Context(), filepath.Join(dir, "missing"), sql, padded(2000, 10_000)); !errors.Is(err, ErrScratch) {
-		t.Errorf("with no directory: %v", err)
+	// Neither a large table nor a large sort of a small one stays in memory.
+	for sql, input := range map[string]*rowsOf{
+		"SELECT MAX(pad) FROM FLOWFILE":                         padded(2000, 10_000),
+		"SELECT a.pad FROM FLOWFILE a, FLOWFILE b ORDER BY b.m": padded(45, 10_000),
+	} {
+		if _, _, err := run(t.Context(), filepath.Join(dir, "missing"), sql, input); !errors.Is(err, ErrScratch) {
+			t.Errorf("%s, with no directory: %v", sql, err)
+		}
 	}
 	_, rows, err := run(t.Context(), dir, sql, padded(2000, 10_000))
 	if err != nil || len(rows) != 2000 {

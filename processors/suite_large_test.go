@@ -1,13 +1,11 @@
-//go:build linux
-
 package processors_test
 
 import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/levada-flow/levada/processors"
@@ -28,7 +26,8 @@ func TestALargeInputStaysWithinMemory(t *testing.T) {
 			text := strings.Replace(site.flow, "count: 3, custom_text: water", "file_size: 1GiB", 1)
 			must(t, os.WriteFile(filepath.Join(dir, "flow.yaml"), []byte(text), 0o600))
 			levada := func(arguments ...string) (string, *os.ProcessState) {
-				command := exec.Command(binary, arguments...)
+				// The peak of a child of this process would count this one's memory.
+				command := exec.Command("/usr/bin/time", append([]string{"--quiet", "--format=%M", "--output=peak", binary}, arguments...)...)
 				command.Dir = dir
 				output, err := command.CombinedOutput()
 				if command.ProcessState == nil {
@@ -37,8 +36,10 @@ func TestALargeInputStaysWithinMemory(t *testing.T) {
 				return string(output), command.ProcessState
 			}
 			output, state := levada("run", "flow.yaml", "--until-idle")
-			peak := state.SysUsage().(*syscall.Rusage).Maxrss << 10
-			if t.Logf("peak resident memory: %d MiB", peak>>20); peak > memoryLimit {
+			measured, _ := os.ReadFile(filepath.Join(dir, "peak"))
+			kibibytes, err := strconv.Atoi(strings.TrimSpace(string(measured)))
+			must(t, err)
+			if t.Logf("peak resident memory: %d MiB", kibibytes>>10); kibibytes<<10 > memoryLimit {
 				t.Errorf("that is over %d MiB", memoryLimit>>20)
 			}
 			reasons, _ := levada("queue", "list", "failure.success")

@@ -191,7 +191,7 @@ func (s *Spelling) plainNumber(text, scratch []byte) (plain, _ []byte, ok bool) 
 	for _, c := range text {
 		switch {
 		case c == s.Thousands && c != 0:
-			if !whole || digits == 0 || digits > 3 || grouped && digits != 3 {
+			if !whole || digits == 0 || digits > 3 || grouped && digits != 3 || !grouped && scratch[len(scratch)-digits] == '0' {
 				return nil, scratch[:from], false
 			}
 			digits, grouped = 0, true

@@ -52,6 +52,8 @@ type ReadOptions struct {
 	EmptyRows           EmptyRows
 	// KeepTotals, Ragged, Rounded and MayBeEmpty each lift a refusal.
 	KeepTotals, Ragged, Rounded, MayBeEmpty bool
+	// EmptyIsText keeps "" as the empty string even in a file that has every value in quotes.
+	EmptyIsText bool
 	// TrimQuotes drops one more pair of double quotes from a value.
 	TrimQuotes bool
 	// MaxRow bounds the bytes of a row's values.

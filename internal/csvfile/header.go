@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,7 +23,8 @@ func (r *Reader) readHeader() error {
 	err := r.skipPreamble()
 	var start rowfile.Position
 	if err == nil {
-		start, err = r.findSeparator()
+		start = r.position()
+		err = r.findSeparator()
 	}
 	if isEnd(err) {
 		if l.empty = true; o.MayBeEmpty || !o.Header {
@@ -97,8 +99,8 @@ func (r *Reader) skipPreamble() error {
 	}
 }
 
-// findSeparator scans the first line that has a value, and gives its position.
-func (r *Reader) findSeparator() (start rowfile.Position, err error) {
+// findSeparator scans the first line that has a value.
+func (r *Reader) findSeparator() error {
 	o, l := r.options, r.layout
 	defer func() { r.lenient = o.Trim }()
 	r.lenient = true
@@ -109,27 +111,40 @@ func (r *Reader) findSeparator() (start rowfile.Position, err error) {
 	}
 	for found := false; !found; found = oneColumn || !r.blank() {
 		r.separateBy(candidates...)
-		start = r.position()
 		if err := r.scan(); err != nil {
-			return start, err
+			return err
 		}
 	}
 	slices.Sort(r.met)
 	switch met := slices.Compact(r.met); {
 	case len(met) > 1:
-		return start, r.errorf("the separator could be any of %q; set value_separator, or skip_lines if this is a title", met)
+		return r.errorf("the separator could be any of %q; set value_separator, or skip_lines if this is a title", met)
 	case len(met) == 1:
 		l.separator = met[0]
 	case l.separator == "":
 		l.separator, l.separatorUnknown = ",", true
 	case len(r.fields) == 1 && !oneColumn && !r.fields[0].quoted:
 		if at := bytes.IndexAny(r.fields[0].text, likelySeparators); at >= 0 {
-			return start, r.errorf("it has %q and no %q; set value_separator, or skip_lines if this is a title", r.fields[0].text[at:at+1], l.separator)
+			return r.errorf("it has %q and no %q; set value_separator, or skip_lines if this is a title", r.fields[0].text[at:at+1], l.separator)
 		}
 	}
 	r.separateBy(l.separator)
-	return start, nil
+	return nil
 }
+
+// quotesNeedlessly reports a header that has every name in quotes, though one is a plain word.
+func (r *Reader) quotesNeedlessly() bool {
+	plain := false
+	for _, f := range r.fields {
+		if !f.quoted && len(f.text) > 0 {
+			return false
+		}
+		plain = plain || plainName.Match(f.text) && !isTotalsLabel(f.text) && !looksLikeData(&r.parser, f.text)
+	}
+	return plain && r.options.Header
+}
+
+var plainName = regexp.MustCompile(`^\pL[\pL\d_]*( [\pL\d_]+)*$`)
 
 func (r *Reader) nameColumns(names []string) (err error) {
 	l, target := r.layout, r.options.Target

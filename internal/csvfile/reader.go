@@ -17,7 +17,11 @@ type Layout struct {
 	separator string
 	// separatorUnknown says that the header has one name, and so shows no separator.
 	separatorUnknown bool
-	headerLine       int64
+	// spaced says that a space follows every separator.
+	spaced bool
+	// allQuoted says that every value is in quotes, needed or not, so that "" is the only way to leave a cell empty.
+	allQuoted  bool
+	headerLine int64
 	// start is the place of the first row, and endLine, unless it is 0, the first line after the data.
 	start   rowfile.Position
 	endLine int64
@@ -66,6 +70,7 @@ func NewReader(file io.ReadSeeker, options ReadOptions, layout *Layout) (*Reader
 	}
 	r.values = make(record.Row, len(r.schema.Fields))
 	r.separateBy(layout.separator)
+	r.spaced = layout.spaced
 	return r, r.Resume(rowfile.Position{})
 }
 
@@ -172,7 +177,7 @@ func (r *Reader) text(f field) ([]byte, bool) {
 	if o.TrimQuotes && len(text) > 1 && text[0] == '"' && text[len(text)-1] == '"' {
 		text = text[1 : len(text)-1]
 	}
-	return text, len(text) > 0 || !o.EmptyIsNull
+	return text, len(text) > 0 || !o.EmptyIsNull && !r.layout.allQuoted
 }
 
 func (r *Reader) convert() (err error) {
@@ -185,9 +190,9 @@ func (r *Reader) convert() (err error) {
 			continue
 		}
 		text, ok := r.text(r.fields[source])
-		if kind := r.layout.kinds[source]; !ok || len(text) == 0 && kind != record.String {
+		if !ok {
 			r.values[i] = record.Value{}
-		} else if r.values[i], ok = r.parser.Parse(kind, text); !ok {
+		} else if r.values[i], ok = r.parser.Parse(r.layout.kinds[source], text); !ok {
 			return r.errorf("%w", cell.ErrChanged)
 		}
 	}

@@ -33,6 +33,8 @@ type scanner struct {
 	stops           [256]bool
 	// lenient lets blanks stand beside quotes.
 	lenient bool
+	// spaced makes a space after a separator part of it, and tight records a value that had none.
+	spaced, tight bool
 	// line is the number of the next line, and first that on which fields began.
 	line, first int64
 	fields      []field
@@ -176,6 +178,7 @@ func (s *scanner) takeSeparator(rest []byte) bool {
 
 func (s *scanner) scanField() (f field, last bool, err error) {
 	from, closed := len(s.buffer), -1
+	tight := s.spaced && len(s.fields) > 0 && !s.take(" ")
 	for done := false; !done; {
 		rest, err := s.run()
 		switch {
@@ -213,6 +216,7 @@ func (s *scanner) scanField() (f field, last bool, err error) {
 		s.buffer = s.buffer[:closed]
 	}
 	f.text = s.buffer[from:len(s.buffer):len(s.buffer)]
+	s.tight = s.tight || tight && (f.quoted || len(f.text) > 0)
 	return f, last, nil
 }
 

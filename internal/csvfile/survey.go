@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -17,23 +18,41 @@ const MaxSkipLast = 10_000
 // Survey reads a whole file, to check its form and infer its columns' kinds. So a
 // file that is refused gives no row at all.
 func Survey(file io.ReadSeeker, options ReadOptions) (*Layout, error) {
-	l := &Layout{}
+	l, err := surveyAs(file, options, options.Header && !options.Trim)
+	if errors.Is(err, errTight) {
+		return surveyAs(file, options, false)
+	}
+	return l, err
+}
+
+var errTight = errors.New("a separator has no space after it")
+
+// surveyAs with spaced gives errTight as soon as it meets a separator with no space after it.
+func surveyAs(file io.ReadSeeker, options ReadOptions, spaced bool) (*Layout, error) {
+	l := &Layout{spaced: spaced}
 	r, err := newReader(file, options, l)
 	if err != nil {
 		return nil, err
 	}
+	r.spaced = spaced
 	if err := r.readHeader(); err != nil || l.empty {
 		return l, err
 	}
+	if r.tight {
+		return nil, errTight
+	}
+	s := survey{Reader: r, columns: make([]column, len(l.names)), allQuoted: r.quotesNeedlessly()}
 	if err := r.findEnd(); err != nil {
 		return nil, err
 	}
-	s := survey{Reader: r, columns: make([]column, len(l.names))}
+	r.tight = false // a footer does not count
 	for i := range s.columns {
 		s.columns[i].kinds = cell.TextKinds
 	}
 	for {
-		if err := r.next(); isEnd(err) {
+		if err := r.next(); r.tight {
+			return nil, errTight
+		} else if isEnd(err) {
 			return l, s.finish()
 		} else if err != nil {
 			return nil, err
@@ -71,17 +90,16 @@ type survey struct {
 	columns []column
 	rows    int64
 	// totals is the latest row, if it looks like one of totals.
-	totals sighting
-	// bareNull says that the file has a way to spell NULL other than "".
-	bareNull bool
+	totals    sighting
+	allQuoted bool
 	// pointProved says that some number can only have a decimal point.
 	pointProved bool
 }
 
 type column struct {
 	kinds cell.Kinds
-	// filled, bare and empty say that it has a value, one with no quotes, and an empty string.
-	filled, bare, empty bool
+	// filled and empty say that it has a value, and an empty string.
+	filled, empty bool
 	// words says that some value is no number, however its marks are read.
 	words bool
 	// comma is the first number with a comma, and dotted the first such as 1.234.
@@ -122,7 +140,7 @@ func (s *survey) observe() error {
 	for i, f := range s.fields {
 		c := &s.columns[i]
 		text, ok := s.text(f)
-		if s.bareNull = s.bareNull || !ok && !f.quoted; len(text) == 0 {
+		if s.allQuoted = s.allQuoted && f.quoted; len(text) == 0 {
 			c.empty = c.empty || ok
 			continue
 		}
@@ -130,7 +148,7 @@ func (s *survey) observe() error {
 			return s.errorf("%s in column %.60q is a long number that a spreadsheet has rounded; "+
 				"export it again with the column formatted as text, or set allow_rounded_numbers: true", text, s.layout.names[i])
 		}
-		if c.filled, c.bare = true, c.bare || !f.quoted; f.quoted {
+		if c.filled = true; f.quoted {
 			c.kinds &^= 1 << record.Bytes
 		}
 		if o.Target == nil && !o.AllText {
@@ -190,11 +208,10 @@ func (s *survey) finish() error {
 	if s.totals.line > 0 && !o.KeepTotals {
 		return fmt.Errorf("line %d: the last row, %q, looks like totals; set skip_last_rows: 1 to drop it, or 0 if it is data", s.totals.line, s.totals.text)
 	}
+	l.allQuoted = s.allQuoted && !o.EmptyIsText && o.Null == ""
 	l.kinds = slices.Repeat([]record.Kind{record.String}, len(s.columns))
 	for i, c := range s.columns {
-		// Where even numbers are in quotes and nothing else spells NULL, "" among them does.
-		emptyIsNull := !c.bare && !s.bareNull && o.Null == ""
-		if c.filled && o.Target == nil && !o.AllText && (!c.empty || emptyIsNull) {
+		if c.filled && o.Target == nil && !o.AllText && (!c.empty || l.allQuoted) {
 			l.kinds[i] = c.kinds.Best()
 		}
 	}

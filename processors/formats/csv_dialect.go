@@ -38,7 +38,10 @@ func dialectProperties(separator, lineEnd string) []flow.Property {
 		{Name: "escape_character", NiFiDefault: `\`, Expression: true, Description: "A character that takes the meaning from the next one. Without it, a backslash is data."},
 		{Name: "comment_marker", Expression: true, Description: "The character that starts a line which is no row."},
 		{Name: "null_string", Description: `The spelling of NULL, outside quotes. Without it, NULL is nothing at all, and the empty string is "".`},
-		{Name: "empty_string_is_null", Type: flow.Boolean, Default: "false", NiFiDefault: "true", Description: "Whether to give up telling the empty string from NULL."},
+		{
+			Name: "empty_string_is_null", Type: flow.Boolean, NiFiDefault: "true",
+			Description: `Whether to give up telling the empty string from NULL. Without it, "" is read as NULL only in a file that has every name and value in quotes.`,
+		},
 		{Name: "trim_fields", Type: flow.Boolean, Default: "false", NiFiDefault: "true", Description: "Whether blanks at the ends of each value are dropped."},
 		{Name: "character_set", Aliases: []string{"csvutils-character-set"}, Default: "UTF-8", Description: "Such as windows-1252 or UTF-16. It is never guessed."},
 		{Name: "decimal_separator", Description: `"." or ",": the mark before a number's fraction.`},

@@ -84,6 +84,7 @@ func csvReadOptions(config flow.Config, evaluated bool) (o csvfile.ReadOptions, 
 	if o.Dialect, _, err = csvDialect(config, evaluated); err != nil {
 		return o, err
 	}
+	o.EmptyIsText = config.IsSet("empty_string_is_null") && !o.EmptyIsNull
 	o.Header = config.Bool("treat_first_line_as_header") || !hasSchema(config)
 	switch o.Spelling.Thousands, err = numberMark(config, "thousands_separator", ".,' "); {
 	case o.Spelling.Thousands == cmp.Or(o.Spelling.Point, '.'):

@@ -143,6 +143,8 @@ func TestValues(t *testing.T) {
 		{"a, b\n1, x\n2,y", "a:integer b:text / <1>< x> / <2><y>", nil},
 		{`"a","b"` + "\n" + `"x",""`, "a:text b:text / <x>NULL", nil},
 		{`"a","b"` + "\n" + `"x",""`, "a:text b:text / <x><>", func(o *ReadOptions) { o.EmptyIsText = true }},
+		{"a, b\n1, x\n2,\"y\"", "a:integer b:text / <1><x> / <2><y>", nil},
+		{`"a","b"` + "\n1, x", "a:integer b:text / <1>< x>", nil},
 		{`"a","b"` + "\n" + `,""`, "a:text b:text / NULL<>", nil},
 		{"a\n1\n\n2\n\n", "a:integer / <1> / NULL / <2> / NULL", nil},
 		{"a\n1\n\n2\n", "a:integer / <1> / <2>", func(o *ReadOptions) { o.EmptyRows = SkipEmpty }},

@@ -33,8 +33,9 @@ type scanner struct {
 	stops           [256]bool
 	// lenient lets blanks stand beside quotes.
 	lenient bool
-	// spaced makes a space after a separator part of it, and tight records a value that had none.
-	spaced, tight bool
+	// spaced makes a space after a separator part of it. roomy records that there was
+	// one, and tight that a value outside quotes had none.
+	spaced, roomy, tight bool
 	// line is the number of the next line, and first that on which fields began.
 	line, first int64
 	fields      []field
@@ -178,7 +179,8 @@ func (s *scanner) takeSeparator(rest []byte) bool {
 
 func (s *scanner) scanField() (f field, last bool, err error) {
 	from, closed := len(s.buffer), -1
-	tight := s.spaced && len(s.fields) > 0 && !s.take(" ")
+	watched := s.spaced && len(s.fields) > 0
+	roomy := watched && s.take(" ")
 	for done := false; !done; {
 		rest, err := s.run()
 		switch {
@@ -216,7 +218,9 @@ func (s *scanner) scanField() (f field, last bool, err error) {
 		s.buffer = s.buffer[:closed]
 	}
 	f.text = s.buffer[from:len(s.buffer):len(s.buffer)]
-	s.tight = s.tight || tight && (f.quoted || len(f.text) > 0)
+	if watched {
+		s.roomy, s.tight = s.roomy || roomy, s.tight || !roomy && !f.quoted && len(f.text) > 0
+	}
 	return f, last, nil
 }
 

@@ -38,7 +38,7 @@ func surveyAs(file io.ReadSeeker, options ReadOptions, spaced bool) (*Layout, er
 	if err := r.readHeader(); err != nil || l.empty {
 		return l, err
 	}
-	if r.tight {
+	if spaced && (r.tight || !r.roomy) {
 		return nil, errTight
 	}
 	s := survey{Reader: r, columns: make([]column, len(l.names)), allQuoted: r.quotesNeedlessly()}

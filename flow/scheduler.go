@@ -137,6 +137,7 @@ func (e *Engine) dispatch(ctx context.Context, lastResort bool) (seen survey, er
 	return seen, err
 }
 
+// dispatchNode starts one processor's tasks. With flush, its oldest bin is due.
 func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastResort, flush bool, seen *survey) error {
 	waitUntil := func(at time.Time) {
 		seen.wakeAt, seen.busy = queue.Earlier(seen.wakeAt, at), seen.busy || !at.IsZero()

@@ -31,6 +31,8 @@ type splitInput[Options any] struct {
 	session  *flow.Session
 	input    *flow.FlowFile
 	deadline time.Time
+	// slice is the time of a trigger. With none, it takes a single step.
+	slice time.Duration
 	// errorAttribute gets the reason for a failure.
 	errorAttribute string
 }
@@ -56,7 +58,7 @@ func splitEach[Options any](session *flow.Session, slice time.Duration, errorAtt
 ) error {
 	deadline := time.Now().Add(slice)
 	for input := session.Get(); input != nil; input = session.Get() {
-		s := &splitInput[Options]{session: session, input: input, deadline: deadline, errorAttribute: errorAttribute}
+		s := &splitInput[Options]{session: session, input: input, deadline: deadline, slice: slice, errorAttribute: errorAttribute}
 		if kept, err := s.run(advance); kept || err != nil || s.shouldPause() {
 			return err
 		}
@@ -97,7 +99,7 @@ func (s *splitInput[_]) begun() bool { return s.input.Cursor() != "" }
 func (s *splitInput[_]) resume(find func() error) error {
 	started := time.Now()
 	err := find()
-	if took := time.Since(started); took > timePerTrigger/10 {
+	if took := time.Since(started); s.slice > 0 && took > s.slice/10 {
 		s.deadline = s.deadline.Add(10 * took)
 	}
 	return err

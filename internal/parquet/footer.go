@@ -11,7 +11,7 @@ import (
 
 var compact = &thrift.CompactProtocol{}
 
-// footer is the part of format.FileMetaData that a reader needs, at a fifth of the memory.
+// footer is the part of format.FileMetaData that a reader needs, which takes far less memory.
 type footer struct {
 	Schema    []format.SchemaElement `thrift:"2,required"`
 	Rows      int64                  `thrift:"3,required"`

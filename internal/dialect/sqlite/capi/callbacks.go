@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"modernc.org/libc"
-	"modernc.org/libc/sys/types"
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/levada-flow/levada/flow/record"
@@ -144,9 +143,9 @@ func (s *Scratch) answer(call uintptr, v record.Value, err error) {
 		lib.Xsqlite3_result_error_toobig(s.tls, call)
 	default:
 		if size >= s.resultSize {
-			libc.Xfree(s.tls, s.result)
+			lib.Xsqlite3_free(s.tls, s.result)
 			s.resultSize = size + 1024
-			if s.result = libc.Xmalloc(s.tls, types.Size_t(s.resultSize)); s.result == 0 {
+			if s.result = lib.Xsqlite3_malloc(s.tls, int32(s.resultSize)); s.result == 0 {
 				s.resultSize = 0
 				lib.Xsqlite3_result_error_nomem(s.tls, call)
 				return

@@ -63,7 +63,8 @@ func (s *Scratch) Close() {
 		lib.Xsqlite3_vfs_unregister(s.tls, s.files)
 		connections.Delete(s.files)
 	}
-	for _, ptr := range append(s.owned, s.result) {
+	lib.Xsqlite3_free(s.tls, s.result)
+	for _, ptr := range s.owned {
 		libc.Xfree(s.tls, ptr)
 	}
 	s.tls.Free(2 * slotSize)

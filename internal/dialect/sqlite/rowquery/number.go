@@ -233,7 +233,7 @@ func floatOf(v record.Value, bits int) (float64, error) {
 	}
 	f, err := strconv.ParseFloat(string(text), bits)
 	if err != nil {
-		return 0, notA(v, "floating-point number")
+		return 0, notA(v, "number")
 	}
 	return f, nil
 }

@@ -16,6 +16,9 @@ import (
 // TemporaryPrefix begins the name of every file that is not yet, or no longer, data.
 const TemporaryPrefix = ".levada-"
 
+// asDirectory ends a path that is opened as a root, which would wait for ever on a pipe.
+const asDirectory = string(filepath.Separator) + "."
+
 // ErrRepository refuses a path that would let a flow read or damage its own store.
 var ErrRepository = errors.New("it is inside the flow's repository; use another directory")
 
@@ -64,7 +67,7 @@ func openDir(path string, repository fs.FileInfo, create bool) (*Dir, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%q is not a directory", path)
 	}
-	root, err := os.OpenRoot(path)
+	root, err := os.OpenRoot(path + asDirectory)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +102,10 @@ func (d *Dir) inRepository() bool {
 // Sub opens a directory at or below this one. With create, it makes what is missing, durably.
 func (d *Dir) Sub(path string, create bool) (*Dir, error) {
 	path = filepath.Clean(path)
-	root, err := d.OpenRoot(path)
+	if info, err := d.Stat(path); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%q is not a directory", d.Join(path))
+	}
+	root, err := d.OpenRoot(path + asDirectory)
 	if create && errors.Is(err, fs.ErrNotExist) && path != "." {
 		above, err := d.Sub(filepath.Dir(path), true)
 		if err != nil {

@@ -46,24 +46,15 @@ func IsLoose(template string) bool {
 
 // literalHead returns the text that every value of a template begins with.
 func literalHead(template string) (head string, whole bool) {
-	for end := range len(template) + 1 {
-		if end < len(template) && !strings.HasPrefix(template[end:], "${") {
-			continue
+	parts, _ := expression.Parts(template) // a flow with a bad one is invalid
+	for _, part := range parts {
+		text, constant := part.Constant()
+		if !constant {
+			return head, false
 		}
-		// An odd number of dollars before it makes it text.
-		before := strings.TrimRight(template[:end], "$")
-		if end < len(template) && (end-len(before))%2 == 1 {
-			continue
-		}
-		if whole = end == len(template); whole {
-			before = template
-		}
-		if compiled, err := expression.Compile(before); err == nil {
-			head, _ = compiled.Constant()
-		}
-		break
+		head += text
 	}
-	return head, whole
+	return head, true
 }
 
 // Below checks a path that came from attributes, and is to be taken from some directory.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
@@ -54,7 +53,7 @@ var selectionDifferences = []string{
 
 func checkSelection(config flow.Config) (findings []flow.Finding) {
 	for _, property := range []string{"file_filter", "path_filter"} {
-		if _, err := expression.Regexp(config.Text(property)); err != nil {
+		if _, err := expression.CompilePattern(config.Text(property)); err != nil {
 			findings = append(findings, flow.Finding{Property: property, Message: err.Error() + `; a filter is a regular expression, such as .*\.csv`})
 		}
 	}
@@ -70,27 +69,23 @@ type selection struct {
 	config flow.Config
 	fence  *localfile.Fence
 	// paths is nil if any will do.
-	names, paths *regexp.Regexp
+	names, paths *expression.Pattern
 }
 
 func newSelection(config flow.Config) (*selection, error) {
 	s := &selection{config: config}
 	var errFence, errNames, errPaths error
 	s.fence, errFence = fenceOf(config, "input_directory", "")
-	s.names, errNames = wholeText(config.Text("file_filter"))
+	s.names, errNames = compileFilter(config.Text("file_filter"))
 	if config.IsSet("path_filter") && config.Bool("recurse_subdirectories") {
-		s.paths, errPaths = wholeText(config.Text("path_filter"))
+		s.paths, errPaths = compileFilter(config.Text("path_filter"))
 	}
 	return s, cmp.Or(errFence, errNames, errPaths)
 }
 
-// wholeText lets a dot match a line break too, which a file's name may have.
-func wholeText(pattern string) (*regexp.Regexp, error) {
-	compiled, err := expression.Regexp(pattern)
-	if err != nil {
-		return nil, err
-	}
-	return regexp.Compile(`^(?s:` + compiled.String() + `)$`)
+// compileFilter lets a dot match a line break too, which a file's name may have.
+func compileFilter(pattern string) (*expression.Pattern, error) {
+	return expression.CompilePattern("(?s)" + pattern)
 }
 
 func (s *selection) directory() (string, error) {
@@ -119,7 +114,7 @@ func (s *selection) hides(name string) bool {
 
 func (s *selection) admitsName(entry localfile.Entry) bool {
 	directory, name := path.Split(entry.Path)
-	return !s.hides(name) && s.names.MatchString(name) && (s.paths == nil || s.paths.MatchString(strings.TrimSuffix(directory, "/")))
+	return !s.hides(name) && s.names.MatchWhole(name) && (s.paths == nil || s.paths.MatchWhole(strings.TrimSuffix(directory, "/")))
 }
 
 // within does not hold a negative age against a file: its server's clock may be ahead.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/expression"
@@ -16,13 +15,13 @@ type invoker struct {
 	config flow.Config
 	client *http.Client
 	// sent matches the attributes to send as headers, or is nil.
-	sent *regexp.Regexp
+	sent *expression.Pattern
 }
 
 func newInvoker(config flow.Config) (_ flow.Processor, err error) {
 	p := &invoker{config: config}
 	if config.IsSet(headerPattern) {
-		if p.sent, err = expression.Regexp(`^(?:` + config.Text(headerPattern) + `)$`); err != nil {
+		if p.sent, err = expression.CompilePattern(config.Text(headerPattern)); err != nil {
 			return nil, err
 		}
 	}

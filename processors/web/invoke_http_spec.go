@@ -199,7 +199,7 @@ func checkInvokeHTTP(config flow.Config) (findings []flow.Finding) {
 	} else if !httpguts.ValidHeaderFieldValue(value) {
 		report(ways[0], "it has a line break or a control character in it")
 	}
-	if _, err := expression.Regexp(config.Text(headerPattern)); err != nil {
+	if _, err := expression.CompilePattern(config.Text(headerPattern)); err != nil {
 		report(headerPattern, err.Error())
 	}
 	if size := config.Int(bodyAttributeMax); size < 1 || size > maxBodyAttribute {

@@ -54,7 +54,7 @@ func (x *exchange) newRequest(ctx context.Context) (*http.Request, error) {
 	}
 	if x.input != nil {
 		for name, value := range x.input.Attributes() {
-			if x.sent != nil && x.sent.MatchString(name) && !isOwnAttribute(name) {
+			if x.sent != nil && x.sent.MatchWhole(name) && !isOwnAttribute(name) {
 				header.Set(name, value)
 			}
 		}

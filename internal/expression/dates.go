@@ -16,6 +16,10 @@ func format(args []operand) (step, error) {
 		if moment.isNull() {
 			return null, err
 		}
+		if inRow(file) && (moment.form == record.Date || moment.form == record.Time) {
+			// A date or a time of day is no moment, so no zone moves it.
+			zone = time.UTC
+		}
 		return text(pattern.Format(moment.time().In(zone))), nil
 	})
 }

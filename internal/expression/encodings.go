@@ -47,7 +47,7 @@ func digest(subject string, algorithm crypto.Hash) (value, error) {
 	return text(hex.EncodeToString(hash.Sum(nil))), nil
 }
 
-func namedUUID(make func(uuid.UUID, []byte) uuid.UUID) function {
+func namedUUID(derive func(uuid.UUID, []byte) uuid.UUID) function {
 	namespace := func(source string) (uuid.UUID, error) {
 		if id, err := uuid.Parse(source); err == nil || source == "" {
 			return id, nil
@@ -55,7 +55,7 @@ func namedUUID(make func(uuid.UUID, []byte) uuid.UUID) function {
 		return uuid.Nil, fmt.Errorf("the namespace %.40q is not a UUID", source)
 	}
 	return withParsed(namespace, func(subject string, id uuid.UUID) (value, error) {
-		return text(make(id, []byte(subject)).String()), nil
+		return text(derive(id, []byte(subject)).String()), nil
 	})
 }
 

@@ -38,7 +38,7 @@ func CompilePattern(source string) (*Pattern, error) {
 		return nil, err
 	}
 	plainSource := strings.ReplaceAll(translated, finalBreak, `\z`)
-	tree, err := syntax.Parse(plainSource, syntax.Perl)
+	tree, err := syntax.Parse(translated, syntax.Perl)
 	if problem, ok := errors.AsType[*syntax.Error](err); ok {
 		if problem.Code == syntax.ErrInvalidRepeatSize {
 			problem.Code += " (the limit is 1000)"
@@ -53,7 +53,7 @@ func CompilePattern(source string) (*Pattern, error) {
 		return nil, fmt.Errorf("the regular expression %.80q is not valid: %w", source, err)
 	}
 	p.nullable = mayBeEmpty(tree)
-	p.machine = sync.OnceValue(func() *machine { return newMachine(translated) })
+	p.machine = sync.OnceValue(func() *machine { return newMachine(tree) })
 	p.whole = sync.OnceValue(func() *regexp.Regexp {
 		whole, _ := regexp.Compile(`\A(?:` + plainSource + `)\z`)
 		return whole

@@ -23,13 +23,8 @@ type machine struct {
 	count  int
 }
 
-// newMachine takes what translate gave, once that is known to compile.
-func newMachine(source string) *machine {
+func newMachine(tree *syntax.Regexp) *machine {
 	m := &machine{}
-	tree, err := syntax.Parse(source, syntax.Perl)
-	if err != nil {
-		panic(err)
-	}
 	for _, name := range tree.CapNames() {
 		if m.groups = append(m.groups, -1); name != "_" {
 			m.groups[len(m.groups)-1] = m.count

@@ -108,9 +108,21 @@ func (f *fieldSet) places(p *Path, context place, toSet bool) []place {
 // byName reports that a path looks only at the name of the current field, so the schema decides it.
 func (p *Path) byName() bool {
 	if p.name == "fieldName" {
-		return p.args[0].literal == nil && p.args[0].name == "" && len(p.args[0].steps) == 0
+		return p.args[0].isCurrent()
 	}
 	return p.literal != nil || p.name != "" && !slices.ContainsFunc(p.args, func(arg *Path) bool { return !arg.byName() })
+}
+
+func (p *Path) isCurrent() bool { return p.literal == nil && p.name == "" && len(p.steps) == 0 }
+
+// spares reports that a step of a target may leave values other than NULL in a field.
+func (s step) spares(field record.Field) bool {
+	if s.axis != filter || s.condition.byName() {
+		return false
+	}
+	c := s.condition
+	onlyEmpty := c.name == "not" && c.args[0].name == "isEmpty" && c.args[0].args[0].isCurrent()
+	return !onlyEmpty || field.Kind == record.String || field.Kind == record.Bytes || slices.Contains(field.Also, record.Bytes)
 }
 
 func (f *fieldSet) failsByName(condition *Path, field int) bool {

@@ -98,7 +98,6 @@ func (f *fieldSet) admit(u *Update) error {
 func (f *fieldSet) updated(updates []Update) []record.Field {
 	outcomes := make([][]expression.Outcome, len(f.all))
 	for _, u := range updates {
-		partial := slices.ContainsFunc(u.Target.steps, func(s step) bool { return s.axis == filter && !s.condition.byName() })
 		for _, at := range f.places(u.Target, place{}, true) {
 			own := f.outcomes(&Path{}, place{at.field, 1})
 			switch {
@@ -108,7 +107,7 @@ func (f *fieldSet) updated(updates []Update) []record.Field {
 			default:
 				outcomes[at.field] = append(outcomes[at.field], f.outcomes(u.Value, at)...)
 			}
-			if partial || at.depth > 1 {
+			if at.depth > 1 || slices.ContainsFunc(u.Target.steps, func(s step) bool { return s.spares(f.all[at.field]) }) {
 				outcomes[at.field] = append(outcomes[at.field], own...)
 			}
 		}

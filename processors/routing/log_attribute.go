@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/spelling"
 )
 
 func init() { specs = append(specs, logSpec) }
@@ -20,12 +21,6 @@ const (
 
 var logLevels = map[string]slog.Level{
 	"trace": slog.LevelDebug, "debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
-}
-
-// NiFi's default is that of its machine, so an export may hold another without anyone having chosen it.
-var payloadCharacterSet = flow.Property{
-	Name: "character_set", Aliases: []string{"Character Set"}, Default: "UTF-8", Needless: true,
-	Description: "The payload is logged as UTF-8, with other bytes escaped.",
 }
 
 var logSpec = flow.ProcessorSpec{
@@ -65,10 +60,17 @@ var logSpec = flow.ProcessorSpec{
 			Choices: []string{"line_per_attribute", "single_line"}, Description: "How many log lines a flowfile gets.",
 		},
 		{Name: "log_prefix", Aliases: []string{"Log Prefix"}, Expression: true, Description: "The message of each line. The default is \"flowfile\"."},
-		payloadCharacterSet,
+		// NiFi's default is that of its machine, so an export may hold any.
+		{Name: "character_set", Aliases: []string{"Character Set"}, Default: "UTF-8", Description: "The encoding of the payload. With log_payload it must be UTF-8."},
 	},
 	Relationships: []flow.Relationship{{Name: success, Description: "Every flowfile."}},
-	Check:         func(config flow.Config) []flow.Finding { return checkPatterns(config, logPattern, ignorePattern) },
+	Check: func(config flow.Config) []flow.Finding {
+		findings := checkPatterns(config, logPattern, ignorePattern)
+		if config.Bool("log_payload") && spelling.Fold(config.Text("character_set")) != "utf8" {
+			findings = append(findings, flow.Finding{Property: "character_set", Message: "a payload can be logged only as UTF-8"})
+		}
+		return findings
+	},
 	New: func(config flow.Config) (flow.Processor, error) {
 		wanted, errWanted := wholeName(config, logPattern)
 		ignored, errIgnored := wholeName(config, ignorePattern)

@@ -231,6 +231,7 @@ func TestRefusedSettings(t *testing.T) {
 		{routeSpec, nil, "there is no condition"},
 		{routeSpec, texts{"large": "${n} > 1"}, "there are no operators"},
 		{routeSpec, texts{unmatched: "true"}, "another name"},
+		{logSpec, texts{"log_payload": "true", "character-set": "windows-1252"}, "only as UTF-8"},
 		{logSpec, texts{logPattern: "(?!a)"}, "no lookaround"},
 	} {
 		err := flowtest.New(t, c.spec, c.properties).TryRun()

@@ -47,7 +47,7 @@ var updateSpec = flow.ProcessorSpec{
 		{Name: initialProperty, Aliases: []string{"Stateful Variables Initial Value"}, Description: "What `getStateValue` gives for an attribute that has not been stored yet."},
 		{
 			Name: "cache_value_lookup_cache_size", Aliases: []string{"Cache Value Lookup Cache Size", "canonical-value-lookup-cache-size"},
-			Type: flow.Integer, NiFiDefault: "100", Needless: true, Description: "There is no such cache.",
+			Type: flow.Integer, Needless: true, Description: "There is no such cache.",
 		},
 	},
 	Dynamic:       &flow.Property{Name: "*", Expression: true, Description: "An attribute to set."},

@@ -109,8 +109,10 @@ func TestFetchFindsTiesWithAMarkOfAnyType(t *testing.T) {
 func TestPagesCanSelectExpressions(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
 		createNumbers(t, db, 3)
-		expectError(t, newFetch(t, db, settings{"table_name": "numbers", "columns_to_return": "id * 2 AS twice"}).TryRun(),
-			"sql_query", "${generatetablefetch.whereClause}")
+		written := newFetch(t, db, settings{"table_name": "numbers", "columns_to_return": "id * 2 AS twice -- doubled", "partition_size": "2"})
+		written.Run()
+		expect(t, "rows of expressions", fetched(t, db, written), []string{"2", "4", "6"})
+		expectError(t, newFetch(t, db, settings{"table_name": "numbers", "columns_to_return": "${literal('id * 2')}"}).TryRun(), "only as names")
 		for _, size := range []string{"0", "2", "9"} {
 			fetch := newFetch(t, db, settings{"table_name": "numbers", "partition_size": size})
 			fetch.Run()

@@ -98,6 +98,16 @@ func TestPutSQLTakesScriptsAndVacuumOnPostgreSQL(t *testing.T) {
 	expectStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2")
 }
 
+func TestPutSQLNeverRunsAPartOfAScript(t *testing.T) {
+	for _, db := range []*dbtest.Database{dbtest.MariaDB(t), dbtest.SQLite(t)} {
+		db.Exec(t, "CREATE TABLE t (id int)")
+		r := newPutSQL(t, db.URL, nil, "INSERT INTO t VALUES (1); INSERT INTO t VALUES (2)")
+		r.Run()
+		expectRouted(t, r, "failure", 1)
+		expectStored(t, db, "SELECT id FROM t")
+	}
+}
+
 func TestPutSQLSurvivesAStatementThatEndsTheTransaction(t *testing.T) {
 	db := dbtest.SQLite(t)
 	db.Exec(t, "CREATE TABLE t (id int); CREATE TRIGGER no_two BEFORE INSERT ON t WHEN new.id = 2 BEGIN SELECT RAISE(ROLLBACK, 'no two'); END;"+

@@ -433,7 +433,7 @@ components:
       required: [at, type, processor, flowfile, size, detail]
       properties:
         at: {type: string, format: date-time}
-        type: {type: string, description: "CREATE, FORK, CLONE, ROUTE, DROP, EXPIRE or REPLAY."}
+        type: {type: string, description: "CREATE, FORK, JOIN, CLONE, ROUTE, DROP, EXPIRE or REPLAY."}
         processor: {type: string, description: Empty for what was done to a queue.}
         flowfile: {type: string, format: uuid}
         parent: {type: string, format: uuid}

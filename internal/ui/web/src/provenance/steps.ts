@@ -3,7 +3,7 @@ import type { Look } from "../parts/Badge";
 
 export type Event = Schemas["Event"];
 
-export const eventTypes = ["CREATE", "FORK", "CLONE", "ROUTE", "DROP", "EXPIRE", "REPLAY"];
+export const eventTypes = ["CREATE", "FORK", "JOIN", "CLONE", "ROUTE", "DROP", "EXPIRE", "REPLAY"];
 
 const failed = (event: Event) => event.detail === "failure" || event.detail === "retry";
 
@@ -17,6 +17,7 @@ export function inWords({ type, detail }: Event) {
   const words: Record<string, string> = {
     CREATE: `made it, and sent it to ${detail}`,
     FORK: `made it from its parent, and sent it to ${detail}`,
+    JOIN: `made it from its parent and others, and sent it to ${detail}`,
     CLONE: `copied it from its parent, and sent it to ${detail}`,
     ROUTE: `sent it to ${detail}`,
     DROP: detail.startsWith("by ") ? `discarded ${detail}` : `was done with it${detail && ` (${detail})`}`,

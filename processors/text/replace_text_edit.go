@@ -69,7 +69,7 @@ var variable = regexp.MustCompile(`\$(\$?)\{([^{}]*?)(?::-([^{}]*))?\}`)
 
 func substitution(file *flow.FlowFile) func(*bufio.Writer, []byte) error {
 	return func(out *bufio.Writer, text []byte) error {
-		return replaceEach(out, variable, text, func(m match) error {
+		return replaceEach(out, text, variable.FindAllSubmatchIndex(text, -1), func(m match) error {
 			value, found := file.Attribute(string(m.group(2)))
 			switch {
 			case len(m.group(1)) > 0:

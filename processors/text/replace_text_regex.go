@@ -14,7 +14,7 @@ import (
 type regexReplacement struct {
 	search, replacement []*expression.Template
 	// pattern is nil if it depends on the flowfile.
-	pattern *regexp.Regexp
+	pattern *expression.Pattern
 }
 
 func compileRegexReplacement(search, replacement string) (*regexReplacement, []flow.Finding) {
@@ -32,7 +32,7 @@ func compileRegexReplacement(search, replacement string) (*regexReplacement, []f
 	return r, nil
 }
 
-func (r *regexReplacement) compile(evaluate func(*expression.Template) (string, error)) (*regexp.Regexp, error) {
+func (r *regexReplacement) compile(evaluate func(*expression.Template) (string, error)) (*expression.Pattern, error) {
 	var source strings.Builder
 	for _, part := range r.search {
 		text, constant := part.Constant()
@@ -45,7 +45,7 @@ func (r *regexReplacement) compile(evaluate func(*expression.Template) (string, 
 		}
 		source.WriteString(text)
 	}
-	return expression.Regexp(source.String())
+	return expression.CompilePattern(source.String())
 }
 
 func (r *regexReplacement) editFor(file *flow.FlowFile) (_ edit, err error) {
@@ -54,7 +54,7 @@ func (r *regexReplacement) editFor(file *flow.FlowFile) (_ edit, err error) {
 		pattern, err = r.compile(func(part *expression.Template) (string, error) { return part.Evaluate(file) })
 	}
 	return edit{search: func(out *bufio.Writer, text []byte) error {
-		return replaceEach(out, pattern, text, func(m match) error {
+		return replaceEach(out, text, pattern.FindAllSubmatchIndex(text, -1), func(m match) error {
 			for _, part := range r.replacement {
 				written, constant := part.Constant()
 				if constant {
@@ -72,9 +72,9 @@ func (r *regexReplacement) editFor(file *flow.FlowFile) (_ edit, err error) {
 	}}, err
 }
 
-func replaceEach(out *bufio.Writer, pattern *regexp.Regexp, text []byte, replace func(match) error) error {
+func replaceEach(out *bufio.Writer, text []byte, matches [][]int, replace func(match) error) error {
 	done := 0
-	for _, bounds := range pattern.FindAllSubmatchIndex(text, -1) {
+	for _, bounds := range matches {
 		_, _ = out.Write(text[done:bounds[0]])
 		if err := replace(match{text, bounds}); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -64,7 +65,7 @@ func openS3(ctx context.Context, c *cloud, name string, options Options) error {
 		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), options.PathStyle || o.BaseEndpoint != nil
 		o.HTTPClient = &http.Client{Transport: c.transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 		if o.Credentials != nil && !options.Anonymous {
-			o.Credentials = judgedCredentials{o.Credentials}
+			o.Credentials = &judgedCredentials{provider: o.Credentials}
 		}
 	})
 	c.vendor = a
@@ -72,12 +73,17 @@ func openS3(ctx context.Context, c *cloud, name string, options Options) error {
 	return err
 }
 
-// judgedCredentials tell the lack of credentials from a fault of the store.
-type judgedCredentials struct{ aws.CredentialsProvider }
+// judgedCredentials tell the lack of credentials from a fault in renewing them, which may pass.
+type judgedCredentials struct {
+	provider aws.CredentialsProvider
+	worked   atomic.Bool
+}
 
-func (j judgedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	found, err := j.CredentialsProvider.Retrieve(ctx)
-	if err != nil && ctx.Err() == nil {
+func (j *judgedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	found, err := j.provider.Retrieve(ctx)
+	if err == nil {
+		j.worked.Store(true)
+	} else if ctx.Err() == nil && !j.worked.Load() {
 		err = failure(Unusable, "there are no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE (%w)", err)
 	}
 	return found, err

@@ -110,7 +110,7 @@ func (m *Migration) considerExport(ctx context.Context, s *state, queued map[str
 		}
 	}
 	a.run.Spanned = slices.ContainsFunc(a.tables, func(t *table) bool { return t.next.Recheck })
-	if len(a.left) > 0 || slices.ContainsFunc(a.tables, (*table).loads) {
+	if !a.run.Export.Published || len(a.left) > 0 || slices.ContainsFunc(a.tables, (*table).loads) {
 		a.run.Finished, a.run.Problems, a.run.Export.Published, a.run.Export.Round = time.Time{}, nil, false, d.run
 	}
 	return a, d.refusal()

@@ -25,6 +25,10 @@ var listDatabaseTablesSpec = flow.ProcessorSpec{
 	Summary: "Emits an empty flowfile for each table of a database, once.",
 	Description: "It remembers what it has listed, so a later firing emits only new tables. Partitions are left to their parent. " +
 		"With `migration` it takes its input from PlanMigration instead, and lists the work that is due, the largest tables first.",
+	Example: "database: db\ntable_name_pattern: order%",
+	NiFi: flow.NiFi{Types: []string{"ListDatabaseTables"}, Differences: []string{
+		"Partitions are not listed, and the only types are TABLE and VIEW.",
+	}},
 	Input:  flow.InputOptional,
 	Serial: true,
 	Properties: []flow.Property{
@@ -64,7 +68,7 @@ var listDatabaseTablesSpec = flow.ProcessorSpec{
 			return nil
 		}
 		return []flow.Relationship{
-			{Name: string(migration.Index), Description: "Tables for IndexTable."},
+			{Name: string(migration.Index), Description: "Tables for IndexTable; in an export, one flowfile for WriteManifest."},
 			{Name: string(migration.Link), Description: "Tables for AddForeignKeys."},
 			{Name: string(migration.Verify), Description: "Tables for VerifyTable."},
 		}

@@ -36,6 +36,7 @@ func migrationSpec() flow.ServiceSpec {
 		Summary: "The plan of a migration, and the durable status of each of its tables.",
 		Description: "A flow has at most one, with one PlanMigration. `levada migrate --print-flow` shows how the processors that use it are wired, " +
 			"and `levada migrate --help` what each setting does.",
+		Example:    "source: db\nbucket: s3://lake/shop\ntables: [orders, customers]",
 		Properties: properties,
 		Check: func(config flow.Config) (findings []flow.Finding) {
 			if config.IsSet("target") == config.IsSet("bucket") {

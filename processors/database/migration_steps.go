@@ -24,7 +24,7 @@ func init() {
 			"Adds and validates the foreign keys of a migrated table, and puts back those that were suspended for its load.",
 			"A table with a key that does not hold."),
 		stepSpec(verifyTableType, (*migration.Migration).Check,
-			"Counts the rows of a migrated table on both sides and, where the migration asks for it, compares every value.",
+			"Counts the rows of a migrated table on both sides and, where the migration asks for it, compares every value or, in an export, checksums.",
 			"A table that differs from its source by more than the rows that were set aside."),
 	)
 }
@@ -34,7 +34,7 @@ type step func(*migration.Migration, context.Context, migration.Store, migration
 
 func stepSpec(name string, work step, summary, failure string) flow.ProcessorSpec {
 	return flow.ProcessorSpec{
-		Type: name, Summary: summary, Properties: []flow.Property{migrationProperty},
+		Type: name, Summary: summary, Example: "migration: migration", Properties: []flow.Property{migrationProperty},
 		Relationships: []flow.Relationship{
 			{Name: "success", Description: "The flowfile, when the step is done."},
 			{Name: "failure", Role: flow.Failure, Description: failure + " Hold it: the next start discards it and tries again."},

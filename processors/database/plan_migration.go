@@ -14,7 +14,8 @@ var planMigrationSpec = flow.ProcessorSpec{
 	Type:    "PlanMigration",
 	Summary: "Plans a migration and makes its tables, then says whenever work is due.",
 	Description: "At each start, before anything else moves, it reads both catalogues, refuses what cannot be done, takes the snapshot " +
-		"and readies the target. When the flow goes idle it begins the next phase, or ends the run.",
+		"and readies the target or the bucket. When the flow goes idle it begins the next phase, or ends the run.",
+	Example:       "migration: migration",
 	Input:         flow.InputForbidden,
 	Serial:        true,
 	Properties:    []flow.Property{migrationProperty},

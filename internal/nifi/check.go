@@ -10,9 +10,6 @@ import (
 	"github.com/levada-flow/levada/internal/definition"
 )
 
-// maxFlowFile is the most that a flow file may hold.
-const maxFlowFile = 1 << 20
-
 // findRoutes asks each converted processor for its relationships, which may depend
 // on its settings. One whose settings have an error cannot say.
 func (c *converter) findRoutes() map[string][]flow.Relationship {
@@ -45,7 +42,7 @@ func (c *converter) findRoutes() map[string][]flow.Relationship {
 // markErrors runs the validator on the flow without its marks, which would hide what else is wrong.
 func (c *converter) markErrors() error {
 	text := c.render(forValidator)
-	if len(text) > maxFlowFile || max(len(c.nodes), len(c.connections), len(c.services), len(c.parameters.list)) > maxEntries {
+	if len(text) > maxFlowFile {
 		return errTooLarge
 	}
 	byPath := map[string]*component{}
@@ -82,6 +79,3 @@ func (c *converter) markErrors() error {
 	}
 	return nil
 }
-
-// maxEntries is the most that a section of a flow file may hold.
-const maxEntries = 2000

@@ -1,8 +1,13 @@
 package nifi
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/levada-flow/levada/internal/nifi/export"
+	"github.com/levada-flow/levada/processors"
 )
 
 const password = "hunter2"
@@ -147,13 +152,22 @@ func TestNoPasswordIsWritten(t *testing.T) {
 		{name: "a URL from outside the export", group: pooled(object{url: "${shop.url}"}), want: texts(`url: "#{shop.url}"`), not: texts("password:")},
 		{name: "SQLite has none", group: pooled(object{url: "jdbc:sqlite:shop.db", user: "ann"}), not: texts("password:", "user:")},
 		{
-			name:  "in an attribute",
+			name: "in an attribute", want: texts("can reach attributes"),
 			group: fed(part("p", "UpdateAttribute", object{"api.token": password, "to": "https://ann:" + password + "@example.com/?api_key=" + password})),
 		},
 		{
 			name: "in a placeholder", marked: true,
 			group: fed(part("p", "PutEmail", object{"SMTP Password": password, "Pin": password, "Body": "jdbc:sqlserver://db;password={" + password + ";}"},
 				described("Pin", object{"sensitive": true}), object{"name": "mysql://ann:" + password + "@db"})),
+		},
+		{
+			name: "in a request", want: texts(`secret_url: "https://example.com/?token=#{p_password}"`, "request_authorization_header: X-Api-Key"),
+			group: fed(part("p", "InvokeHTTP", object{"HTTP URL": "https://example.com/?token=" + password, "X-Api-Key": password})),
+			not:   texts("can reach attributes"),
+		},
+		{
+			name: "for a user name", want: texts(`request_password: "#{p_request_password}"`),
+			group: fed(part("p", "InvokeHTTP", object{"HTTP URL": "https://example.com/", "Basic Authentication Username": "ann"})),
 		},
 		{name: "a path to a field of that name is none", group: fed(part("p", "EvaluateJsonPath", object{"password": "$.password"})), want: texts("$.password")},
 	})
@@ -208,6 +222,9 @@ func TestGraph(t *testing.T) {
 		{name: "a failure that cannot happen here", group: fed(log, object{"connections": []object{link("source", "p", relationships("success", "failure"))}}), want: texts("source.failure")},
 		{name: "an unknown relationship", group: fed(log, object{"connections": []object{link("source", "p", relationships("odd"))}}), marked: true},
 		{name: "three alike", group: fed(log, object{"connections": []object{link("source", "p"), link("source", "p"), link("source", "p")}}), want: texts("arrives twice")},
+		{name: "a failure that is routed", group: object{
+			"processors": []object{source, part("split", "SplitAvro", nil), log}, "connections": []object{link("source", "split"), link("split", "p", relationships("failure"))},
+		}, want: texts("keep their routes")},
 		{name: "an unknown prioritizer", group: fed(log, object{"connections": []object{link("source", "p", object{"prioritizers": texts("com.acme.Best")})}}), marked: true},
 		{name: "an end that is missing", group: fed(log, object{"connections": []object{link("source", "p"), link("p", "gone")}}), marked: true},
 		{
@@ -234,6 +251,18 @@ func TestGraph(t *testing.T) {
 			group: fed(log, object{"processGroups": []object{{"identifier": "g", "versionedFlowCoordinates": object{}}}}),
 		},
 	})
+}
+
+func TestTooLargeForAFlowFile(t *testing.T) {
+	for name, group := range map[string]object{
+		"processors": {"processors": slices.Repeat([]object{{}}, maxEntries+1)},
+		"text":       fed(part("p", "LogAttribute", nil, object{"comments": strings.Repeat("x\n", maxFlowFile/8)})),
+	} {
+		source, _ := export.Read(strings.NewReader(asJSON(object{"flowContents": group})))
+		if _, _, err := Convert(source, processors.Registry()); !errors.Is(err, errTooLarge) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
 }
 
 func TestCron(t *testing.T) {

@@ -38,14 +38,16 @@ func fullSnake(name string) string {
 }
 
 // namer gives out names that differ in more than case and punctuation.
-type namer map[string]bool
+// It holds the last number that each has had.
+type namer map[string]int
 
 func (taken namer) unique(name, separator string) string {
-	candidate := name
-	for n := 2; taken[spelling.Snake(candidate)]; n++ {
-		candidate = name + separator + strconv.Itoa(n)
+	candidate, key := name, spelling.Snake(name)
+	for taken[spelling.Snake(candidate)] > 0 {
+		taken[key]++
+		candidate = name + separator + strconv.Itoa(taken[key])
 	}
-	taken[spelling.Snake(candidate)] = true
+	taken[spelling.Snake(candidate)] = 1
 	return candidate
 }
 

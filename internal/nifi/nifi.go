@@ -18,8 +18,11 @@ import (
 	"github.com/levada-flow/levada/internal/nifi/export"
 )
 
-// maxComponents is as many as the sections of a flow file can hold.
-const maxComponents = 6000
+// The limits of a flow file: its bytes, and the entries of one section.
+const (
+	maxFlowFile = 1 << 20
+	maxEntries  = 2000
+)
 
 var (
 	errTooLarge = errors.New("it is too large for one flow file; export its process groups one by one")
@@ -28,9 +31,7 @@ var (
 
 // Convert returns the flow file, in YAML, and the report on it.
 func Convert(source *export.Flow, registry flow.Registry) (string, *Report, error) {
-	size := 0
-	source.Root.Walk(func(g *export.Group) { size += len(g.Nodes) + len(g.Services) + len(g.Connections) + len(g.Groups) })
-	if size > maxComponents {
+	if cannotFit(source) {
 		return "", nil, errTooLarge
 	}
 	c := &converter{
@@ -52,6 +53,9 @@ func Convert(source *export.Flow, registry flow.Registry) (string, *Report, erro
 	c.convertConnections()
 	c.convertGroupSettings()
 	c.parameters.declareUnused()
+	if max(len(c.nodes), len(c.connections), len(c.services), len(c.parameters.list)) > maxEntries {
+		return "", nil, errTooLarge
+	}
 	c.layOut()
 	c.convertRelationships(c.findRoutes())
 	if err := c.markErrors(); err != nil {
@@ -63,6 +67,27 @@ func Convert(source *export.Flow, registry flow.Registry) (string, *Report, erro
 	}
 	c.finishReport()
 	return text, c.report, nil
+}
+
+// cannotFit refuses early what is far too large, since some of the work grows faster than the flow.
+func cannotFit(source *export.Flow) bool {
+	parts, text, widest := len(source.Contexts), 0, 0
+	for _, context := range source.Contexts {
+		parts += len(context.Parameters) + len(context.Inherits)
+	}
+	source.Root.Walk(func(g *export.Group) {
+		parts += len(g.Nodes) + len(g.Services) + len(g.Connections) + len(g.Groups) + len(g.Labels) + len(g.Variables)
+		for _, from := range slices.Concat(g.Nodes, g.Services) {
+			widest = max(widest, len(from.Properties), len(from.Terminated), len(from.Retried))
+			for _, property := range from.Properties {
+				text += len(property.Value)
+			}
+		}
+		for _, k := range g.Connections {
+			widest = max(widest, len(k.Relationships))
+		}
+	})
+	return parts > 5*maxEntries || widest > maxEntries || text > 4*maxFlowFile
 }
 
 type converter struct {

@@ -101,7 +101,7 @@ func (ps *parameters) withhold(p *parameter) {
 
 // remember keeps a password out of comments and labels too.
 func (ps *parameters) remember(password string) {
-	if len(password) >= 4 && !slices.Contains(ps.passwords, password) {
+	if len(password) >= 4 {
 		ps.passwords = append(ps.passwords, password)
 	}
 }
@@ -163,7 +163,7 @@ func (ps *parameters) variable(group *export.Group, name string) *parameter {
 func (ps *parameters) environment(name string) *parameter {
 	p := parameter{description: "NiFi took it from its environment, or from a variable that the export lacks."}
 	if variableName.MatchString(name) {
-		p.env, ps.envs[strings.ToLower(name)] = name, true
+		p.env, ps.envs[strings.ToLower(name)] = name, 1
 	}
 	return ps.once(origin{name: name, variable: true, value: "\x00"}, "", p)
 }

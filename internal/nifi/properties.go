@@ -24,11 +24,15 @@ func (c *converter) convertProperties(n *component) {
 		}
 	} else {
 		properties := c.sortProperties(n)
-		ready := map[string]string{}
-		if n.spec.name == databaseType {
+		// These settings have another shape here. An empty one is left out.
+		var ready map[string]string
+		switch {
+		case n.spec.name == databaseType:
 			ready = c.convertDatabase(n, &properties)
-		} else if n.spec.declares("bucket") {
+		case n.spec.declares("bucket"):
 			ready = c.convertObjectStore(n, &properties)
+		case n.spec.declares("request_authorization") && n.spec.declares("secret_url"):
+			ready = c.convertRequest(n, &properties)
 		}
 		for _, declared := range n.spec.properties {
 			if value, ok := ready[declared.Name]; !ok {

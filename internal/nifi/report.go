@@ -100,6 +100,10 @@ func (c *converter) finishReport() {
 		r.leaveOut(title(other), "Parts of NiFi that are outside the flow.")
 	}
 	for _, p := range c.parameters.list {
+		if p.withheld && !p.isSecret() {
+			r.note(p.name, "These parameters look like passwords, so their values are left out. A property that is not secret uses them, "+
+				"so they can reach attributes and logs.")
+		}
 		if !p.hasDefault() {
 			r.Parameters = append(r.Parameters, Parameter{p.name, p.env, p.isSecret(), oneLine(c.parameters.prose(p.description))})
 		}

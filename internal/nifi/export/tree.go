@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,7 +57,7 @@ func (e *element) word(names ...string) string { return strings.TrimSpace(e.text
 
 func (e *element) texts(name string) (texts []string) {
 	for _, child := range e.all(name) {
-		if child.value != "" && !slices.Contains(texts, child.value) {
+		if child.value != "" {
 			texts = append(texts, child.value)
 		}
 	}

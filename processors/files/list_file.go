@@ -57,6 +57,7 @@ var listFileSpec = flow.ProcessorSpec{
 			Description: "Files are remembered by number. To leave out old ones, use maximum_file_age.",
 		},
 		{Name: "entity_tracking_state_cache", Aliases: []string{"et-state-cache"}, Needless: true, Description: "The state is in the repository."},
+		{Name: "entity_tracking_node_identifier", Aliases: []string{"et-node-identifier"}, Expression: true, Needless: true, Description: "There is no cluster."},
 		{Name: "track_performance", Type: flow.Boolean, Needless: true, Description: untimed},
 		{Name: "maximum_number_of_files_to_track", Aliases: []string{"max-performance-metrics"}, Expression: true, Needless: true, Description: untimed},
 		{Name: "max_disk_operation_time", Aliases: []string{"max-operation-time"}, Expression: true, Needless: true, Description: untimed},

@@ -24,6 +24,17 @@ linters:
           files: [$all, "!**/internal/avro/**"]
           deny:
             - {pkg: github.com/hamba/avro, desc: it trusts sizes; use internal/avro}
+        parquet:
+          files: [$all, "!**/internal/parquet/**"]
+          deny:
+            - {pkg: github.com/parquet-go, desc: it trusts sizes; use internal/parquet}
+        cloud:
+          files: [$all, "!$test", "!**/internal/bucket/**"]
+          deny:
+            - {pkg: gocloud.dev, desc: only internal/bucket knows a cloud}
+            - {pkg: github.com/aws, desc: only internal/bucket knows a cloud}
+            - {pkg: github.com/Azure, desc: only internal/bucket knows a cloud}
+            - {pkg: cloud.google.com, desc: only internal/bucket knows a cloud}
         record:
           files: ["**/flow/record/*.go", "!$test"]
           deny:
@@ -46,7 +57,7 @@ linters:
             - {pkg: github.com/levada-flow/levada/internal/migrate$, desc: the flow of migrate is above the processors}
         below-processors:
           files:
-            - "**/internal/{dialect,avro,rowfile,csvfile,jsonfile,parquet,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration}/**"
+            - "**/internal/{dialect,avro,rowfile,cell,bucket,csvfile,jsonfile,parquet,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration}/**"
             - "!$test"
           deny:
             - {pkg: github.com/levada-flow/levada/flow$, desc: dialects and codecs are below the engine}

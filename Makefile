@@ -1,17 +1,30 @@
-.PHONY: build test test-newest test-hosted lint crash bench canvas lint-canvas test-canvas bench-canvas
+.PHONY: build test test-race test-large test-newest test-hosted lint crash bench canvas lint-canvas test-canvas bench-canvas
+
+# Google's client for storage would otherwise bring a gRPC stack that is never used. TAGS=nocloud leaves out S3, GCS and Azure.
+TAGS ?= disable_grpc_modules
+export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS)
 
 build:
-	CGO_ENABLED=0 go build -o bin/levada ./cmd/levada
+	CGO_ENABLED=0 go build -ldflags=-s -o bin/levada ./cmd/levada
 
-# The race detector needs a C compiler; without one the tests run without it.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# The race detector needs a C compiler. Without one, that pass is left out.
+HAS_CGO := $(filter 1,$(shell go env CGO_ENABLED))
+RACE := GORACE=atexit_sleep_ms=0 go test -race -tags=nocloud -vet=off -timeout 30m
 
-# The crash tests drive a binary that is built apart, where the race detector cannot see. Vet is left to make lint.
+# Everything as it is shipped; then the engine, its console and the suite over all processors with the race detector. Vet is left to make lint.
 test:
-	GORACE=atexit_sleep_ms=0 go test $(RACE) -vet=off -timeout 15m $$(go list ./... | grep -v /crashtest)
-	CGO_ENABLED=0 go test -vet=off -timeout 15m ./internal/crashtest
+	CGO_ENABLED=0 go test -vet=off -timeout 15m ./...
+	$(if $(HAS_CGO),$(RACE) ./flow ./internal/queue ./internal/ui ./processors)
 	@test -n "$$LEVADA_SQLSERVER_URL" || echo 'SKIPPED: the tests on a real SQL Server; see make test-hosted'
 	@test -n "$$LEVADA_ORACLE_URL" || echo 'SKIPPED: the tests on a real Oracle; see make test-hosted'
+
+# The crash tests drive a binary that is built apart, where the race detector cannot see.
+test-race:
+	$(RACE) $$(go list ./... | grep -v /crashtest)
+
+# An input of 1 GB for every processor. It needs GNU time and 15 GB of disk.
+test-large: build
+	LEVADA_LARGE=$(CURDIR)/bin/levada CGO_ENABLED=0 go test -count=1 -v -timeout 60m -run LargeInput ./processors
 
 # PostgreSQL does not run as root, so root's copy has to be where other users can read it.
 CACHE := $(if $(filter 0,$(shell id -u)),/var/cache,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
@@ -35,14 +48,13 @@ test-hosted: export LEVADA_ORACLE_URL ?= oracle://system:LevadaTest1@127.0.0.1:1
 test-hosted:
 	go test -count=1 -timeout 90m ./internal/dialect/conformance ./cmd/levada -run '^Test(Conformance|Cases|Selftest)$$/(sqlserver|oracle)'
 
-# A cache shared between checkouts reports the files of another, without their nolint comments.
+# Its linters include go vet's. A cache shared between checkouts reports the files of another, without their nolint comments.
 lint:
-	CGO_ENABLED=0 go vet ./...
 	CGO_ENABLED=0 GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
 
 # 500 kills of the real binary. LEVADA_SEED repeats a run.
 crash:
-	LEVADA_KILLS=500 go test -count=1 -v -timeout 60m ./internal/crashtest
+	LEVADA_KILLS=500 CGO_ENABLED=0 go test -count=1 -v -timeout 60m ./internal/crashtest
 
 # About an hour and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
 bench: build

@@ -77,10 +77,10 @@ var unsupportedField = field{"unsupported", "What levada import could not conver
 		for _, item := range d.items(at) {
 			if d.is(item, scalarNode) {
 				d.fail(item, "not converted from NiFi: %s; deal with that, then remove this line", strings.TrimSuffix(item.text, "."))
+				// A placeholder's type and properties are NiFi's, and would only be reported again.
+				d.doubtful[pathKey(at.path[:len(at.path)-1])] = true
 			}
 		}
-		// A placeholder's type and properties are NiFi's, and would only be reported again.
-		d.doubtful[pathKey(at.path[:len(at.path)-1])] = true
 	},
 }}
 

@@ -88,6 +88,8 @@ func TestOneMistakeIsOneError(t *testing.T) {
 		"zero":                {step + "    concurrency: 0\n", "6:18", "must be more than zero"},
 		"repeated key":        {step + "      rows: 1\n      rows: 2\n", "7:7", "already on line 6"},
 		"two spellings":       {step + "      Max Rows: 1\n      rows: 2\n", "7:13", "are the same property"},
+		"a mark":              {"processors: {a: {type: Script, unsupported: [no scripts]}}\n", "1:46", "not converted from NiFi: no scripts"},
+		"a mark's bare key":   {"processors: {a: {type: Script, unsupported: []}}\n", "1:24", `"Script"`},
 		"no-break indent":     {step + "\u00a0\u00a0b: x\n", "6:1", "not no-break spaces"},
 	} {
 		t.Run(name, func(t *testing.T) { wantOneError(t, c.content, c.at, c.part) })

@@ -50,6 +50,11 @@ func described(key string, descriptor object) object {
 }
 
 func TestProperties(t *testing.T) {
+	const oneField = `{"type": "record", "name": "r", "fields": [{"name": "a", "type": "int"}]}`
+	reading := func(properties object) object {
+		return fed(part("p", "ConvertRecord", object{"Record Reader": "csv", "Record Writer": "out"}),
+			object{"controllerServices": []object{part("csv", "CSVReader", properties), part("out", "JsonRecordSetWriter", nil)}})
+	}
 	checkConversions(t, []conversion{
 		{
 			name: "another package's class", group: fed(part("p", "com.acme.PutFile", object{"Directory": "/x"})), marked: true,
@@ -80,6 +85,23 @@ func TestProperties(t *testing.T) {
 			name: "advanced rules", marked: true, want: texts("advanced rules", `annotationData: "<criteria><rules>`),
 			group: fed(part("p", "UpdateAttribute", nil, object{"annotationData": "<criteria><rules>x</rules></criteria>"})),
 		},
+		{
+			name: "a reader with NiFi's defaults", want: texts("trim_fields: true"), not: texts("schema_access_strategy", "treat_first_line_as_header"),
+			group: reading(object{"schema-access-strategy": "infer-schema", "Skip Header Line": "false"}),
+		},
+		{
+			name: "a schema that NiFi did not use", want: texts("schema_access_strategy: infer_schema"), not: texts("treat_first_line_as_header"),
+			group: reading(object{"schema-text": oneField}),
+		},
+		{
+			name: "a schema and no header", want: texts("treat_first_line_as_header: false"),
+			group: reading(object{"schema-access-strategy": "schema-text-property", "schema-text": oneField}),
+		},
+		{
+			name: "a reader outside the export has its differences", want: texts("default: CSVReader", `"where":["CSVReader"]`),
+			group:  merge(reading(nil), object{"controllerServices": []object{}}),
+			beside: object{"externalControllerServices": object{"csv": object{"name": "CSVReader"}}},
+		},
 		{name: "no advanced rules", group: fed(part("p", "UpdateAttribute", nil, object{"annotationData": "<criteria/>"}))},
 	})
 }
@@ -87,6 +109,10 @@ func TestProperties(t *testing.T) {
 func TestParametersAndVariables(t *testing.T) {
 	update := func(properties object) object { return part("p", "UpdateAttribute", properties) }
 	variables := object{"variables": object{"zone": "eu", "9 lives": "x"}}
+	inContext := object{"parameterContextName": "C"}
+	context := func(name, value string) object {
+		return object{"parameterContexts": []object{{"name": "C", "parameters": []object{{"name": name, "value": value}}}}}
+	}
 	checkConversions(t, []conversion{
 		{
 			name: "variables", group: fed(update(object{"a": "#${zone} $${zone} ${ 'zone':toUpper()} ${filename:append(${zone})} ${${zone}}"}), variables),
@@ -106,6 +132,26 @@ func TestParametersAndVariables(t *testing.T) {
 		{
 			name: "the environment", group: fed(update(object{"a": "${DATA_DIR}/${who.knows}"})),
 			want: texts("${DATA_DIR:replaceNull(#{DATA_DIR})}/${who.knows}", "env: DATA_DIR", "became the parameter DATA_DIR", `"${who.knows}"`),
+		},
+		{
+			name: "a source sees no attribute", want: texts(`custom_text: "#{since}"`, "became the parameter since"),
+			group: fed(nil, object{"processors": []object{part("source", "GenerateFlowFile", object{"Custom Text": "${since}"}), update(object{"since": "1"})}}),
+		},
+		{
+			name: "a variable is no pattern", want: texts(`search_value: "${#{bar}}"`),
+			group: fed(part("p", "ReplaceText", object{"Regular Expression": "${bar}"}), object{"variables": object{"bar": "|"}}),
+		},
+		{
+			name: "a parameter that reads a variable", beside: context("dir", "${zone}/in"),
+			group: fed(update(object{"a": `{"b": "#{dir}"}`}), variables, inContext), want: texts(`{"b": "#{zone}/in"}`), not: texts("dir:"),
+		},
+		{
+			name: "inside an expression it is text", beside: context("dir", "${zone}/in"),
+			group: fed(update(object{"a": "${#{dir}:length()}"}), variables, inContext), want: texts("${#{dir}:length()}"),
+		},
+		{
+			name: "a parameter with an expression where we take none", beside: context("set", "${literal('UTF-8')}"), marked: true,
+			group: fed(part("p", "ReplaceText", object{"Character Set": "#{set}"}), inContext), want: texts("takes no Expression Language"),
 		},
 		{name: "a parameter that the export lacks", group: fed(update(object{"a": "#{user} #{1+1}"})), want: texts(`"#{user} ##{1+1}"`, "env: FLOW_USER")},
 		{
@@ -168,6 +214,14 @@ func TestNoPasswordIsWritten(t *testing.T) {
 		{
 			name: "for a user name", want: texts(`request_password: "#{p_request_password}"`),
 			group: fed(part("p", "InvokeHTTP", object{"HTTP URL": "https://example.com/", "Basic Authentication Username": "ann"})),
+		},
+		{
+			name: "nor is an expression", group: fed(part("p", "UpdateAttribute", object{"a": "/rows?page_token=${uuid:append('x')}"})),
+			want: texts("page_token=${uuid:append('x')}"),
+		},
+		{
+			name: "nor a pattern or a mask", want: texts("&token=([^&]*)", "&token=***"),
+			group: fed(part("p", "ReplaceText", object{"Regular Expression": "&token=([^&]*)", "Replacement Value": "&token=***"})),
 		},
 		{name: "a path to a field of that name is none", group: fed(part("p", "EvaluateJsonPath", object{"password": "$.password"})), want: texts("$.password")},
 	})

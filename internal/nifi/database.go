@@ -95,9 +95,8 @@ func (c *converter) urlParameter(n *component, url string) *parameter {
 		c.report.note(old.name, "These parameters held JDBC URLs. Give them in Levada's form, such as postgres://HOST:5432/DATABASE.")
 		return old
 	}
-	p := c.parameters.add(n.name+"_url", "", parameter{description: old.description})
-	p.replaces = old
-	return p
+	old.superseded = true
+	return c.parameters.add(n.name+"_url", "", parameter{description: old.description})
 }
 
 // asParameter makes a parameter of a value that has none.

@@ -25,6 +25,7 @@ func checkAnyFlow(t *testing.T, text string, report *Report) {
 	checkVerdict(t, text, report)
 }
 
+// FuzzConvert and FuzzText need -fuzzminimizetime 1x, or a run is spent shortening its first new input.
 func FuzzConvert(f *testing.F) {
 	paths, _ := filepath.Glob("testdata/*.[jxs]*")
 	for _, path := range paths {

@@ -58,7 +58,8 @@ func baseName(from *export.Component) string {
 	return cmp.Or(snake(from.Name), snake(string(from.Kind)))
 }
 
-// nameNodes puts the group before a name that several groups use, as they do "in" and "out".
+// nameNodes adds the group to a name that several groups use, as they do "in" and "out". A processor's
+// own name stays in front, since a card on the canvas shows only the start.
 func nameNodes(nodes []*component) {
 	first, shared := map[string]*export.Group{}, map[string]bool{}
 	for _, n := range nodes {
@@ -70,7 +71,11 @@ func nameNodes(nodes []*component) {
 	for _, n := range nodes {
 		name := baseName(n.from)
 		if group := snake(n.from.Group.Name); shared[name] && n.from.Group.Parent != nil && group != "" && group != name {
-			name = group + "_" + name
+			if n.isJunction() {
+				name = group + "_" + name
+			} else {
+				name += "_" + group
+			}
 		}
 		n.name = taken.unique(name, "_")
 	}

@@ -182,6 +182,8 @@ type component struct {
 	marks      marks
 	// madeUp says that it stands for something that the export lacks.
 	madeUp bool
+	// likely is the default of a type that is a parameter.
+	likely string
 
 	inputs, outputs []*connection
 	// timing has the keys for the schedule, retries and the like, with their values in YAML.
@@ -224,6 +226,10 @@ func (n *component) setting(key string) (string, bool) {
 		return n.settings[i].value, true
 	}
 	return "", false
+}
+
+func (n *component) drop(key string) {
+	n.settings = slices.DeleteFunc(n.settings, func(s setting) bool { return s.key == key && !s.foreign })
 }
 
 // connection is a queue of the flow file.

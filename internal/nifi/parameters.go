@@ -22,8 +22,8 @@ type parameter struct {
 	// uses counts its references, and usedPlainly says that one is in a property that is not secret.
 	uses        int
 	usedPlainly bool
-	// replaces is the one that held the JDBC URL of which this is the translation.
-	replaces *parameter
+	// superseded says that its value is written elsewhere, as that of a JDBC URL is in translation.
+	superseded bool
 }
 
 func (p *parameter) hasDefault() bool { return p.hasValue && !p.withheld }
@@ -187,12 +187,8 @@ func (ps *parameters) declareUnused() {
 			ps.variable(g, variable.Key)
 		}
 	})
-	replaced := map[*parameter]bool{}
-	for _, p := range ps.list {
-		replaced[p.replaces] = true
-	}
 	ps.list = slices.DeleteFunc(ps.list, func(p *parameter) bool {
-		unused := p.uses == 0 && (!p.hasDefault() || replaced[p])
+		unused := p.uses == 0 && (!p.hasDefault() || p.superseded)
 		if unused {
 			ps.leftOut = append(ps.leftOut, p.name)
 		}

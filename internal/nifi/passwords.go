@@ -23,6 +23,9 @@ var (
 		regexp.MustCompile(`(?i)(?:\?|&|&amp;)[\w.-]*(?:` + passwordWords + `|sig|signature)=([^\s&"']+)`),
 		regexp.MustCompile(`(?i);[\w.-]*(?:password|pwd|secret|accountkey|accesstoken)=(\{(?:[^}]|\}\})*\}|[^;\n"']+)`),
 	}
+	// noPassword fits what stands in a password's place and must stay whole: the start of
+	// an expression with arguments, a regular expression that finds one, or a mask.
+	noPassword = regexp.MustCompile(`^\$\{[^}]*[(:]$|^\(?(\[\^|\.[*+]|\\[wS][*+])|^\*+$`)
 	// These would spoil a query, so they are only for text that does not run here.
 	passwordsInProse = append(slices.Clone(passwordsInValues),
 		regexp.MustCompile(`(?i)(?:`+passwordWords+`)["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)')`),
@@ -36,7 +39,7 @@ func replacePasswords(text string, patterns []*regexp.Regexp, replace func(passw
 	for _, pattern := range patterns {
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			for span := range slices.Chunk(match[2:], 2) {
-				if span[0] >= 0 {
+				if span[0] >= 0 && !noPassword.MatchString(text[span[0]:span[1]]) {
 					spans = append(spans, span)
 				}
 			}

@@ -44,12 +44,29 @@ func (c *converter) convertProperties(n *component) {
 		for _, property := range properties.others {
 			c.convertOther(n, property)
 		}
+		n.leaveToAuto()
 	}
 	if annotation := n.from.Annotation; strings.TrimSpace(annotation) != "" && (n.spec == nil || strings.Contains(annotation, "<rules>")) {
 		if n.spec != nil {
 			n.marks.add("advanced rules are not supported; they are kept under annotationData, to be written with ifElse or RouteOnAttribute")
 		}
 		c.keep(n, export.Property{Key: "annotationData", Value: annotation, Set: true})
+	}
+}
+
+// leaveToAuto drops a reader's or a writer's strategies where "auto" comes to the same:
+// they are NiFi's default, and no setting of their family, such as schema_text, is given.
+func (n *component) leaveToAuto() {
+	if strategy, _ := n.setting("schema_access_strategy"); strategy == "infer_schema" || strategy == "csv_header_derived" {
+		// The first line is then the header in NiFi too, whatever this says.
+		n.drop("treat_first_line_as_header")
+	}
+	for _, declared := range n.spec.properties {
+		family, _, _ := strings.Cut(declared.Name, "_")
+		related := func(s setting) bool { return s.key != declared.Name && strings.HasPrefix(s.key, family+"_") }
+		if value, _ := n.setting(declared.Name); declared.Default == "auto" && value == declared.NiFiDefault && !slices.ContainsFunc(n.settings, related) {
+			n.drop(declared.Name)
+		}
 	}
 }
 
@@ -113,7 +130,11 @@ func (c *converter) keep(n *component, property export.Property) {
 
 // respell converts a value to the syntax of a flow file.
 func (c *converter) respell(n *component, declared flow.Property, property export.Property) string {
-	return c.withVariables(n, declared, c.withParameters(n, property.Value))
+	value := c.withParameters(n, property.Value)
+	if !property.Sensitive {
+		value = c.writeOut(n, declared, value)
+	}
+	return c.withVariables(n, declared, value)
 }
 
 func (c *converter) convertDeclared(n *component, declared flow.Property, properties given) {
@@ -181,7 +202,11 @@ func (c *converter) value(n *component, declared flow.Property, property export.
 	default:
 		value = c.withoutPasswords(n, value)
 	}
-	if (!declared.Expression || declared.Secret) && declared.Type == flow.Text && strings.Contains(value, "${") {
+	shown := value
+	if !declared.Secret {
+		shown, _ = c.parameters.resolve(value)
+	}
+	if (!declared.Expression || declared.Secret) && declared.Type == flow.Text && strings.Contains(shown, "${") {
 		n.marks.add("%s takes no Expression Language here; write a value or a parameter", cmp.Or(declared.Name, title(property.Key)))
 	}
 	if tidy, ok := normal(declared, value); ok {

@@ -53,7 +53,7 @@ func (c *converter) origin() string {
 
 func (r *renderer) section(name string, entries int) {
 	if entries > 0 {
-		r.line(0, "")
+		r.gap()
 		r.line(0, name+":")
 	}
 }
@@ -105,18 +105,18 @@ func (r *renderer) groups() {
 			end++
 		}
 		if g.Parent != nil {
-			r.line(0, "")
+			r.gap()
 			r.note("--- " + r.paths[g] + " ---\n" + g.Comments)
 		}
 		for _, label := range g.Labels {
 			if end == next {
 				r.note(label.Text)
-				r.line(0, "")
+				r.gap()
 			}
 		}
 		for i, n := range r.nodes[next:end] {
 			if i > 0 {
-				r.line(0, "")
+				r.gap()
 			}
 			r.note(strings.Join(n.labels, "\n\n"))
 			r.component(n)

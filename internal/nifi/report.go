@@ -84,7 +84,7 @@ func (c *converter) finishReport() {
 		}
 	}
 	for _, d := range declarations(c.registry) {
-		if slices.ContainsFunc(slices.Concat(c.nodes, c.services), func(n *component) bool { return n.kind == d.name }) {
+		if slices.ContainsFunc(slices.Concat(c.nodes, c.services), func(n *component) bool { return cmp.Or(n.likely, n.kind) == d.name }) {
 			for _, difference := range d.nifi.Differences {
 				record(&r.Differences, d.name, difference)
 			}
@@ -94,7 +94,7 @@ func (c *converter) finishReport() {
 		r.leaveOut(kind+" ("+strings.Join(c.needless[kind], ", ")+")", "Settings that have no effect here; levada processors TYPE says why.")
 	}
 	for _, name := range c.parameters.leftOut {
-		r.leaveOut(name, "Parameters that nothing uses now, and that have no value, a password or a JDBC URL.")
+		r.leaveOut(name, "Parameters that nothing uses now, and that have no value, a password or a JDBC URL, or were written out.")
 	}
 	for _, other := range c.source.Others {
 		r.leaveOut(title(other), "Parts of NiFi that are outside the flow.")

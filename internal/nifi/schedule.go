@@ -1,6 +1,7 @@
 package nifi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -62,7 +63,7 @@ func (c *converter) schedule(n *component) string {
 			c.report.note(n.name, "The cron line of these is a parameter. Write it with no year, and with weekdays by name.")
 			return period
 		}
-		version := n.from.Version
+		version := cmp.Or(n.from.Version, c.source.Version)
 		line, err := convertCron(resolved, version == "" || strings.HasPrefix(version, "1.") || strings.HasPrefix(version, "0."))
 		if err != nil {
 			n.marks.add("the cron line %q %v", title(resolved), err)

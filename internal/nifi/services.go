@@ -86,7 +86,7 @@ func (c *converter) fillIn(service *component) {
 		}
 		slices.Sort(types)
 		p := c.parameters.add(service.name+"_type", "", parameter{value: named, hasValue: named != "", description: "One of " + strings.Join(types, ", ") + "."})
-		service.kind = c.parameters.use(p.reference(), true)
+		service.kind, service.likely = c.parameters.use(p.reference(), true), named
 		c.report.note(service.name, "The export has only the name of these readers and writers. The type of each is a parameter, and its "+
 			"settings are Levada's defaults: copy NiFi's own to its properties.")
 	default:

@@ -36,12 +36,49 @@ func (c *converter) withParameters(n *component, value string) string {
 	})
 }
 
+// writeOut puts its value for each parameter that reads a variable or the environment,
+// since one parameter cannot refer to another.
+func (c *converter) writeOut(n *component, property flow.Property, value string) string {
+	return replaceMatches(ownReference, value, func(at int, match []string) string {
+		p := c.parameters.byName[match[2]]
+		if len(match[1])%2 == 0 || p == nil || !p.hasDefault() || endsInExpression(value[:at]) {
+			return match[0]
+		}
+		text := hashesAndBrace.ReplaceAllString(p.value, "$1$1{")
+		if c.withVariables(n, property, text) == text {
+			return match[0]
+		}
+		p.superseded = true
+		c.report.note(p.name, "These parameters read a variable or the environment, so their expressions are written where they were used.")
+		return match[1][1:] + text
+	})
+}
+
+// endsInExpression reports that the text leaves a ${ open.
+func endsInExpression(text string) bool {
+	depth := 0
+	for i := range len(text) {
+		switch {
+		case text[i] == '{' && (depth > 0 || strings.HasSuffix(text[:i], "$")):
+			depth++
+		case text[i] == '}' && depth > 0:
+			depth--
+		}
+	}
+	return depth > 0
+}
+
 // withVariables makes parameters of the names that NiFi found not among a flowfile's
 // attributes, but among the variables or in the environment.
 func (c *converter) withVariables(n *component, property flow.Property, value string) string {
 	evaluated := property.Expression && !property.Secret
 	// Only a processor with input, or a service that it calls, sees attributes.
-	seesAttributes := !n.isSource() && (evaluated || n.from.Kind != export.Service)
+	seesAttributes := evaluated
+	if n.from.Kind != export.Service {
+		seesAttributes = !n.isSource() || n.spec.processor.Input == flow.InputRequired
+	}
+	// ReplaceText takes an expression's result for plain text, and a parameter's value for a pattern.
+	staysExpression := evaluated && n.kind == "ReplaceText"
 	value = replaceMatches(subject, value, func(at int, match []string) string {
 		hashes, dollars, name, end := match[1], match[2], match[3]+match[4]+match[5], match[6]
 		if len(dollars)%2 == 0 {
@@ -54,7 +91,7 @@ func (c *converter) withVariables(n *component, property flow.Property, value st
 		case seesAttributes && c.attributes[name] || seesAttributes && evaluated && !p.hasValue:
 			// An attribute of the same name comes first.
 			return match[0][:len(match[0])-1] + ":replaceNull(" + p.reference() + ")" + end
-		case end == ":" || len(dollars) > 1 || strings.HasSuffix(strings.TrimSpace(value[:at]), "${"):
+		case end == ":" || len(dollars) > 1 || staysExpression || strings.HasSuffix(strings.TrimSpace(value[:at]), "${"):
 			return hashes + dollars + "{" + p.reference() + end
 		}
 		return hashes + hashes + p.reference()
@@ -74,7 +111,7 @@ func (c *converter) outsideValue(n *component, name string, seesAttributes bool)
 		return p
 	}
 	switch {
-	case c.attributes[name] && (seesAttributes || n.from.Kind != export.Service):
+	case c.attributes[name] && seesAttributes, n.from.Kind != export.Service && slices.Contains(builtInAttributes, name):
 	case !seesAttributes || variableName.MatchString(name) || javaProperty.MatchString(name):
 		p := c.parameters.environment(name)
 		c.report.note(n.name, "Expressions read no environment here, so ${%s} became the parameter %s.", title(name), p.name)

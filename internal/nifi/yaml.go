@@ -45,6 +45,13 @@ func list(texts []string) string {
 // document writes YAML line by line, which a library would not lay out or comment as a person does.
 type document struct{ strings.Builder }
 
+// gap parts what follows from what came before, by one empty line.
+func (d *document) gap() {
+	if text := d.String(); !strings.HasSuffix(text, "\n\n") && !strings.HasSuffix(text, "\nprocessors:\n") {
+		d.line(0, "")
+	}
+}
+
 func (d *document) line(depth int, text string) {
 	if text != "" {
 		d.WriteString(strings.Repeat("  ", depth))

@@ -13,10 +13,10 @@ const (
 		preparedstatementcachequeries preparedstatementcachesizemib preparethreshold protocolversion receivebuffersize
 		rewritebatchedinserts sendbuffersize sockettimeout stringtype tcpkeepalive tcpnodelay`
 	mysqlTuning = `allowloadlocalinfile allowmultiqueries allowpublickeyretrieval autoreconnect cacheprepstmts cacheresultsetmetadata
-		cacheserverconfiguration connecttimeout defaultfetchsize elidesetautocommits failoverreadonly maintaintimestats maxreconnects
-		nullcatalogmeanscurrent nullnamepatternmatchesall prepstmtcachesize prepstmtcachesqllimit rewritebatchedstatements sockettimeout
+		cacheserverconfiguration connecttimeout defaultfetchsize elidesetautocommits failoverreadonly maintaintimestats maxallowedpacket
+		maxreconnects nullcatalogmeanscurrent nullnamepatternmatchesall prepstmtcachesize prepstmtcachesqllimit rewritebatchedstatements sockettimeout
 		tcpkeepalive usebulkstmts usecompression usecursorfetch usejdbccomplianttimezoneshift uselegacydatetimecode
-		uselocalsessionstate useserverprepstmts useunicode`
+		uselocalsessionstate uselocaltransactionstate useserverprepstmts useunicode`
 	sqlServerTuning = `cancelquerytimeout connectretrycount connectretryinterval disablestatementpooling locktimeout logintimeout
 		multisubnetfailover packetsize querytimeout responsebuffering selectmethod sendstringparametersasunicode sendtimeasdatetime
 		sockettimeout statementpoolingcachesize usebulkcopyforbatchinsert usecursors workstationid`
@@ -85,6 +85,10 @@ func (t *translator) mysql(scheme, text string) string {
 	t.takeIf("servertimezone", "utc", "gmt", "etc/utc")
 	t.takeIf("connectiontimezone", "utc", "gmt", "etc/utc")
 	t.takeIf("zerodatetimebehavior", "exception")
+	if t.takeIf("zerodatetimebehavior", "converttonull", "convert_to_null") != "" {
+		t.problem("the JDBC option zeroDateTimeBehavior made zero dates NULL, and here they are read as they are; " +
+			"give PutDatabaseRecord the rule zero-date=null")
+	}
 	t.takeIf("tinyint1isbit", "false")
 	return scheme + "://" + hosts[0] + path(database)
 }

@@ -15,8 +15,6 @@ services:
       password: "#{shop_password}"
   avro_reader:
     type: AvroReader
-    properties:
-      schema_access_strategy: embedded_avro_schema
 
 processors:
   pages:

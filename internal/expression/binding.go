@@ -27,7 +27,7 @@ func unary(apply func(subject, arg value) value) function {
 func prepared[T any](arg operand, parse func(string) (T, error)) (func(FlowFile) (T, error), error) {
 	if arg.compute == nil {
 		parsed, err := parse(arg.literal.String())
-		return func(FlowFile) (T, error) { return parsed, nil }, err
+		return func(FlowFile) (T, error) { return parsed, err }, err
 	}
 	return func(file FlowFile) (parsed T, err error) {
 		source, err := arg.compute(file)

@@ -10,18 +10,21 @@ import (
 	cells "github.com/levada-flow/levada/internal/value"
 )
 
-func format(args []operand) (step, error) {
-	return withPattern(args, javatime.Compile, func(file FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
-		moment, err := asDate(inRow(file), subject)
-		if moment.isNull() {
-			return null, err
-		}
-		if inRow(file) && (moment.form == record.Date || moment.form == record.Time) {
-			// A date or a time of day is no moment, so no zone moves it.
-			zone = time.UTC
-		}
-		return text(pattern.Format(moment.time().In(zone))), nil
-	})
+// formatting makes format, which is lenient, and formatInstant.
+func formatting(lenient bool) function {
+	return function{1, 2, func(args []operand) (step, error) {
+		return withPattern(args, javatime.Compile, lenient, func(file FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
+			moment, err := asDate(inRow(file), subject)
+			if moment.isNull() {
+				return null, err
+			}
+			if inRow(file) && (moment.form == record.Date || moment.form == record.Time) {
+				// A date or a time of day is no moment, so no zone moves it.
+				zone = time.UTC
+			}
+			return text(pattern.Format(moment.time().In(zone))), nil
+		})
+	}}
 }
 
 // toMoment makes toDate, which outside a row keeps only milliseconds, and toInstant.
@@ -48,7 +51,7 @@ func toMoment(instant bool) function {
 				return finish(file, moment, err)
 			}, nil
 		}
-		return withPattern(args, readablePattern, func(file FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
+		return withPattern(args, readablePattern, !instant, func(file FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
 			if subject.kind == dateKind {
 				subject.cell = nil
 				return subject, nil
@@ -91,7 +94,7 @@ func dateForm(args []operand) record.Kind {
 }
 
 func isValidDate(args []operand) (step, error) {
-	check, err := withPattern(args, readablePattern, func(_ FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
+	check, err := withPattern(args, readablePattern, true, func(_ FlowFile, subject value, pattern *javatime.Pattern, zone *time.Location) (value, error) {
 		_, err := pattern.Parse(trim(subject.String()), zone)
 		return boolean(err == nil), nil
 	})
@@ -136,10 +139,16 @@ func asDate(inARow bool, subject value) (value, error) {
 }
 
 // withPattern binds a function whose arguments are a pattern and perhaps a zone.
+// A lenient function is so only outside a row.
 func withPattern(
-	args []operand, compile func(string) (*javatime.Pattern, error), apply func(FlowFile, value, *javatime.Pattern, *time.Location) (value, error),
+	args []operand, strict func(string) (*javatime.Pattern, error), lenient bool,
+	apply func(FlowFile, value, *javatime.Pattern, *time.Location) (value, error),
 ) (step, error) {
-	patternFor, errPattern := prepared(args[0], compile)
+	strictFor, errPattern := prepared(args[0], strict)
+	lenientFor := strictFor
+	if lenient {
+		lenientFor, errPattern = prepared(args[0], javatime.CompileLenient)
+	}
 	zoneFor, errZone := defaultZone, error(nil)
 	if len(args) > 1 {
 		zoneFor, errZone = prepared(args[1], javatime.Zone)
@@ -147,6 +156,10 @@ func withPattern(
 	return func(file FlowFile, subject value) (value, error) {
 		if subject.isNull() {
 			return null, nil
+		}
+		patternFor := lenientFor
+		if inRow(file) {
+			patternFor = strictFor
 		}
 		pattern, errPattern := patternFor(file)
 		zone, errZone := zoneFor(file)

@@ -37,14 +37,18 @@ func comparison(holds func(order int) bool) function {
 		}
 		return boolean(holds(cmp.Compare(a.float(), b.float()))), nil
 	}, func(left, right value) (value, error) {
-		if left.kind == dateKind && right.kind != integerKind || right.kind == dateKind && left.kind != integerKind {
+		a, errA := exactly(left)
+		b, errB := exactly(right)
+		// Text on both sides that is no number can only be meant as dates.
+		if left.kind == dateKind && right.kind != integerKind || right.kind == dateKind && left.kind != integerKind || errA != nil && errB != nil {
 			a, errA := asDate(true, left)
 			b, errB := asDate(true, right)
 			return boolean(!a.isNull() && !b.isNull() && holds(a.time().Compare(b.time()))), cmp.Or(errA, errB)
 		}
-		a, _ := exactly(left)
-		b, _ := exactly(right)
-		return boolean(a.ratio != nil && b.ratio != nil && holds(a.ratio.Cmp(b.ratio))), nil
+		if left.isNull() || right.isNull() {
+			return boolean(false), nil
+		}
+		return boolean(a.ratio != nil && b.ratio != nil && holds(a.ratio.Cmp(b.ratio))), cmp.Or(errA, errB)
 	})
 }
 

@@ -3,41 +3,41 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"regexp/syntax"
-	"strconv"
 	"strings"
 	"sync"
 )
 
-// Regexp compiles one of Java's regular expressions, with an error fit for a user.
-// Go's package knows no line break but \n for ^ and $, so use it for names only,
-// and CompilePattern for other text.
-func Regexp(pattern string) (*regexp.Regexp, error) {
-	compiled, err := CompilePattern(pattern)
-	if err != nil {
-		return nil, err
-	}
-	return compiled.plain, nil
-}
-
-// Pattern is a regular expression that matches as Java's does. It is safe for concurrent use.
+// Pattern is a regular expression. It is safe for concurrent use.
 type Pattern struct {
 	plain *regexp.Regexp
-	// anchored says that it asks where lines begin or end, and nullable that it may match no text.
+	// anchored says that it asks where Java's lines begin or end, and nullable that
+	// it may have one of Java's empty matches right after another match.
 	anchored, nullable bool
-	whole              func() *regexp.Regexp
-	// machine serves where plain would differ from Java.
+	longest            func() *regexp.Regexp
+	// machine serves where plain would differ from Java, or hold too many matches at once.
 	machine func() *machine
 }
 
-// CompilePattern takes Java's syntax, and refuses what cannot be matched in linear time.
+// CompilePattern reads a pattern as RE2 if it can, and otherwise as Java's. A class that
+// is built of other classes is Java's too, though RE2 would take it for plain characters.
 func CompilePattern(source string) (*Pattern, error) {
-	translated, anchored, err := translate(source)
+	plain, err := regexp.Compile(source)
+	if err != nil || combinesClasses(source) {
+		return CompileJavaPattern(source)
+	}
+	return newPattern(plain, source, false), nil
+}
+
+// CompileJavaPattern matches as Java does, and refuses what cannot be matched in linear time.
+func CompileJavaPattern(source string) (*Pattern, error) {
+	t, err := translate(source)
 	if err != nil {
 		return nil, err
 	}
-	plainSource := strings.ReplaceAll(translated, finalBreak, `\z`)
+	translated := t.out.String()
 	tree, err := syntax.Parse(translated, syntax.Perl)
 	if problem, ok := errors.AsType[*syntax.Error](err); ok {
 		if problem.Code == syntax.ErrInvalidRepeatSize {
@@ -45,20 +45,28 @@ func CompilePattern(source string) (*Pattern, error) {
 		}
 		err = errors.New(string(problem.Code))
 	}
-	p := &Pattern{anchored: anchored}
+	var plain *regexp.Regexp
 	if err == nil {
-		p.plain, err = regexp.Compile(plainSource)
+		plain, err = regexp.Compile(strings.ReplaceAll(translated, finalBreak, `\z`))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the regular expression %.80q is not valid: %w", source, err)
 	}
-	p.nullable = mayBeEmpty(tree)
-	p.machine = sync.OnceValue(func() *machine { return newMachine(tree) })
-	p.whole = sync.OnceValue(func() *regexp.Regexp {
-		whole, _ := regexp.Compile(`\A(?:` + plainSource + `)\z`)
-		return whole
-	})
+	p := newPattern(plain, translated, true)
+	p.anchored, p.nullable = t.anchored, mayBeEmpty(tree)
 	return p, nil
+}
+
+func newPattern(plain *regexp.Regexp, source string, java bool) *Pattern {
+	return &Pattern{
+		plain:   plain,
+		machine: sync.OnceValue(func() *machine { return newMachine(source, java) }),
+		longest: sync.OnceValue(func() *regexp.Regexp {
+			longest := *plain
+			longest.Longest()
+			return &longest
+		}),
+	}
 }
 
 func mayBeEmpty(tree *syntax.Regexp) bool {
@@ -92,38 +100,54 @@ func (p *Pattern) MatchString(text string) bool {
 
 // MatchWhole reports whether all of the text is a match.
 func (p *Pattern) MatchWhole(text string) bool {
-	if whole := p.whole(); whole != nil && !p.differs(text) {
-		return whole.MatchString(text)
+	if p.differs(text) {
+		return p.machine().start(text).find(0, true) != nil
 	}
-	return p.machine().start(text).find(0, true) != nil
+	match := p.longest().FindStringIndex(text)
+	return match != nil && match[1]-match[0] == len(text)
 }
 
-// FindAllSubmatchIndex gives the bounds of the groups of n matches, or of all if n is negative.
-// Unlike Go's, it finds an empty match right after another match.
-func (p *Pattern) FindAllSubmatchIndex(text []byte, n int) [][]int { return p.findAll(string(text), n) }
+// boundsAtOnce limits the memory of Go's package, which gives all its matches together.
+const boundsAtOnce = 1 << 18
 
-func (p *Pattern) findAll(text string, n int) (matches [][]int) {
-	if !p.nullable && !p.differs(text) {
-		return p.plain.FindAllStringSubmatchIndex(text, n)
+// Matches yields the bounds of the groups of each match.
+func (p *Pattern) Matches(text string) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		var last []int
+		if !p.nullable && !p.differs(text) {
+			most := 1 + boundsAtOnce/(2+2*p.plain.NumSubexp())
+			matches := p.plain.FindAllStringSubmatchIndex(text, most)
+			for _, last = range matches {
+				if !yield(last) {
+					return
+				}
+			}
+			if len(matches) < most {
+				return
+			}
+		}
+		search := p.machine().start(text)
+		for last = search.after(last); last != nil && yield(last); {
+			last = search.after(last)
+		}
 	}
-	return p.machine().start(text).findAll(n)
 }
 
-// maxMatches bounds the memory that the matches in one value take.
+// maxParts bounds the memory that a selector's values take.
 const (
-	maxMatches            = 1 << 18
-	errManyMatches reason = "the pattern matches more than 262,144 times"
+	maxParts            = 1 << 18
+	errManyParts reason = "the text has more than 262,144 parts"
 )
 
 // split cuts as Java does: empty parts at the end are dropped.
 func (p *Pattern) split(text string) (parts []string, err error) {
-	matches, done := p.findAll(text, maxMatches+1), 0
-	if len(matches) > maxMatches {
-		return nil, errManyMatches
-	}
-	for _, match := range matches {
+	done := 0
+	for match := range p.Matches(text) {
 		if match[1] > 0 {
 			parts, done = append(parts, text[done:match[0]]), match[1]
+		}
+		if len(parts) > maxParts {
+			return nil, errManyParts
 		}
 	}
 	for parts = append(parts, text[done:]); text != "" && len(parts) > 0 && parts[len(parts)-1] == ""; {
@@ -132,14 +156,11 @@ func (p *Pattern) split(text string) (parts []string, err error) {
 	return parts, nil
 }
 
-// replace changes the first n matches.
-func (p *Pattern) replace(whole string, pieces []piece, n int) (value, error) {
+// replace changes every match, or only the first.
+func (p *Pattern) replace(whole string, pieces []piece, all bool) (value, error) {
 	var result strings.Builder
-	matches, done := p.findAll(whole, n), 0
-	if len(matches) > maxMatches {
-		return null, errManyMatches
-	}
-	for _, match := range matches {
+	done := 0
+	for match := range p.Matches(whole) {
 		result.WriteString(whole[done:match[0]])
 		done = match[1]
 		for _, piece := range pieces {
@@ -151,21 +172,11 @@ func (p *Pattern) replace(whole string, pieces []piece, n int) (value, error) {
 				return null, errTooLong
 			}
 		}
-	}
-	return text(result.String() + whole[done:]), nil
-}
-
-// Replacement turns one of Java's replacements into a template for the pattern's Expand and ReplaceAll.
-func Replacement(pattern *regexp.Regexp, javaReplacement string) (string, error) {
-	pieces, err := parseReplacement(pattern, javaReplacement)
-	var template strings.Builder
-	for _, piece := range pieces {
-		template.WriteString(strings.ReplaceAll(piece.plain, "$", "$$"))
-		if piece.group >= 0 {
-			template.WriteString("${" + strconv.Itoa(piece.group) + "}")
+		if !all {
+			break
 		}
 	}
-	return template.String(), err
+	return text(result.String() + whole[done:]), nil
 }
 
 // piece is plain text, followed by a group of the match unless that is negative.

@@ -108,14 +108,16 @@ func (t *translator) class() (runeSet, error) {
 		case !t.more():
 			return nil, errors.New("missing closing ]")
 		case bracketedSet.MatchString(t.rest):
-			return nil, fmt.Errorf(`to Java, %s is only those characters; write a class such as \p{Alpha}`, bracketedSet.FindString(t.rest))
+			return nil, fmt.Errorf(`in Java's syntax, %s is only those characters; write a class such as \p{Alpha}`, bracketedSet.FindString(t.rest))
 		case t.take("&&"):
 			if count == 0 || !t.more() || t.rest[0] == ']' || t.rest[0] == '&' {
 				return nil, errors.New("&& needs a class on each side")
 			}
 			members, excluded = nil, append(excluded, members.not()...)
 		case count > 0 && t.take("]"):
-			if excluded = append(excluded, members.not()...); negated {
+			intersects := excluded != nil
+			excluded = append(excluded, members.not()...)
+			if t.combined = t.combined || intersects && excluded.not() != nil; negated {
 				return excluded.not().not(), nil
 			}
 			return excluded.not(), nil

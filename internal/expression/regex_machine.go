@@ -14,19 +14,23 @@ const lineBreaks = "\n\r\u0085\u2028\u2029"
 // No group of Java's has this name.
 const finalBreak = "(?P<_>)"
 
-// machine runs a program of Go's, in linear time, with Java's idea of lines.
+// machine runs a program of Go's, in linear time, one match at a time.
 // Go's package lets us neither change its anchors nor search on from a position.
 type machine struct {
 	program *syntax.Prog
+	// java gives it Java's idea of lines and of empty matches.
+	java bool
 	// groups has Java's number for each group of the program, or -1 for a finalBreak.
 	groups []int
 	count  int
 }
 
-func newMachine(tree *syntax.Regexp) *machine {
-	m := &machine{}
+// newMachine takes a pattern that Go has compiled.
+func newMachine(source string, java bool) *machine {
+	tree, _ := syntax.Parse(source, syntax.Perl)
+	m := &machine{java: java}
 	for _, name := range tree.CapNames() {
-		if m.groups = append(m.groups, -1); name != "_" {
+		if m.groups = append(m.groups, -1); name != "_" || !java {
 			m.groups[len(m.groups)-1] = m.count
 			m.count++
 		}
@@ -55,18 +59,22 @@ func (m *machine) start(text string) *search {
 	return &search{machine: m, text: text, seen: make([]int, len(m.program.Inst))}
 }
 
-func (s *search) findAll(n int) (matches [][]int) {
-	for from := 0; from <= len(s.text) && len(matches) != n; {
-		match := s.find(from, false)
-		if match == nil {
-			break
+// after finds the match that follows another, or the first one after nil.
+func (s *search) after(last []int) []int {
+	switch {
+	case last == nil:
+		return s.find(0, false)
+	case last[0] < last[1]:
+		match := s.find(last[1], false)
+		if match != nil && match[1] == last[1] && !s.java {
+			return s.after(match)
 		}
-		if matches, from = append(matches, match), match[1]; match[0] == match[1] {
-			_, size := utf8.DecodeRuneInString(s.text[from:])
-			from += max(size, 1)
-		}
+		return match
+	case last[1] == len(s.text):
+		return nil
 	}
-	return matches
+	_, size := utf8.DecodeRuneInString(s.text[last[1]:])
+	return s.find(last[1]+size, false)
 }
 
 // find keeps its threads in the order in which a backtracking search would try them.
@@ -146,7 +154,11 @@ func (s *search) context(position int) syntax.EmptyOp {
 	if position < len(s.text) {
 		after, _ = utf8.DecodeRuneInString(s.text[position:])
 	}
-	holds := syntax.EmptyOpContext(before, after) &^ (syntax.EmptyBeginLine | syntax.EmptyEndLine)
+	holds := syntax.EmptyOpContext(before, after)
+	if !s.java {
+		return holds
+	}
+	holds &^= syntax.EmptyBeginLine | syntax.EmptyEndLine
 	if before == '\r' && after == '\n' {
 		return holds
 	}

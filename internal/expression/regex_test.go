@@ -2,6 +2,7 @@ package expression
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -35,17 +36,17 @@ var marked = [][3]string{
 
 func TestPatternsMatchAsInJava(t *testing.T) {
 	for _, c := range marked {
-		pattern, err := CompilePattern(c[0])
+		pattern, err := CompileJavaPattern(c[0])
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, _ := pattern.replace(c[1], []piece{{"<", 0}, {">", -1}}, -1)
+		got, _ := pattern.replace(c[1], []piece{{"<", 0}, {">", -1}}, true)
 		if got.text != c[2] || pattern.MatchString(c[1]) != (c[1] != c[2]) {
 			t.Errorf("%s gives %q, want %q", c[0], got.text, c[2])
 		}
 	}
-	if pattern, _ := CompilePattern(`(a$)|(a)\n`); !pattern.MatchWhole("a\n") || pattern.MatchWhole("a\r") ||
-		!reflect.DeepEqual(pattern.FindAllSubmatchIndex([]byte("a\nb"), -1), [][]int{{0, 2, -1, -1, 0, 1}}) {
+	if pattern, _ := CompileJavaPattern(`(a$)|(a)\n`); !pattern.MatchWhole("a\n") || pattern.MatchWhole("a\r") ||
+		!reflect.DeepEqual(slices.Collect(pattern.Matches("a\nb")), [][]int{{0, 2, -1, -1, 0, 1}}) {
 		t.Error("a $ changes the numbers of groups, or whole matches")
 	}
 }
@@ -55,17 +56,9 @@ func TestPatternsThatAreRefused(t *testing.T) {
 		`a++`, `a{2}+`, `(?>a)`, `(?<!a)`, `(a)\1`, `\12`, `\k<a>`, `\G`, `\X`, `(?U)a`, `(?d)a`, `[[:alpha:]]`, `[&&a]`, `[b-a]`, `[a`, `a)(b`,
 		`\p{InGreek}`, `\uD83D`, `\R{2}`, `a{1001}`, `a\`, strings.Repeat("(", 100) + strings.Repeat(")", 100), strings.Repeat(`\pL`, 20_000),
 	} {
-		if _, err := Regexp(source); err == nil {
+		if _, err := CompileJavaPattern(source); err == nil {
 			t.Errorf("%.40s compiles", source)
 		}
-	}
-}
-
-func TestReplacement(t *testing.T) {
-	pattern, _ := Regexp(`(?<user>\w+)@(\w+)`)
-	template, err := Replacement(pattern, `$2x \$1 ${user}$21\\`)
-	if got := pattern.ReplaceAllString("a@b", template); got != `bx $1 ab1\` || err != nil {
-		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -75,16 +68,26 @@ func FuzzPattern(f *testing.F) {
 		f.Add(c[0], c[1])
 	}
 	f.Fuzz(func(t *testing.T, source, text string) {
-		pattern, err := CompilePattern(source)
-		if err != nil {
-			return
-		}
-		var got []int
-		if matches := pattern.machine().start(text).findAll(-1); matches != nil {
-			got = matches[0][:2]
-		}
-		if want := pattern.plain.FindStringIndex(text); !pattern.differs(text) && !reflect.DeepEqual(got, want) {
-			t.Errorf("got %v, want %v", got, want)
+		for _, compile := range []func(string) (*Pattern, error){CompilePattern, CompileJavaPattern} {
+			pattern, err := compile(source)
+			if err != nil || pattern.differs(text) {
+				continue
+			}
+			search := pattern.machine().start(text)
+			if got, want := pattern.MatchWhole(text), search.find(0, true) != nil; got != want {
+				t.Errorf("a whole match is %v, want %v", got, want)
+			}
+			var got [][]int
+			for match := search.after(nil); match != nil; match = search.after(match) {
+				got = append(got, match[:2])
+			}
+			want := pattern.plain.FindAllStringIndex(text, -1)
+			if pattern.nullable && want != nil {
+				got, want = got[:1], want[:1]
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
 		}
 	})
 }

@@ -24,6 +24,8 @@ type translator struct {
 	flags    regexFlags
 	depth    int
 	anchored bool
+	// combined says that a class is a union or an intersection of others.
+	combined bool
 }
 
 type regexFlags struct{ ignoreCase, unicodeCase, multiline, dotAll, comments bool }
@@ -35,18 +37,28 @@ var (
 	numbered   = regexp.MustCompile(`^(?:0(?:[0-3][0-7]{2}|[0-7]{1,2})|x[[:xdigit:]]{2}|x\{[[:xdigit:]]{1,6}\}|u[[:xdigit:]]{4})`)
 )
 
-func translate(source string) (translated string, anchored bool, err error) {
+func translate(source string) (_ *translator, err error) {
 	if len(source) > maxPattern || !utf8.ValidString(source) {
-		return "", false, fmt.Errorf("a regular expression is UTF-8 text of at most %d KiB", maxPattern>>10)
+		return nil, fmt.Errorf("a regular expression is UTF-8 text of at most %d KiB", maxPattern>>10)
 	}
 	t := &translator{rest: unquoted(source)}
 	if err = t.sequence(); err == nil && t.rest != "" {
 		err = errors.New("unexpected )")
 	}
 	if err != nil {
-		return "", false, fmt.Errorf("in the regular expression %.80q: %w", source, err)
+		return nil, fmt.Errorf("in the regular expression %.80q: %w", source, err)
 	}
-	return t.out.String(), t.anchored, nil
+	return t, nil
+}
+
+// combinesClasses finds classes such as [a-z&&[^b]] and [a-d[m-p]], but not
+// those that only list brackets or ampersands, such as [^[] and [;&&|].
+func combinesClasses(source string) bool {
+	if !strings.Contains(source, "&&") && !strings.Contains(source, "]]") {
+		return false
+	}
+	t, err := translate(source)
+	return err == nil && t.combined
 }
 
 // unquoted spells the characters between \Q and \E by their numbers.
@@ -211,7 +223,9 @@ func (f *regexFlags) set(letters string) error {
 // item reads a class or a character, which inside a class may start a range.
 func (t *translator) item(inClass bool) (runeSet, error) {
 	if t.take("[") {
-		return t.class()
+		set, err := t.class()
+		t.combined = t.combined || inClass && strings.HasPrefix(t.rest, "]")
+		return set, err
 	}
 	if inClass && strings.HasPrefix(t.rest, `\v-`) {
 		return nil, errors.New(`before a hyphen, \v is not a class to Java; write \x0B or \-`)

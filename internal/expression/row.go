@@ -40,6 +40,28 @@ func (t *Template) EvaluateRow(row Row) (*record.Value, error) {
 	return &cell, nil
 }
 
+// CheckForRows refuses what compiles for attributes, but cannot work in EvaluateRow.
+func (t *Template) CheckForRows() (err error) {
+	t.root.visit(func(o operand) {
+		for _, c := range o.calls {
+			var problem error
+			switch {
+			case c.name == "getStateValue":
+				problem = errors.New("it works only in UpdateAttribute")
+			case len(c.args) == 0 || c.args[0].compute != nil:
+			case c.name == "format":
+				_, problem = javatime.Compile(c.args[0].literal.String())
+			case c.name == "toDate" || c.name == "isValidDate":
+				_, problem = readablePattern(c.args[0].literal.String())
+			}
+			if problem != nil && err == nil {
+				err = &callError{c.name, problem}
+			}
+		}
+	})
+	return err
+}
+
 // callError is the failure of a function.
 type callError struct {
 	name  string
@@ -85,7 +107,8 @@ func Call(names []string, constants []*record.Value) (*Template, error) {
 		}
 		calls[i], rest = call{name, args, step}, rest[len(args):]
 	}
-	return &Template{chain(operands[0], calls)}, nil
+	template := &Template{chain(operands[0], calls)}
+	return template, errors.Unwrap(template.CheckForRows())
 }
 
 func fromCell(cell *record.Value) value {

@@ -65,8 +65,8 @@ func replace(subject, search, replacement value) (value, error) {
 	return text(strings.ReplaceAll(whole, old, with)), nil
 }
 
-// replaceMatches makes a function that changes the first n matches.
-func replaceMatches(n int) function {
+// replaceMatches makes a function that changes every match, or only the first.
+func replaceMatches(all bool) function {
 	return function{2, 2, func(args []operand) (step, error) {
 		patternFor, err := prepared(args[0], CompilePattern)
 		if err != nil {
@@ -92,7 +92,7 @@ func replaceMatches(n int) function {
 			if err != nil {
 				return null, err
 			}
-			return pattern.replace(subject.String(), pieces, n)
+			return pattern.replace(subject.String(), pieces, all)
 		}, nil
 	}}
 }

@@ -93,11 +93,6 @@ func (v value) number() (value, error) {
 		return integer(v.whole), nil
 	}
 	digits := trim(v.text)
-	if strings.HasPrefix(strings.ToLower(strings.TrimLeft(digits, "+-")), "0x") && !strings.Contains(digits, "_") {
-		if whole, err := strconv.ParseInt(digits, 0, 64); err == nil {
-			return integer(whole), nil
-		}
-	}
 	if digits == "" || strings.Trim(digits, "0123456789+-.eE") != "" {
 		return null, nil
 	}

@@ -88,13 +88,13 @@ func (p *Pattern) AppendFormat(out []byte, t time.Time) []byte {
 		case f.slot < 0:
 			out = f.appendZone(out, t)
 		default:
-			out = f.appendNumber(out, c.number(f.letter))
+			out = f.appendNumber(out, c.number(f.letter), p.lenient)
 		}
 	}
 	return out
 }
 
-func (f *dateField) appendNumber(out []byte, n int) []byte {
+func (f *dateField) appendNumber(out []byte, n int, lenient bool) []byte {
 	switch names := f.names(); {
 	case names != nil:
 		return append(out, names[min(f.width/4, 1)][n]...)
@@ -106,9 +106,11 @@ func (f *dateField) appendNumber(out []byte, n int) []byte {
 		return out[:len(out)-max(9-f.width, 0)]
 	case f.isYear() && f.width == 2:
 		n = max(n, -n) % 100
+	case n < 0 && lenient:
+		return appendPadded(append(out, '-'), -n, f.width-1)
 	case n < 0:
 		out, n = append(out, '-'), -n
-	case f.isYear() && f.width == 4 && n > 9999:
+	case f.isYear() && f.width == 4 && n > 9999 && !lenient:
 		out = append(out, '+')
 	}
 	return appendPadded(out, n, f.width)

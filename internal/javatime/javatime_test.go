@@ -38,7 +38,7 @@ func TestFormat(t *testing.T) {
 
 var readings = [][3]string{
 	{"yyyy-MM-dd", "2024-2-9", "2024-02-09T00:00:00-05:00"},
-	{"dd/MM/yy", "01/01/99", "2099-01-01T00:00:00-05:00"},
+	{"dd/MM/yy", "01/01/99", "1999-01-01T00:00:00-05:00"},
 	{"yyyyMMddHmm", "20240229930", "2024-02-29T09:30:00-05:00"},
 	{"yyyy G X", "0044 BC Z", "-0043-01-01T00:00:00Z"},
 	{"yyyy X", "-0043 UTC", "-0043-01-01T00:00:00Z"},
@@ -109,6 +109,9 @@ func FuzzParse(f *testing.F) {
 	}
 	zone := mustZone(f, "America/New_York")
 	f.Fuzz(func(t *testing.T, source, text string) {
+		if lenient, err := CompileLenient(source); err == nil {
+			_, _ = lenient.Parse(text, zone)
+		}
 		pattern, err := Compile(source)
 		if err != nil {
 			return

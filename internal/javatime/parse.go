@@ -19,26 +19,31 @@ type reading struct {
 	known uint32
 	// offset comes from digits or an abbreviation, and region from a name such as Europe/Lisbon.
 	offset, region *time.Location
+	lenient        bool
 }
 
 // Parse reads all of a text. A zone in the text outranks the one given, and parts that
 // the pattern lacks are those of 1970-01-01 00:00. Nothing is rolled over or left out:
 // February 30, a wrong weekday and a time that the zone's clocks skip are errors.
-// A time that they repeat is the earlier, as in Java.
+// A time that they repeat is the earlier, as in Java. A year of two digits is from 1969 to 2068.
+// CompileLenient's patterns are less strict.
 func (p *Pattern) Parse(text string, zone *time.Location) (time.Time, error) {
-	r := reading{rest: text}
+	r := reading{rest: text, lenient: p.lenient}
 	reason := "is not a date of the form %q"
 	if err := p.CheckReadable(); err != nil {
 		return time.Time{}, &ParseError{strings.Clone(text), "cannot be read: " + err.Error()}
 	}
-	if r.fields(p.fields) && r.rest == "" {
-		if moment, ok := r.resolve(zone); ok {
+	if r.all(p) {
+		if moment, ok := r.moment(zone); ok {
 			return moment, nil
 		}
 		r.offset, r.region = nil, nil
 		if _, ok := r.resolve(time.UTC); ok {
 			reason += " in its zone, whose clocks skip that time or have another offset"
 		}
+	}
+	if p.otherwise != nil {
+		return p.otherwise.Parse(text, zone)
 	}
 	return time.Time{}, &ParseError{strings.Clone(text), fmt.Sprintf(reason, p.source)}
 }
@@ -119,15 +124,18 @@ func (r *reading) name(f *dateField) bool {
 	return false
 }
 
+// firstShortYear starts the century in which two digits are read, as POSIX has it.
+const firstShortYear = 1969
+
 // number takes a missing leading zero, unless that would leave it unclear where a number ends.
 func (r *reading) number(f *dateField) bool {
-	least, most, sign, base := 1, max(f.width, 2), 1, 0
+	least, most, sign := 1, max(f.width, 2), 1
 	if f.packed {
 		least = f.width
 	}
 	switch {
 	case f.isYear() && f.width == 2:
-		least, base = 2, 2000
+		return r.digitsAhead()-f.reserved >= 2 && r.set(f.slot, firstShortYear+(r.digits(2)+2000-firstShortYear)%100)
 	case f.isYear() && r.take("+"):
 		least, most = 5, 9
 	case f.letter == 'u' && r.take("-"):
@@ -146,7 +154,7 @@ func (r *reading) number(f *dateField) bool {
 	case f.letter == 'S':
 		return r.fraction(count)
 	}
-	return count <= 9 && r.set(f.slot, base+sign*r.digits(count))
+	return count <= 9 && r.set(f.slot, sign*r.digits(count))
 }
 
 func (r *reading) fraction(count int) bool {
@@ -208,7 +216,7 @@ func (r *reading) signedOffset() (seconds int, ok bool) {
 	seconds = 3600 * r.digits(min(r.digitsAhead(), 2))
 	for unit := 60; unit > 0; unit /= 60 {
 		before := r.rest
-		if r.take(":"); r.digitsAhead() < 2 {
+		if r.take(":"); r.digitsAhead() < 2 || unit == 1 && r.lenient {
 			r.rest = before
 			break
 		}

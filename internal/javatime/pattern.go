@@ -5,6 +5,7 @@ package javatime
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -32,7 +33,12 @@ type Pattern struct {
 	source string
 	fields []dateField
 	// used has the letter of each field.
-	used string
+	used    string
+	lenient bool
+	// otherwise is tried on a text that a lenient pattern cannot read.
+	otherwise *Pattern
+	// shape, if it is set, cuts a text into the fields.
+	shape func() *regexp.Regexp
 }
 
 // dateField is a run of one letter, the start of an optional section, or plain text if letter is zero.
@@ -49,24 +55,35 @@ type dateField struct {
 }
 
 // Compile checks a pattern, or the name of one such as ISO_LOCAL_DATE. The result is safe for concurrent use.
-func Compile(source string) (*Pattern, error) {
+func Compile(source string) (*Pattern, error) { return compile(source, dialect{sections: true}) }
+
+// dialect is a way to understand a pattern.
+type dialect struct {
+	lenient bool
+	// sections makes brackets more than plain text.
+	sections bool
+}
+
+func compile(source string, d dialect) (*Pattern, error) {
 	if source == "" || len(source) > maxPattern || !utf8.ValidString(source) {
 		return nil, fmt.Errorf("a date pattern is text of 1 to %d bytes, such as yyyy-MM-dd", maxPattern)
 	}
-	p := &Pattern{source: source}
+	p := &Pattern{source: source, lenient: d.lenient}
 	spelled, named := namedPatterns[source]
-	if !named {
+	if named {
+		d, p.lenient = dialect{sections: true}, false
+	} else {
 		spelled = source
 	}
-	if err := p.read(spelled, named); err != nil {
+	if err := p.read(spelled, named, d); err != nil {
 		return nil, err
 	}
 	if p.has("Y") && (!p.has("w") || p.has("MLdD")) {
 		return nil, errors.New("Y is the year of the week, which is wrong around New Year; use y") //nolint:staticcheck // Y is a pattern letter.
 	}
 	for i := len(p.fields) - 2; i >= 0; i-- {
-		if field, next := &p.fields[i], &p.fields[i+1]; field.isDigits() && next.isDigits() {
-			field.packed, next.packed, field.reserved = true, true, next.width+next.reserved
+		if field, next := &p.fields[i], &p.fields[i+1]; field.leastDigits() > 0 && next.leastDigits() > 0 {
+			field.packed, next.packed, field.reserved = true, true, next.leastDigits()+next.reserved
 		}
 	}
 	if !p.has("G") {
@@ -80,7 +97,7 @@ func Compile(source string) (*Pattern, error) {
 	return p, nil
 }
 
-func (p *Pattern) read(rest string, named bool) error {
+func (p *Pattern) read(rest string, named bool, d dialect) error {
 	var open []int
 	closeSection := func() {
 		start := open[len(open)-1]
@@ -96,10 +113,11 @@ func (p *Pattern) read(rest string, named bool) error {
 		case strings.HasPrefix(rest, "''"):
 			field.plain, length = "'", 2
 		case c == '\'':
-			quoted = !quoted
-		case !quoted && c == '[':
+			quoted, rest = !quoted, rest[1:]
+			continue
+		case d.sections && !quoted && c == '[':
 			field.letter, open = c, append(open, len(p.fields))
-		case !quoted && c == ']':
+		case d.sections && !quoted && c == ']':
 			if len(open) == 0 {
 				return errors.New("a ] in the date pattern has no [")
 			}
@@ -107,6 +125,9 @@ func (p *Pattern) read(rest string, named bool) error {
 		case !quoted && (isLetter || named && c == isoFraction):
 			length = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
 			field.letter, field.width, field.slot = c, length, slotOf(c)
+			if d.lenient && strings.IndexByte("zZXx", c) >= 0 {
+				field.width = min(length, 3)
+			}
 			if err := field.check(); err != nil {
 				return err
 			}
@@ -155,9 +176,9 @@ func (p *Pattern) HasNanoseconds() bool {
 // HasZone reports that it has a zone or an offset.
 func (p *Pattern) HasZone() bool { return p.has(zoneLetters) }
 
-// CheckReadable says why Parse would refuse any text, if it would.
+// CheckReadable says why Parse would refuse any text, if it would. A lenient pattern is always readable.
 func (p *Pattern) CheckReadable() error {
-	if p.has("hK") && !p.has("aHk") {
+	if !p.lenient && p.has("hK") && !p.has("aHk") {
 		return fmt.Errorf("the date pattern %q cannot tell morning from afternoon; use H for hours up to 23, or add a for AM and PM", p.source)
 	}
 	return nil
@@ -191,6 +212,17 @@ func (f *dateField) names() *[2][]string {
 	return nil
 }
 
-func (f *dateField) isDigits() bool { return f.slot >= 0 && f.names() == nil }
+// leastDigits is how many digits it takes when it touches other numbers, or 0 if it is no number.
+func (f *dateField) leastDigits() int {
+	switch {
+	case f.plain != "" && f.plain[0]-'0' <= 9:
+		return 1
+	case f.slot < 0 || f.names() != nil:
+		return 0
+	case f.isYear() && f.width != 2:
+		return max(f.width, 4)
+	}
+	return f.width
+}
 
 func (f *dateField) isYear() bool { return f.letter == 'u' || f.letter|0x20 == 'y' }

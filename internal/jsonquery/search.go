@@ -106,7 +106,7 @@ func (s *stream) locate(at *spot) error {
 					return err
 				}
 				if step = spec.Name(key.String()); names[step] {
-					return fmt.Errorf("an object has the name %q twice", key.String())
+					return fmt.Errorf("an object has the name %.80q twice", key.String())
 				}
 				names[step] = true
 			}

@@ -151,12 +151,13 @@ var (
 
 func isNumber(v *record.Value) bool { return v.Kind >= record.Int && v.Kind <= record.Decimal }
 
-// equal compares numbers as numbers, and anything else as text.
+// equal compares finite numbers as numbers, and anything else as text.
 func equal(args *arguments) bool {
 	if isNumber(args[0]) && isNumber(args[1]) {
-		below, _ := atMost.EvaluateRow(args)
-		above, _ := atLeast.EvaluateRow(args)
-		return below.Int != 0 && above.Int != 0
+		below, errBelow := atMost.EvaluateRow(args)
+		if above, errAbove := atLeast.EvaluateRow(args); errBelow == nil && errAbove == nil {
+			return below.Int != 0 && above.Int != 0
+		}
 	}
 	return spelled(*args[0]) == spelled(*args[1])
 }

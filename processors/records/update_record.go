@@ -92,9 +92,9 @@ func compileRecordUpdates(config flow.Config) (updates []recordpath.Update, find
 		source, constant := update.Template.Constant()
 		path, errPath := recordpath.Compile(source)
 		byPath := config.Text(updateStrategy) == updateByPath
-		switch {
-		case update.Template.ReadsState():
-			report("getStateValue works only in UpdateAttribute")
+		switch errRows := update.Template.CheckForRows(); {
+		case errRows != nil:
+			report(errRows.Error())
 		case byPath && slices.ContainsFunc(update.Template.Attributes(), func(name string) bool { return slices.Contains(recordpath.Variables, name) }):
 			report("only a literal value sees field.value and its like; in a RecordPath, write . for the field")
 		case byPath && constant && errPath != nil:

@@ -78,6 +78,8 @@ func TestUpdateRecordRefusedSettings(t *testing.T) {
 		"expected":             {"/a[": "x"},
 		"names, not paths":     {updateRemoves: "/a"},
 		"only in UpdateAttrib": {"/a": "${getStateValue('a')}"},
+		"toDate: the date pat": {"/a": "${field.value:toDate('hh:mm')}"},
+		"morning from":         {updateStrategy: updateByPath, "/a": "toDate(., 'hh:mm')"},
 		"is not supported":     {updateStrategy: updateByPath, "/a": "arrayOf(/b)"},
 		"write . for":          {updateStrategy: updateByPath, "/a": "trim('${field.value}')"},
 	} {

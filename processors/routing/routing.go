@@ -50,7 +50,7 @@ func checkPatterns(config flow.Config, properties ...string) []flow.Finding {
 	var findings []flow.Finding
 	for _, property := range properties {
 		source := config.Text(property)
-		if _, err := expression.Regexp(source); err != nil && !strings.Contains(source, "${") {
+		if _, err := expression.CompilePattern(source); err != nil && !strings.Contains(source, "${") {
 			findings = append(findings, flow.Finding{Property: property, Message: err.Error()})
 		}
 	}

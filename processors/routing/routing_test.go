@@ -2,6 +2,8 @@ package routing
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"strings"
@@ -106,6 +108,35 @@ func TestUpdateAttributeKeepsState(t *testing.T) {
 	properties["sum"] = "${getStateValue('sum'):plus(1)}"
 	if runner.Run(); results() != "10/ " {
 		t.Errorf("after a restart: %s", results())
+	}
+}
+
+// rollsBackOnce does to the first session what a commit that fails does.
+type rollsBackOnce struct {
+	flow.Processor
+	done bool
+}
+
+func (r *rollsBackOnce) Trigger(ctx context.Context, session *flow.Session) error {
+	err := r.Processor.Trigger(ctx, session)
+	if !r.done {
+		r.done, err = true, errors.New("no commit")
+	}
+	return err
+}
+
+func TestUpdateAttributeGoesOnAfterAFailedCommit(t *testing.T) {
+	spec := updateSpec
+	spec.New = func(config flow.Config) (flow.Processor, error) {
+		p, err := newUpdater(config)
+		p.(*updater).turn.patience = 0
+		return &rollsBackOnce{Processor: p}, err
+	}
+	runner := flowtest.New(t, spec, texts{"store_state": storeLocally, initialProperty: "0", "n": "${getStateValue('n'):plus(1)}"})
+	runner.Enqueue(nil, nil)
+	runner.Enqueue(nil, nil)
+	if runner.Run(); len(runner.Output(success)) != 2 || runner.State()["n"] != "2" {
+		t.Errorf("got %s and the state %v", runner.Output(success), runner.State())
 	}
 }
 

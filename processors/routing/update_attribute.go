@@ -17,14 +17,13 @@ const (
 	initialProperty = "stateful_variables_initial_value"
 	storeLocally    = "store_state_locally"
 	stateFailure    = "set state fail"
-	stateError      = "updateattribute.error"
 )
 
 var updateSpec = flow.ProcessorSpec{
 	Type:    "UpdateAttribute",
 	Summary: "Sets and deletes attributes.",
 	Description: "Expressions see the attributes that the flowfile came with, not each other's results. One that fails stops the flow. " +
-		"When it stores state it has the further relationship `set state fail`, for a flowfile that waited too long for another task's commit.",
+		"When it stores state it also has NiFi's relationship `set state fail`, which gets nothing.",
 	Example: "filename: ${table}.avro\ndelete_attributes_expression: fragment\\..*",
 	NiFi: flow.NiFi{
 		Types: []string{"UpdateAttribute"},
@@ -52,12 +51,11 @@ var updateSpec = flow.ProcessorSpec{
 	},
 	Dynamic:       &flow.Property{Name: "*", Expression: true, Description: "An attribute to set."},
 	Relationships: []flow.Relationship{{Name: success, Description: "Every flowfile."}},
-	Attributes:    []flow.Attribute{{Name: stateError, Description: "Why a flowfile went to set state fail."}},
 	Routes: func(config flow.Config) []flow.Relationship {
 		if !storesState(config) {
 			return nil
 		}
-		return []flow.Relationship{{Name: stateFailure, Role: flow.Failure, Description: "A flowfile for which the state could not be changed, unchanged."}}
+		return []flow.Relationship{{Name: stateFailure, Role: flow.Failure, Description: "Never used: the state is stored in the same commit as the flowfile."}}
 	},
 	Check: func(config flow.Config) []flow.Finding {
 		findings := append(checkAttributeNames(config), checkPatterns(config, deleteProperty)...)
@@ -82,6 +80,7 @@ type updater struct {
 
 func newUpdater(config flow.Config) (_ flow.Processor, err error) {
 	u := &updater{config: config, names: slices.Sorted(maps.Keys(config.Dynamic())), templates: map[string]*expression.Template{}}
+	u.turn.patience = commitPatience
 	for _, name := range append(u.names, deleteProperty) {
 		if u.templates[name], err = expression.Compile(config.Source(name)); err != nil {
 			return nil, err

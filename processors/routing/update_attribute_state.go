@@ -11,22 +11,38 @@ import (
 // emptyMark ends the key that stands for an empty value, which state cannot hold.
 const emptyMark = " is empty"
 
-// turnPatience is far longer than a commit takes.
-const turnPatience = 30 * time.Second
+// commitPatience is far longer than the engine takes to begin a commit.
+const commitPatience = 10 * time.Second
+
+// stateTurn lets one session at a time go from reading the state to committing it.
+//
+//  1. The lock is held throughout a trigger.
+//  2. The next trigger waits for the last one's commit.
+//  3. A processor does not hear of a commit that fails, so that wait has an end. A commit
+//     that is only slow is still waited for, since Session.State blocks during one.
+type stateTurn struct {
+	sync.Mutex
+	patience time.Duration
+	// committed is closed when the last trigger has committed, or nil.
+	committed chan struct{}
+}
 
 func (u *updater) triggerWithState(ctx context.Context, session *flow.Session) error {
+	u.turn.Lock()
+	defer u.turn.Unlock()
+	if u.turn.committed != nil {
+		select {
+		case <-u.turn.committed:
+		case <-time.After(u.turn.patience):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		u.turn.committed = nil
+	}
 	file := session.Get()
 	if file == nil {
 		return nil
 	}
-	id, _ := file.Attribute("uuid")
-	release := u.turn.take(ctx, id)
-	if release == nil {
-		file.Set(stateError, "another task is still changing the state; send the flowfile back to try again")
-		session.Transfer(file, stateFailure)
-		return ctx.Err()
-	}
-	session.OnCommit(release)
 	stored, state := session.State(), map[string]string{}
 	for _, name := range u.names {
 		if state[name] = stored[name]; stored[name] == "" && stored[name+emptyMark] == "" {
@@ -36,13 +52,11 @@ func (u *updater) triggerWithState(ctx context.Context, session *flow.Session) e
 	for ; file != nil; file = session.Get() {
 		values, err := u.update(file, withState{file, state})
 		if err != nil {
-			release()
 			return fatalFor(file, err)
 		}
 		for i, name := range u.names {
 			state[name] = values[i]
 		}
-		file.Unset(stateError)
 		session.Transfer(file, success)
 	}
 	for name, value := range state {
@@ -52,6 +66,9 @@ func (u *updater) triggerWithState(ctx context.Context, session *flow.Session) e
 			session.SetState(name+emptyMark, "")
 		}
 	}
+	committed := make(chan struct{})
+	u.turn.committed = committed
+	session.OnCommit(func() { close(committed) })
 	return nil
 }
 
@@ -63,44 +80,4 @@ type withState struct {
 func (w withState) State(name string) (string, bool) {
 	value, found := w.state[name]
 	return value, found
-}
-
-// stateTurn lets one session at a time go from reading the state to committing it.
-// A processor does not hear of a commit that fails. It knows of one when the
-// holder's first input comes again, and the session that has it takes over.
-type stateTurn struct {
-	mu     sync.Mutex
-	holder string
-	// ended is closed when the holder has committed, and nil if there is no holder.
-	ended chan struct{}
-}
-
-// take returns nil if the turn does not come.
-func (t *stateTurn) take(ctx context.Context, input string) (release func()) {
-	for {
-		t.mu.Lock()
-		ended := t.ended
-		if ended == nil {
-			t.holder, t.ended = input, make(chan struct{})
-		}
-		mine := t.holder == input
-		t.mu.Unlock()
-		if mine {
-			return t.release
-		}
-		select {
-		case <-ended:
-		case <-ctx.Done():
-			return nil
-		case <-time.After(turnPatience):
-			return nil
-		}
-	}
-}
-
-func (t *stateTurn) release() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	close(t.ended)
-	t.ended = nil
 }

@@ -66,20 +66,20 @@ var attributesToJSONSpec = flow.ProcessorSpec{
 		{Name: toJSONError, Description: "Why a flowfile went to failure."},
 	},
 	Check: func(config flow.Config) []flow.Finding {
-		if _, err := expression.Regexp(config.Text(patternProperty)); err != nil {
+		if _, err := expression.CompilePattern(config.Text(patternProperty)); err != nil {
 			return []flow.Finding{{Property: patternProperty, Message: err.Error()}}
 		}
 		return nil
 	},
 	New: func(config flow.Config) (flow.Processor, error) {
-		pattern, err := expression.Regexp(`^(?:` + config.Text(patternProperty) + `)\z`)
+		pattern, err := expression.CompilePattern(config.Text(patternProperty))
 		return router{toJSONError, attributeWriter{config, pattern}.route}, err
 	},
 }
 
 type attributeWriter struct {
 	config  flow.Config
-	pattern *regexp.Regexp
+	pattern *expression.Pattern
 }
 
 func (w attributeWriter) names(file *flow.FlowFile) []string {
@@ -87,7 +87,7 @@ func (w attributeWriter) names(file *flow.FlowFile) []string {
 	listed := w.config.List("attributes_list")
 	all := listed == nil && !w.config.IsSet(patternProperty)
 	for _, name := range append(listed, slices.Sorted(maps.Keys(maps.Collect(file.Attributes())))...) {
-		wanted := slices.Contains(listed, name) || w.pattern.MatchString(name) ||
+		wanted := slices.Contains(listed, name) || w.pattern.MatchWhole(name) ||
 			all && (w.config.Bool("include_core_attributes") || !slices.Contains(coreAttributes, name))
 		if wanted && !slices.Contains(names, name) {
 			names = append(names, name)

@@ -33,7 +33,9 @@ var replaceTextSpec = flow.ProcessorSpec{
 	Example: "search_value: '(\\d{4})-\\d{4}'\nreplacement_value: $1-XXXX",
 	NiFi: flow.NiFi{Types: []string{"ReplaceText"}, Differences: []string{
 		"A backslash or a dollar in an attribute's value is plain text, and a stray `$` in the replacement does not turn off its groups.",
-		"An empty match right after another match is not replaced.",
+		"A regular expression cannot have lookaround, backreferences or possessive quantifiers.",
+		"Bytes that are not UTF-8 pass unchanged, and a character that another character set lacks fails the flowfile, where NiFi substitutes for both.",
+		"The result is a child of the input, so it has another uuid.",
 	}},
 	Properties: []flow.Property{
 		{
@@ -43,7 +45,7 @@ var replaceTextSpec = flow.ProcessorSpec{
 		},
 		{
 			Name: "search_value", Aliases: []string{"Search Value", "Regular Expression"}, Expression: true, Default: "(?s)(^.*$)",
-			Description: "The regular expression, or the literal text, to replace.",
+			Description: "The literal text or the regular expression to replace, which is read as Java's. The pattern `.*` means always_replace.",
 		},
 		{
 			Name: "replacement_value", Aliases: []string{"Replacement Value"}, Expression: true, NiFiDefault: "$1",

@@ -3,9 +3,9 @@ package text
 import (
 	"bufio"
 	"bytes"
-	"regexp"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/expression"
 )
 
 // edit is what ReplaceText does to each line of one flowfile, or to the whole.
@@ -65,11 +65,11 @@ func literal(old []byte, replacement string) func(*bufio.Writer, []byte) error {
 }
 
 // variable is ${name} or ${name:-default}. Another dollar before it makes it plain text.
-var variable = regexp.MustCompile(`\$(\$?)\{([^{}]*?)(?::-([^{}]*))?\}`)
+var variable, _ = expression.CompilePattern(`\$(\$?)\{([^{}]*?)(?::-([^{}]*))?\}`)
 
 func substitution(file *flow.FlowFile) func(*bufio.Writer, []byte) error {
 	return func(out *bufio.Writer, text []byte) error {
-		return replaceEach(out, text, variable.FindAllSubmatchIndex(text, -1), func(m match) error {
+		return replaceEach(out, text, variable, func(m match) error {
 			value, found := file.Attribute(string(m.group(2)))
 			switch {
 			case len(m.group(1)) > 0:

@@ -45,7 +45,7 @@ func (r *regexReplacement) compile(evaluate func(*expression.Template) (string, 
 		}
 		source.WriteString(text)
 	}
-	return expression.CompilePattern(source.String())
+	return expression.CompileJavaPattern(source.String())
 }
 
 func (r *regexReplacement) editFor(file *flow.FlowFile) (_ edit, err error) {
@@ -54,7 +54,7 @@ func (r *regexReplacement) editFor(file *flow.FlowFile) (_ edit, err error) {
 		pattern, err = r.compile(func(part *expression.Template) (string, error) { return part.Evaluate(file) })
 	}
 	return edit{search: func(out *bufio.Writer, text []byte) error {
-		return replaceEach(out, text, pattern.FindAllSubmatchIndex(text, -1), func(m match) error {
+		return replaceEach(out, text, pattern, func(m match) error {
 			for _, part := range r.replacement {
 				written, constant := part.Constant()
 				if constant {
@@ -72,9 +72,9 @@ func (r *regexReplacement) editFor(file *flow.FlowFile) (_ edit, err error) {
 	}}, err
 }
 
-func replaceEach(out *bufio.Writer, text []byte, matches [][]int, replace func(match) error) error {
+func replaceEach(out *bufio.Writer, text []byte, pattern *expression.Pattern, replace func(match) error) error {
 	done := 0
-	for _, bounds := range matches {
+	for bounds := range pattern.Matches(string(text)) {
 		_, _ = out.Write(text[done:bounds[0]])
 		if err := replace(match{text, bounds}); err != nil {
 			return err

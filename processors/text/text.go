@@ -66,7 +66,7 @@ func (r router) Trigger(_ context.Context, session *flow.Session) error {
 		file.Unset(r.errorAttribute)
 		result, relationship, err := r.route(session, file)
 		if err != nil {
-			file.Set(r.errorAttribute, err.Error())
+			file.Set(r.errorAttribute, fmt.Sprintf("%.2000s", err))
 			result, relationship = file, failure
 		}
 		if session.Transfer(result, relationship); time.Since(started) > timePerTrigger {

@@ -97,6 +97,9 @@ func TestSplitJSONOfOtherShapes(t *testing.T) {
 	wantContents(t, runner.Output("split"), "x", "", "1.0")
 	wantContents(t, runner.Output("original"), `{"b": "x", "a": null}`, `[1.0]`, `[]`)
 	wantReasons(t, runner, splitError, "does not lead to an array")
+
+	member := `"` + strings.Repeat("x", 300<<10) + `":1`
+	wantReasons(t, run(t, splitJSONSpec, texts{pathProperty: "$..a"}, nil, "{"+member+","+member+"}"), splitError, "twice")
 }
 
 func TestAttributesToJSON(t *testing.T) {
@@ -122,7 +125,8 @@ func TestReplaceText(t *testing.T) {
 		content, want string
 	}{
 		{texts{"Regular Expression": `([a-z]).(\d)`, "Replacement Value": `$20${'$1':toUpper()}\$1$7 $x ${odd}`}, "a.1\n", "10A$1$7 $x $1\\\n"},
-		{texts{"search_value": `\d$`}, "a1\nb2", "a\nb"},
+		{texts{"search_value": `\d$`}, "a1\nb2\r\nc3", "a\nb\r\nc"},
+		{texts{"search_value": `\d*`, "replacement_value": "-"}, "1a", "--a-"},
 		{texts{"search_value": `${dot}\d`, "replacement_value": "-"}, lines, "a-\r\nb\xff2\rc-\n"},
 		{texts{"replacement_value": "<$1>", "evaluation_mode": "Entire text"}, "a\nb", "<a\nb>"},
 		{texts{"search_value": ".*", "replacement_value": "x"}, lines, "x\r\nx\rx\n"},

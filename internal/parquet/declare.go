@@ -1,12 +1,11 @@
 package parquet
 
 import (
+	"reflect"
 	"strconv"
 	"strings"
 
-	"github.com/parquet-go/parquet-go/deprecated"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/rowfile"
@@ -57,8 +56,9 @@ func kindNamed(name string) record.Kind {
 
 // layout is how a field is stored. It depends on no value, so every file of a result has the same.
 type layout struct {
-	field   record.Field
-	element format.SchemaElement
+	field record.Field
+	name  string
+	node  pq.Node
 	// stored is the kind that the Parquet type holds.
 	stored record.Kind
 	// text says that values of any kind are spelled out.
@@ -77,64 +77,43 @@ func layOut(fields []record.Field, asText func(i int) bool) []layout {
 		if c.text || c.stored <= record.Unchanged {
 			c.stored = record.String
 		}
-		c.element = c.declare()
-		c.element.Name, c.element.RepetitionType = names[i], thrift.New(format.Optional)
+		c.name, c.node = names[i], c.declare()
 	}
 	return layouts
 }
 
-func (c *layout) declare() format.SchemaElement {
-	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
-	switch c.stored {
-	case record.Bool:
-		return plain(format.Boolean)
-	case record.Int:
-		if c.field.Bits == 32 {
-			return plain(format.Int32)
-		}
-		return plain(format.Int64)
-	case record.Float32:
-		return plain(format.Float)
-	case record.Float64:
-		return plain(format.Double)
-	case record.Decimal:
-		precision, scale := c.field.Precision, c.field.Scale
-		e := annotated(format.Int32, &format.DecimalType{Precision: int32(precision), Scale: int32(scale)}, deprecated.Decimal)
-		e.Precision, e.Scale = thrift.New(int32(precision)), thrift.New(int32(scale))
-		if precision > 18 {
-			e.Type, e.TypeLength = thrift.New(format.FixedLenByteArray), thrift.New(int32(decimalSize(precision)))
-		} else if precision > 9 {
-			e.Type = thrift.New(format.Int64)
-		}
-		return e
-	case record.Bytes:
-		return plain(format.ByteArray)
-	case record.Date:
-		return annotated(format.Int32, &format.DateType{}, deprecated.Date)
-	case record.Time:
-		return annotated(format.Int64, &format.TimeType{Unit: micros}, deprecated.TimeMicros)
-	case record.Timestamp, record.Instant:
-		return annotated(format.Int64, &format.TimestampType{IsAdjustedToUTC: c.stored == record.Instant, Unit: micros}, deprecated.TimestampMicros)
-	case record.UUID:
-		e := plain(format.FixedLenByteArray)
-		e.TypeLength, e.LogicalType.Value = thrift.New[int32](16), &format.UUIDType{}
-		return e
+func (c *layout) declare() pq.Node {
+	switch precision := c.field.Precision; {
+	case c.stored == record.Int && c.field.Bits == 32:
+		return pq.Int(32)
+	case c.stored == record.Decimal && precision <= 9:
+		return pq.Decimal(c.field.Scale, precision, pq.Int32Type)
+	case c.stored == record.Decimal && precision <= 18:
+		return pq.Decimal(c.field.Scale, precision, pq.Int64Type)
+	case c.stored == record.Decimal:
+		return pq.Decimal(c.field.Scale, precision, pq.FixedLenByteArrayType(decimalSize(precision)))
+	case c.stored == record.String && c.holdsJSON():
+		return pq.JSON()
 	}
-	if c.holdsJSON() {
-		return annotated(format.ByteArray, &format.JsonType{}, deprecated.Json)
-	}
-	return annotated(format.ByteArray, &format.StringType{}, deprecated.UTF8)
+	return nodeOfKind[c.stored]
+}
+
+var nodeOfKind = map[record.Kind]pq.Node{
+	record.Bool: pq.Leaf(pq.BooleanType), record.Int: pq.Int(64), record.Float32: pq.Leaf(pq.FloatType), record.Float64: pq.Leaf(pq.DoubleType),
+	record.String: pq.String(), record.Bytes: pq.Leaf(pq.ByteArrayType), record.UUID: pq.UUID(),
+	record.Date: pq.Date(), record.Time: pq.TimeAdjusted(pq.Microsecond, false),
+	record.Timestamp: pq.TimestampAdjusted(pq.Microsecond, false), record.Instant: pq.TimestampAdjusted(pq.Microsecond, true),
 }
 
 func (c *layout) holdsJSON() bool { return !c.text && rowfile.HoldsJSON(c.field) }
 
-func plain(physical format.Type) format.SchemaElement {
-	return format.SchemaElement{Type: thrift.New(physical)}
-}
-
-// annotated states the type in the old way too, as the specification asks.
-func annotated(physical format.Type, logical format.LogicalTypeValue, old deprecated.ConvertedType) format.SchemaElement {
-	return format.SchemaElement{Type: thrift.New(physical), LogicalType: format.LogicalType{Value: logical}, ConvertedType: thrift.New(old)}
+// matches reports whether a file's column is the one that we would write.
+func (c *layout) matches(n *node) bool {
+	want, logical := c.node.Type(), logicalType(n.SchemaElement)
+	if annotation := want.LogicalType(); annotation == nil && logical != nil || annotation != nil && !reflect.DeepEqual(annotation.Value, logical) {
+		return false
+	}
+	return n.flat() && n.Name == c.name && n.Type.V == *want.PhysicalType()
 }
 
 // columnNames keeps each name unless it is empty or repeats an earlier one.

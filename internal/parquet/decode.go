@@ -53,6 +53,17 @@ func (l *leaf) decode(raw []byte) (record.Value, error) {
 	return v, nil
 }
 
+// littleEndian reads up to the first eight bytes.
+func littleEndian(raw []byte) (n uint64) {
+	if len(raw) >= 8 {
+		return binary.LittleEndian.Uint64(raw)
+	}
+	for i, b := range raw {
+		n |= uint64(b) << (8 * i)
+	}
+	return n
+}
+
 func (l *leaf) integer(raw []byte) int64 {
 	if len(raw) == 4 && !l.unsigned {
 		return int64(int32(binary.LittleEndian.Uint32(raw)))

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/value"
@@ -44,7 +44,7 @@ func (c *layout) refuse(v record.Value) error {
 	}
 	switch {
 	case c.stored == record.Decimal:
-		target = fmt.Sprintf("decimal(%d,%d)", c.element.Precision.V, c.element.Scale.V)
+		target = fmt.Sprintf("decimal(%d,%d)", c.field.Precision, c.field.Scale)
 	case c.stored == record.Int && c.field.Bits == 32:
 		target = "32-bit integer"
 	case c.stored == record.String && c.holdsJSON():
@@ -55,86 +55,68 @@ func (c *layout) refuse(v record.Value) error {
 	return &ValueError{c.field.Name, fmt.Sprintf("the %s %q%s has no form in a Parquet column of %s", kind, value.AppendText(nil, v), more, target)}
 }
 
-// add appends a value that is not NULL in the plain encoding, if it has a form there.
-func (c *columnWriter) add(v record.Value) bool {
+// convert gives a value that is not NULL, if it has a form in the column. It is valid until the next call.
+func (c *columnWriter) convert(v record.Value) (_ pq.Value, ok bool) {
 	if c.text {
-		return c.addText(v)
+		return c.spell(v)
 	}
 	var digits [20]byte
 	switch {
 	case v.Kind == c.stored:
 	case v.Kind == record.Int && c.stored == record.Decimal:
-		return c.addDecimal(strconv.AppendInt(digits[:0], v.Int, 10))
+		return c.decimal(strconv.AppendInt(digits[:0], v.Int, 10))
 	case v.Kind == record.Int && c.stored == record.Float64 && -1<<53 <= v.Int && v.Int <= 1<<53:
 		// SQLite keeps the 10.00 of a NUMERIC column as an integer.
 		v = value.Float64(float64(v.Int))
 	default:
-		return false
+		return pq.Value{}, false
 	}
 	switch c.stored {
 	case record.Bool:
-		if c.count%8 == 0 {
-			c.values = append(c.values, 0)
-		}
-		c.values[len(c.values)-1] |= byte(v.Int&1) << (c.count % 8)
+		return pq.BooleanValue(v.Int&1 == 1), true
 	case record.Float32:
-		c.values = binary.LittleEndian.AppendUint32(c.values, uint32(v.Int))
+		return pq.FloatValue(math.Float32frombits(uint32(v.Int))), true
 	case record.Float64:
-		c.values = binary.LittleEndian.AppendUint64(c.values, uint64(v.Int))
+		return pq.DoubleValue(math.Float64frombits(uint64(v.Int))), true
 	case record.Decimal:
-		return c.addDecimal(v.Bytes)
+		return c.decimal(v.Bytes)
 	case record.UUID:
-		if _, ok := value.Parse(record.UUID, v.Bytes); !ok {
-			return false
+		if _, ok = value.Parse(record.UUID, v.Bytes); ok {
+			c.buffer = value.AppendUUIDBytes(c.buffer[:0], v.Bytes)
 		}
-		c.values = value.AppendUUIDBytes(c.values, v.Bytes)
+		return pq.FixedLenByteArrayValue(c.buffer), ok
 	case record.String, record.Bytes:
-		if len(v.Bytes) > value.MaxBytes || c.stored == record.String && (!utf8.Valid(v.Bytes) || c.holdsJSON() && !json.Valid(v.Bytes)) {
-			return false
-		}
-		c.values = append(binary.LittleEndian.AppendUint32(c.values, uint32(len(v.Bytes))), v.Bytes...)
-	default:
-		return c.addInteger(v.Int)
+		ok = len(v.Bytes) <= value.MaxBytes && (c.stored == record.Bytes || utf8.Valid(v.Bytes) && (!c.holdsJSON() || json.Valid(v.Bytes)))
+		return pq.ByteArrayValue(v.Bytes), ok
 	}
-	return true
+	return c.integer(v.Int)
 }
 
-func (c *columnWriter) addInteger(n int64) bool {
-	if c.element.Type.V == format.Int32 && (n < math.MinInt32 || n > math.MaxInt32) {
-		return false
+func (c *columnWriter) integer(n int64) (pq.Value, bool) {
+	if c.physical == pq.Int32 {
+		return pq.Int32Value(int32(n)), math.MinInt32 <= n && n <= math.MaxInt32
 	}
-	c.least, c.most = min(c.least, n), max(c.most, n)
-	c.values = c.appendInteger(c.values, n)
-	return true
+	return pq.Int64Value(n), true
 }
 
-func (c *layout) appendInteger(dst []byte, n int64) []byte {
-	if c.element.Type.V == format.Int32 {
-		return binary.LittleEndian.AppendUint32(dst, uint32(n))
+func (c *columnWriter) decimal(text []byte) (pq.Value, bool) {
+	size := max(c.size, 8)
+	c.buffer = slices.Grow(c.buffer[:0], size)[:size]
+	if ok := putDecimal(c.buffer, text, c.field.Precision, c.field.Scale); !ok || c.physical == pq.FixedLenByteArray {
+		return pq.FixedLenByteArrayValue(c.buffer), ok
 	}
-	return binary.LittleEndian.AppendUint64(dst, uint64(n))
+	return c.integer(int64(binary.BigEndian.Uint64(c.buffer)))
 }
 
-func (c *columnWriter) addDecimal(text []byte) bool {
-	precision, scale := int(c.element.Precision.V), int(c.element.Scale.V)
-	if size := int(c.element.TypeLength.V); size > 0 {
-		start := len(c.values)
-		c.values = slices.Grow(c.values, size)[:start+size]
-		return putDecimal(c.values[start:], text, precision, scale)
-	}
-	var raw [8]byte
-	return putDecimal(raw[:], text, precision, scale) && c.addInteger(int64(binary.BigEndian.Uint64(raw[:])))
-}
-
-func (c *columnWriter) addText(v record.Value) bool {
-	start := len(c.values)
-	c.values = append(c.values, 0, 0, 0, 0)
+func (c *columnWriter) spell(v record.Value) (pq.Value, bool) {
+	var text []byte
 	if v.Kind == record.Bytes || !utf8.Valid(v.Bytes) {
-		c.values = hex.AppendEncode(append(c.values, hexPrefix...), v.Bytes)
+		text = hex.AppendEncode(append(c.buffer[:0], hexPrefix...), v.Bytes)
 	} else {
-		c.values = value.AppendText(c.values, v)
+		text = value.AppendText(c.buffer[:0], v)
 	}
-	size := len(c.values) - start - 4
-	binary.LittleEndian.PutUint32(c.values[start:], uint32(size))
-	return v.Kind != record.Unchanged && size <= value.MaxBytes
+	if cap(text) <= minPageBytes {
+		c.buffer = text
+	}
+	return pq.ByteArrayValue(text), v.Kind != record.Unchanged && len(text) <= value.MaxBytes
 }

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"io"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
 
-var compact = &thrift.CompactProtocol{}
-
-// footer is the part of format.FileMetaData that a reader needs, which takes far less memory.
+// footer is the part of format.FileMetaData that a reader needs. parquet-go's File
+// takes several times the memory, and allocates for a schema before it can be checked.
 type footer struct {
 	Schema    []format.SchemaElement `thrift:"2,required"`
 	Rows      int64                  `thrift:"3,required"`
@@ -92,77 +90,4 @@ func (s *source) readFooter() (f footer, err error) {
 		return f, malformed("its footer is damaged: %v", err)
 	}
 	return f, nil
-}
-
-// unmarshal decodes the Thrift structure at the start of data, and gives its size.
-// The error is io.ErrUnexpectedEOF if there is more of it.
-func unmarshal(data []byte, into any) (size int, err error) {
-	walk := thriftWalk{cursor{data: data}, nil}
-	if walk.skip(thrift.STRUCT, 0); walk.err != nil {
-		return 0, walk.err
-	}
-	if walk.short {
-		return 0, io.ErrUnexpectedEOF
-	}
-	defer func() {
-		// Fields of the wrong type reach the library's reflection.
-		if recover() != nil {
-			err = errThrift
-		}
-	}()
-	size = len(data) - len(walk.data)
-	if thrift.Unmarshal(compact, data[:size:size], into) != nil {
-		return 0, errThrift
-	}
-	return size, nil
-}
-
-var errThrift = errors.New("it is not the structure that Parquet has there")
-
-const maxListItems = 1 << 18
-
-// thriftWalk checks that all that a structure claims is there, before the library allocates or recurses for it.
-type thriftWalk struct {
-	cursor
-	err error
-}
-
-func (w *thriftWalk) skip(kind thrift.Type, depth int) {
-	if depth > 32 {
-		w.err = errThrift
-		return
-	}
-	switch kind {
-	case thrift.TRUE, thrift.FALSE, thrift.I8:
-		w.take(1)
-	case thrift.I16, thrift.I32, thrift.I64:
-		w.uvarint()
-	case thrift.DOUBLE:
-		w.take(8)
-	case thrift.BINARY:
-		w.take(w.uvarint())
-	case thrift.LIST:
-		head := w.byte()
-		count := uint64(head >> 4)
-		if count == 15 {
-			count = w.uvarint()
-		}
-		if count > maxListItems {
-			w.err = errThrift
-		}
-		for ; count > 0 && w.err == nil && !w.short; count-- {
-			w.skip(thrift.Type(head&15), depth+1)
-		}
-	case thrift.STRUCT:
-		for head := w.byte(); head != 0 && w.err == nil; head = w.byte() {
-			if head>>4 == 0 {
-				w.uvarint()
-			}
-			if field := thrift.Type(head & 15); field != thrift.TRUE && field != thrift.FALSE {
-				w.skip(field, depth+1)
-			}
-		}
-	default:
-		w.err = errThrift
-	}
 }

@@ -1,16 +1,20 @@
 package parquet
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	pq "github.com/parquet-go/parquet-go"
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/rowfile"
+	"github.com/levada-flow/levada/internal/value"
 )
 
 func TestDuckDBReadsOurFiles(t *testing.T) {
@@ -43,6 +47,39 @@ func TestDuckDBReadsOurFiles(t *testing.T) {
 	want = append(want, "0", "60000|599970000|40000|8572", "-20000|NULL|true", "39999|row 59999 of a file with many pages|false", "20000")
 	if diff := cmp.Diff(want, duckDB(t, dir, sql)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestDuckDBFindsRowsByOurStatisticsAndDictionaries(t *testing.T) {
+	schema := &record.Schema{Fields: []record.Field{
+		{Name: "d", Kind: record.Decimal, Precision: 38}, {Name: "id", Kind: record.UUID}, {Name: "f", Kind: record.Float64},
+		{Name: "few", Kind: record.String}, {Name: "many", Kind: record.String},
+	}}
+	rows := make([]record.Row, 40_000)
+	for i := range rows {
+		rows[i] = record.Row{
+			parsed(record.Decimal, fmt.Sprint(i-20_000)), parsed(record.UUID, fmt.Sprintf("%08x-0000-0000-0000-000000000000", i*100_000)),
+			value.Float64(1), value.Text(fmt.Sprint("k", i%4)), value.Text(fmt.Sprintf("%020d", i)),
+		}
+	}
+	rows[5][2] = parsed(record.Float64, "NaN")
+	dir, file := t.TempDir(), must(write(schema, rows, WriterOptions{}))
+	if err := os.WriteFile(filepath.Join(dir, "t.parquet"), file, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	sql := "SELECT concat_ws(' ', stats_min_value, stats_max_value, dictionary_page_offset > 0) FROM parquet_metadata('t.parquet');"
+	for _, filter := range []string{"d = -20000", "d = 19999", "f > 2", "few = 'k3'", "many = '00000000000000039999'"} {
+		sql += "SELECT count(*) FROM 't.parquet' WHERE " + filter + ";"
+	}
+	want := []string{
+		"-20000 19999", "00000000-0000-0000-0000-000000000000 ee69a160-0000-0000-0000-000000000000", "", "true", "true",
+		"1", "1", "1", "10000", "1",
+	}
+	if diff := cmp.Diff(want, duckDB(t, dir, sql)); diff != "" || !slices.Equal(spell(rows), spell(must(readAll(open(file))))) {
+		t.Errorf("the rows differ, or: %s", diff)
+	}
+	if indexes := must(pq.OpenFile(bytes.NewReader(file), int64(len(file)))).ColumnIndexes(); len(indexes) > 0 {
+		t.Errorf("it has a page index, whose bounds for text are wrong: %+v", indexes[3])
 	}
 }
 
@@ -99,7 +136,7 @@ func TestWeReadDuckDBsEncodingsAndCodecs(t *testing.T) {
 		(hash(i) >> 1)::BIGINT * (i%3-1) AS wild, i+0.5::DOUBLE AS f, nullif('text '||i, 'text 7') AS s, 'k'||i%5 AS few, i%3=0 AS b,
 		range(i%4) AS list FROM range(5000) r(i);`
 	var names []string
-	for i, codec := range []string{"uncompressed", "snappy", "gzip", "zstd", "brotli", "lz4_raw"} {
+	for i, codec := range []string{"uncompressed", "snappy", "gzip", "zstd"} {
 		names = append(names, codec+".parquet")
 		sql += fmt.Sprintf("COPY t TO '%s' (COMPRESSION %s, PARQUET_VERSION V%d, ROW_GROUP_SIZE 2048);", names[i], codec, 1+i%2)
 	}

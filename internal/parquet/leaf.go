@@ -3,6 +3,7 @@ package parquet
 import (
 	"slices"
 
+	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -14,7 +15,7 @@ import (
 type leaf struct {
 	physical format.Type
 	// size is that of a value, or 0 where it varies.
-	size  uint64
+	size  int
 	field record.Field
 
 	unsigned, interval bool
@@ -27,12 +28,14 @@ type leaf struct {
 }
 
 var physicalTypes = [...]struct {
-	size uint64
-	kind record.Kind
+	size    int
+	kind    record.Kind
+	decoded pq.Type
 }{
-	format.Boolean: {1, record.Bool}, format.Int32: {4, record.Int}, format.Int64: {8, record.Int},
-	format.Int96: {12, record.Timestamp}, format.Float: {4, record.Float32}, format.Double: {8, record.Float64},
-	format.ByteArray: {0, record.Bytes}, format.FixedLenByteArray: {0, record.Bytes},
+	format.Boolean: {1, record.Bool, pq.BooleanType}, format.Int96: {12, record.Timestamp, pq.Int96Type},
+	format.Int32: {4, record.Int, pq.Int32Type}, format.Int64: {8, record.Int, pq.Int64Type},
+	format.Float: {4, record.Float32, pq.FloatType}, format.Double: {8, record.Float64, pq.DoubleType},
+	format.ByteArray: {0, record.Bytes, pq.ByteArrayType}, format.FixedLenByteArray: {0, record.Bytes, nil},
 }
 
 func newLeaf(e *format.SchemaElement, byDuckDB bool) (leaf, error) {
@@ -43,7 +46,7 @@ func newLeaf(e *format.SchemaElement, byDuckDB bool) (leaf, error) {
 	l.size, l.field = physicalTypes[l.physical].size, record.Field{Name: e.Name, Kind: physicalTypes[l.physical].kind}
 	switch l.physical {
 	case format.FixedLenByteArray:
-		l.size = uint64(e.TypeLength.V)
+		l.size = int(e.TypeLength.V)
 	case format.Int32:
 		l.field.Bits = 32
 	}

@@ -17,7 +17,7 @@ import (
 type node struct {
 	*format.SchemaElement
 	// definition is the level from which it is present, and repetition that at which it repeats.
-	definition, repetition uint64
+	definition, repetition int
 	children               []*node
 	// columns are the leaves under it.
 	columns []*column

@@ -1,8 +1,8 @@
 // Package parquet streams rows to and from Parquet files.
 //
-// parquet-go supplies the format's structures, their Thrift encoding and the
-// compressors. Its page reader allocates whatever a file claims, and its writer
-// keeps every column's largest buffer, so pages are laid out and decoded here.
+// parquet-go writes the files, and decodes the footers, levels and values of
+// those that are read. Here are the mapping of types, nested values as JSON,
+// the way from page to page, and the checks of what a file claims.
 package parquet
 
 import (
@@ -23,7 +23,7 @@ func malformed(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
 }
 
-var errShortPage = malformed("a page ends before its values do")
+var errCount = malformed("a page does not have the values that its header says")
 
 const (
 	magic = "PAR1"

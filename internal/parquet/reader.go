@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -89,7 +88,7 @@ func (r *Reader) adopt(text string) {
 	}
 	layouts := layOut(fields, func(i int) bool { return about.Columns[i].Text })
 	for i, c := range layouts {
-		if !reflect.DeepEqual(&c.element, r.fields[i].SchemaElement) {
+		if !c.matches(r.fields[i]) {
 			return
 		}
 		// Values of other kinds come back from a text column as text.

@@ -93,6 +93,10 @@ func handMade(e format.SchemaElement, codec format.CompressionCodec, encoding fo
 	return framed(string(header)+page, string(footer))
 }
 
+func plain(physical format.Type) format.SchemaElement {
+	return format.SchemaElement{Type: thrift.New(physical)}
+}
+
 func framed(pages, footer string) []byte {
 	return append(binary.LittleEndian.AppendUint32([]byte(magic+pages+footer), uint32(len(footer))), magic...)
 }
@@ -135,6 +139,10 @@ func TestClaimsAreNotAllocated(t *testing.T) {
 		"small snappy": handMade(number, format.Snappy, format.Plain, 1, 8, "\x80\x80\x80\xc8\x01"),
 		"lz4":          handMade(number, format.Lz4Raw, format.Plain, 1, 8, "\xff\xff"),
 		"zstd":         handMade(number, format.Zstd, format.Plain, 1, huge, string(must(compressors["zstd"].Encode(nil, []byte("12345678"))))),
+		"short page":   handMade(number, format.Snappy, format.Plain, 2, 8, "\x08\x1c12345678"),
+		"long run":     handMade(number, format.Uncompressed, format.RLEDictionary, 4, 6, "\x01\x80\x80\x80\x40\x00"),
+		"many deltas":  handMade(number, format.Uncompressed, format.DeltaBinaryPacked, 4, 8, "\x80\x01\x04\x80\x80\x80\x20\x00"),
+		"gzip":         handMade(number, format.Gzip, format.Plain, 1, 8, string(must(compressors["gzip"].Encode(nil, make([]byte, 9<<20))))),
 		"LZO":          handMade(number, format.LZO, format.Plain, 1, 1, "x"),
 		"deltas":       handMade(number, format.Uncompressed, format.DeltaBinaryPacked, 1<<30, 9, "\x80\x01\x04\xff\xff\xff\xff\x07\x00"),
 		"indexes":      handMade(number, format.Uncompressed, format.RLEDictionary, 1<<30, 7, "\x01\xfe\xff\xff\xff\x07\x00"),
@@ -149,6 +157,37 @@ func TestClaimsAreNotAllocated(t *testing.T) {
 		if spent := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ErrMalformed) || spent > 8<<20 {
 			t.Errorf("%s: %v, after %d bytes", name, err, spent)
 		}
+	}
+}
+
+func TestCodecsAreRefusedByName(t *testing.T) {
+	for name, codec := range map[string]format.CompressionCodec{"BROTLI": format.Brotli, "LZ4_RAW": format.Lz4Raw} {
+		_, err := open(handMade(plain(format.Int64), codec, format.Plain, 1, 8, "x")).Read()
+		if !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), "the codec "+name+" is not supported") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestRunsEndWithTheirData(t *testing.T) {
+	for data, want := range map[string][]int{
+		"\x04\x01": {1, 1, -1},
+		"\x03abc":  {'a', 'b', 'c', -1}, // without its padding
+		"\x04":     {-1},
+	} {
+		r := newRuns([]byte(data), 8)
+		for i, n := range want {
+			if got := r.next(); got != n {
+				t.Errorf("%q: number %d is %d, want %d", data, i, got, n)
+			}
+		}
+	}
+}
+
+func TestPackedRunsOfNoBitsAreZeros(t *testing.T) {
+	r := newRuns([]byte{3}, 0)
+	if got := r.next(); got != 0 {
+		t.Errorf("got %d", got)
 	}
 }
 

@@ -1,132 +1,114 @@
 package parquet
 
 import (
-	"encoding/binary"
-	"math"
+	"cmp"
+	"slices"
 
+	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// values gives the values of one page, each as the plain encoding has it, without a length.
-type values struct {
-	encoding format.Encoding
-	physical format.Type
-	// size is that of a value, or 0 where it varies.
-	size       uint64
-	dictionary *dictionary
-
-	cursor
-	runs              hybrid
-	numbers, prefixes deltas
-	index             uint64
-	built             []byte
+// vector is the values of a page or a dictionary. offsets is set where their sizes vary.
+type vector struct {
+	data    []byte
+	offsets []uint32
+	// step is the distance between values of a fixed size.
+	count, step int
 }
 
-// dictionary is a dictionary page. starts is needed only where sizes vary.
-type dictionary struct {
-	data   []byte
-	count  uint64
-	starts []uint32
-}
+var booleans = []byte{0, 1}
 
-func (d *dictionary) load(count int32, size uint64) error {
-	if d.count, d.starts = uint64(count), d.starts[:0]; count < 0 || d.count*size > uint64(len(d.data)) {
-		return errShortPage
-	}
-	for c := (cursor{data: d.data}); size == 0 && len(d.starts) < int(count); {
-		d.starts = append(d.starts, uint32(len(d.data)-len(c.data)))
-		if c.prefixed(); c.short {
-			return errShortPage
-		}
-	}
-	return nil
-}
-
-func (v *values) start(encoding format.Encoding, data []byte) error {
-	v.encoding, v.cursor, v.index, v.built = encoding, cursor{data: data}, 0, reuse(v.built)
-	v.runs, v.numbers, v.prefixes = hybrid{}, deltas{}, deltas{}
-	isInteger := v.physical == format.Int32 || v.physical == format.Int64
-	switch {
-	case encoding == format.Plain:
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
-		width := v.byte()
-		v.encoding, v.runs = format.RLEDictionary, newHybrid(v.data, int(width))
-	case encoding == format.RLE && v.physical == format.Boolean:
-		v.runs = newHybrid(v.prefixed(), 1)
-	case encoding == format.DeltaBinaryPacked && isInteger:
-		v.numbers = newDeltas(data)
-	case encoding == format.DeltaLengthByteArray && v.physical == format.ByteArray:
-		v.numbers = newDeltas(data)
-		v.data = v.numbers.after()
-	case encoding == format.DeltaByteArray && v.physical >= format.ByteArray:
-		v.prefixes = newDeltas(data)
-		v.numbers = newDeltas(v.prefixes.after())
-		v.data = v.numbers.after()
-	case encoding == format.ByteStreamSplit && v.size > 0 && uint64(len(data))%v.size == 0:
-	default:
-		return malformed("the encoding %s is not supported for %s", encoding, v.physical)
-	}
-	return nil
-}
-
-// next gives a value that is valid until the next call.
-func (v *values) next() ([]byte, bool) {
-	switch v.encoding {
-	case format.RLEDictionary:
-		d := v.dictionary
-		index, ok := v.runs.next()
-		if !ok || index >= d.count {
-			return nil, false
-		}
-		if v.size > 0 {
-			return d.data[index*v.size:][:v.size:v.size], true
-		}
-		entry := cursor{data: d.data[d.starts[index]:]}
-		return entry.prefixed(), true
-	case format.RLE:
-		bit, ok := v.runs.next()
-		return v.number(bit), ok
-	case format.DeltaBinaryPacked:
-		n, ok := v.numbers.next()
-		return v.number(uint64(n)), ok
-	case format.DeltaLengthByteArray:
-		size, ok := v.numbers.next()
-		raw := v.take(uint64(size) & math.MaxUint32)
-		return raw, ok && !v.short
-	case format.DeltaByteArray:
-		shared, hasPrefix := v.prefixes.next()
-		size, ok := v.numbers.next()
-		if !hasPrefix || !ok || int64(uint32(shared)) > int64(len(v.built)) {
-			return nil, false
-		}
-		v.built = append(v.built[:uint32(shared)], v.take(uint64(size)&math.MaxUint32)...)
-		return v.built, !v.short && (v.size == 0 || v.size == uint64(len(v.built)))
-	case format.ByteStreamSplit:
-		count := uint64(len(v.data)) / v.size
-		if v.built = v.built[:0]; v.index >= count {
-			return nil, false
-		}
-		for stream := range v.size {
-			v.built = append(v.built, v.data[stream*count+v.index])
-		}
-		v.index++
-		return v.built, true
-	}
-	var raw []byte
-	switch v.physical {
+// at gives a value as the plain encoding has it, without a length.
+func (l *leaf) at(v *vector, i int) []byte {
+	switch l.physical {
 	case format.Boolean:
-		bit, ok := unpack(v.data, v.index, 1)
-		v.index++
-		return v.number(bit), ok
+		return booleans[v.data[i/8]>>(i%8)&1:][:1]
 	case format.ByteArray:
-		raw = v.prefixed()
-	default:
-		raw = v.take(v.size)
+		return slices.Clip(v.data[v.offsets[i]:v.offsets[i+1]])
 	}
-	return raw, !v.short
+	return slices.Clip(v.data[i*v.step:][:l.size])
 }
 
-func (v *values) number(n uint64) []byte {
-	v.built = binary.LittleEndian.AppendUint64(v.built[:0], n)
-	return v.built[:v.size]
+// decodeValues may overwrite data.
+func (c *column) decodeValues(encoding format.Encoding, data []byte, count int) (v vector, err error) {
+	if count == 0 {
+		return v, nil
+	}
+	if data, err = c.checkValues(encoding, data, count); err != nil {
+		return v, err
+	}
+	decoder, kind := pq.LookupEncoding(encoding), physicalTypes[c.physical].decoded
+	if v.step = c.size; c.physical == format.FixedLenByteArray {
+		kind = pq.FixedLenByteArrayType(c.size)
+	} else if c.physical == format.Int32 && encoding == format.DeltaBinaryPacked {
+		kind, v.step = pq.Int64Type, 8 // DuckDB's differences can have 33 bits
+	}
+	size := count * v.step
+	if decoder.CanDecodeInPlace() {
+		v.data, size = data[:0], 0
+	}
+	if c.physical == format.ByteArray {
+		size = 4 * count
+	}
+	if err := c.reserve(size); err != nil {
+		return v, err
+	}
+	err = safely("a page", func() error {
+		decoded, err := kind.Decode(kind.NewValues(v.data, nil), data, decoder)
+		v.data, v.offsets = decoded.Data()
+		return err
+	})
+	switch c.physical {
+	case format.Boolean:
+		v.count = 8 * len(v.data)
+	case format.ByteArray:
+		v.count = len(v.offsets) - 1
+	default:
+		v.count = len(v.data) / v.step
+	}
+	if err == nil && (v.count < count || !slices.IsSorted(v.offsets)) {
+		err = errCount
+	}
+	v.count = count
+	return v, err
+}
+
+// checkValues gives what the library can be handed for count values.
+func (c *column) checkValues(encoding format.Encoding, data []byte, count int) (_ []byte, err error) {
+	switch {
+	case encoding == format.Plain && c.physical != format.Boolean && c.size > 0:
+		data = data[:min(len(data), count*c.size)]
+	case encoding == format.Plain, encoding == format.ByteStreamSplit && len(data) == count*c.size:
+	case encoding == format.DeltaBinaryPacked:
+		_, err = checkDeltas(data, 64, count)
+	case encoding == format.DeltaLengthByteArray:
+		_, err = checkDeltas(data, 32, count)
+	case encoding == format.DeltaByteArray:
+		err = c.checkPrefixes(data, count)
+	default:
+		err = malformed("a page is damaged, or the encoding %s is not supported for %s", encoding, c.physical)
+	}
+	return slices.Clip(data), err
+}
+
+// checkPrefixes reserves what DELTA_BYTE_ARRAY adds by repeating the start of each value.
+func (c *column) checkPrefixes(data []byte, count int) error {
+	suffixes, err := checkDeltas(data, 32, count)
+	if err == nil {
+		_, err = checkDeltas(suffixes, 32, count)
+	}
+	if err = cmp.Or(err, c.reserve(8*count)); err != nil {
+		return err
+	}
+	size := len(suffixes)
+	if err := safely("a page", func() error {
+		prefixes, err := pq.DeltaBinaryPacked.DecodeInt32(nil, data)
+		for _, prefix := range prefixes {
+			size += int(uint32(prefix))
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return c.reserve(size)
 }

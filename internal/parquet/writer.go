@@ -4,16 +4,12 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"hash/crc32"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
-	"github.com/parquet-go/parquet-go/compress"
-	"github.com/parquet-go/parquet-go/encoding/rle"
+	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/levada-flow/levada/flow/record"
 )
@@ -25,8 +21,10 @@ const (
 	MaxRowGroupBytes = 512 << 20
 
 	// openPagesBytes is shared among the columns' unfinished pages.
-	openPagesBytes             = 4 << 20
-	minPageBytes, topPageBytes = 8 << 10, 512 << 10
+	openPagesBytes             = 2 << 20
+	minPageBytes, topPageBytes = 4 << 10, 256 << 10
+	// maxChunks bounds the footer, which is in memory until the file ends.
+	maxChunks = 250_000
 )
 
 // WriterOptions say how a file is written. Zero means the default.
@@ -43,35 +41,37 @@ type WriterOptions struct {
 // Writer writes one file. After an error it takes no more rows.
 type Writer struct {
 	out     io.Writer
-	offset  int64
-	codec   compress.Codec
+	file    *pq.Writer
+	sink    struct{ io.Writer }
 	columns []columnWriter
-	footer  format.FileMetaData
 	err     error
 
-	groupLimit, groupBytes, groupRows int64
-	pageLimit                         int
-	levels, page, packed              []byte
+	// group is made anew each time, for its buffers stay as large as the largest value.
+	group                  *pq.ConcurrentRowGroupWriter
+	groups, pageLimit      int
+	groupLimit, groupBytes int64
+	one                    [1]pq.Value
 }
 
-// columnWriter holds one column of a row group.
 type columnWriter struct {
 	layout
-	// The open page has a byte in present for each row, and count values.
-	present, values []byte
-	count           int
-	chunk
+	physical   pq.Kind
+	dictionary bool
+	// size is that of a value, or of its length, and pageBytes that of the open page's values.
+	size, pageBytes int
+	buffer          []byte
 }
 
-// chunk is the finished pages of a column, and what the footer says of them.
-type chunk struct {
-	pieces                  [][]byte
-	packedSize, size, nulls int64
-	// least and most bound a column that is stored as integers.
-	least, most int64
+// ordered keeps the order of the columns, which a Group sorts by name.
+type ordered struct {
+	pq.Group
+	fields []pq.Field
 }
 
-var emptyChunk = chunk{least: math.MaxInt64, most: math.MinInt64}
+func (o *ordered) Fields() []pq.Field { return o.fields }
+
+// pageBuffers are small, since each column has at least one.
+var pageBuffers = pq.NewChunkBufferPool(minPageBytes)
 
 // NewWriter starts a file. The same rows and options give the same bytes.
 func NewWriter(out io.Writer, schema *record.Schema, options WriterOptions) (*Writer, error) {
@@ -79,33 +79,49 @@ func NewWriter(out io.Writer, schema *record.Schema, options WriterOptions) (*Wr
 	if count == 0 || count > maxColumns {
 		return nil, fmt.Errorf("the rows have %d columns, and a Parquet file has from 1 to %d", count, maxColumns)
 	}
-	w := &Writer{out: out, codec: compressors[options.Codec], groupLimit: min(options.RowGroupBytes, MaxRowGroupBytes)}
-	if w.codec == nil {
+	codec := compressors[options.Codec]
+	if codec == nil {
 		return nil, fmt.Errorf("the Parquet codec %q is unknown; use one of %s", options.Codec, strings.Join(Codecs, ", "))
 	}
-	if w.groupLimit <= 0 {
+	w := &Writer{out: out, groupLimit: min(options.RowGroupBytes, MaxRowGroupBytes), pageLimit: min(max(openPagesBytes/count, minPageBytes), topPageBytes)}
+	if w.sink.Writer = out; w.groupLimit <= 0 {
 		w.groupLimit = DefaultRowGroupBytes
 	}
-	w.pageLimit = min(max(openPagesBytes/count, minPageBytes), topPageBytes)
-	w.footer = format.FileMetaData{Version: 1, CreatedBy: "levada version 1.0.0 (build 0)", RowGroups: []format.RowGroup{}}
-	w.footer.Schema = []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(count))}}
 	asText := func(i int) bool {
 		return slices.ContainsFunc(options.TextColumns, func(name string) bool { return strings.EqualFold(name, schema.Fields[i].Name) })
 	}
-	about := description{Name: schema.Name}
+	about, root := description{Name: schema.Name}, &ordered{}
+	var settings []pq.WriterOption
 	for _, c := range layOut(schema.Fields, asText) {
-		w.columns = append(w.columns, columnWriter{layout: c, chunk: emptyChunk})
-		w.footer.Schema = append(w.footer.Schema, c.element)
-		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+		node, stored := c.node, c.node.Type()
+		// A wide table's pages are too small to gain from a dictionary.
+		dictionary := c.stored == record.String && !c.holdsJSON() && w.pageLimit > minPageBytes
+		if dictionary {
+			node = pq.Encoded(node, &pq.RLEDictionary)
+		} else {
+			node = pq.Encoded(node, &pq.Plain)
+		}
+		// The library's bounds hold whole values, however long, and leave out NaN.
+		if kind := stored.Kind(); kind == pq.ByteArray || kind == pq.Float || kind == pq.Double {
+			settings = append(settings, pq.SkipPageBounds(c.name))
+		}
+		size := 4
+		if stored.Kind() != pq.ByteArray {
+			size = stored.EstimateSize(1)
+		}
+		w.columns = append(w.columns, columnWriter{layout: c, physical: stored.Kind(), dictionary: dictionary, size: size})
+		root.fields = append(root.fields, pq.Group{c.name: pq.Optional(node)}.Fields()...)
 		about.Columns = append(about.Columns, describe(c))
 	}
 	text, err := json.Marshal(about)
 	if err != nil {
 		return nil, err
 	}
-	w.footer.KeyValueMetadata = []format.KeyValue{{Key: schemaKey, Value: string(text)}}
-	w.emit([]byte(magic))
-	return w, w.err
+	w.file = pq.NewWriter(&w.sink, append(settings, pq.NewSchema("schema", root), pq.Compression(codec),
+		pq.CreatedBy("levada", "1.0.0", "0"), pq.KeyValueMetadata(schemaKey, string(text)),
+		pq.DataPageVersion(1), pq.DataPageStatistics(false), pq.PageBufferSize(w.pageLimit), pq.DictionaryMaxBytes(int64(w.pageLimit/2)),
+		pq.ColumnPageBuffers(pageBuffers), pq.WriteBufferSize(0))...)
+	return w, nil
 }
 
 // Write refuses a value that its column cannot hold with a *ValueError.
@@ -113,119 +129,82 @@ func (w *Writer) Write(row record.Row) error {
 	if w.err == nil && len(row) != len(w.columns) {
 		w.err = fmt.Errorf("the row has %d values for %d columns", len(row), len(w.columns))
 	}
-	for i := 0; i < len(row) && w.err == nil; i++ {
-		c := &w.columns[i]
-		before := len(c.values)
-		switch {
-		case row[i].Kind == record.Null:
-			c.present = append(c.present, 0)
-		case c.add(row[i]):
-			c.present = append(c.present, 1)
-			c.count++
-		default:
-			w.err = c.refuse(row[i])
-			return w.err
-		}
-		w.groupBytes += int64(1 + len(c.values) - before)
-		if len(c.present)+len(c.values) >= w.pageLimit {
-			w.endPage(c)
-		}
+	if w.group == nil {
+		w.group = w.file.BeginRowGroup()
 	}
-	if w.groupRows++; w.groupBytes >= w.groupLimit {
+	for i := 0; i < len(row) && w.err == nil; i++ {
+		w.err = w.add(i, row[i])
+	}
+	if w.groupBytes >= w.groupLimit {
 		w.endGroup()
 	}
 	return w.err
 }
 
-var presence = rle.Encoding{BitWidth: 1}
-
-// endPage makes a page of the first version, which every reader knows.
-func (w *Writer) endPage(c *columnWriter) {
-	if len(c.present) == 0 || w.err != nil {
-		return
+func (w *Writer) add(i int, v record.Value) error {
+	c, pages, size := &w.columns[i], w.group.ColumnWriters()[i], 1
+	if w.one[0] = (pq.Value{}); v.Kind != record.Null {
+		stored, ok := c.convert(v)
+		if !ok {
+			return c.refuse(v)
+		}
+		if w.one[0], size = stored.Level(0, 1, i), size+c.size; c.physical == pq.ByteArray {
+			size += len(stored.ByteArray())
+		}
 	}
-	if w.levels, w.err = presence.EncodeLevels(w.levels, c.present); w.err != nil {
-		return
+	w.groupBytes += int64(size)
+	_, err := pages.WriteRowValues(w.one[:])
+	// The library measures a dictionary only when a page ends, and that page only by its indexes.
+	if c.pageBytes += size; err == nil && c.dictionary && c.pageBytes >= w.pageLimit {
+		c.pageBytes, err = 0, pages.Flush()
 	}
-	w.page = append(append(binary.LittleEndian.AppendUint32(w.page, uint32(len(w.levels))), w.levels...), c.values...)
-	nulls := int64(len(c.present) - c.count)
-	about := format.DataPageHeader{
-		NumValues: int32(len(c.present)), Statistics: format.Statistics{NullCount: nulls},
-		Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-	}
-	if c.present, c.values, c.count = c.present[:0], c.values[:0], 0; cap(c.values) > 2*w.pageLimit {
-		c.values = nil
-	}
-	if w.packed, w.err = w.codec.Encode(w.packed[:cap(w.packed)], w.page); w.err != nil {
-		return
-	}
-	var header []byte
-	header, w.err = thrift.Marshal(compact, &format.PageHeader{
-		Type: format.DataPage, UncompressedPageSize: int32(len(w.page)), CompressedPageSize: int32(len(w.packed)),
-		CRC: int32(crc32.ChecksumIEEE(w.packed)), DataPageHeader: thrift.New(about),
-	})
-	c.pieces = append(c.pieces, slices.Concat(header, w.packed))
-	c.size += int64(len(header) + len(w.page))
-	c.packedSize += int64(len(header) + len(w.packed))
-	c.nulls += nulls
-	w.page, w.packed = reuse(w.page), reuse(w.packed)
+	return err
 }
 
 func (w *Writer) endGroup() {
-	if w.groupRows == 0 {
+	if w.group == nil || w.err != nil {
 		return
 	}
-	group := format.RowGroup{NumRows: w.groupRows, FileOffset: w.offset, Ordinal: int16(len(w.footer.RowGroups))}
-	group.Columns = make([]format.ColumnChunk, len(w.columns))
-	for i := range w.columns {
-		c := &w.columns[i]
-		w.endPage(c)
-		about := format.ColumnMetaData{
-			Type: c.element.Type.V, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{c.element.Name},
-			Codec: w.codec.CompressionCodec(), NumValues: w.groupRows, DataPageOffset: w.offset,
-			TotalUncompressedSize: c.size, TotalCompressedSize: c.packedSize, Statistics: format.Statistics{NullCount: c.nulls},
-		}
-		if c.least <= c.most {
-			about.Statistics.MinValue, about.Statistics.MaxValue = c.appendInteger(nil, c.least), c.appendInteger(nil, c.most)
-		}
-		group.Columns[i].MetaData = about
-		group.TotalByteSize += c.size
-		group.TotalCompressedSize += c.packedSize
-		for _, piece := range c.pieces {
-			w.emit(piece)
-		}
-		c.chunk = emptyChunk
-	}
-	w.footer.RowGroups = append(w.footer.RowGroups, group)
-	w.footer.NumRows += w.groupRows
-	w.groupRows, w.groupBytes = 0, 0
-	if w.err == nil && (len(w.footer.RowGroups) > math.MaxInt16 || len(w.footer.RowGroups)*len(w.columns) > maxChunks) {
+	if w.groups++; w.groups > pq.MaxRowGroups || w.groups*len(w.columns) > maxChunks {
 		w.err = fmt.Errorf("the file would have too many row groups of %d columns; raise row_group_size, or write smaller files", len(w.columns))
+		return
 	}
-}
-
-// maxChunks bounds the footer, which is in memory until the file ends.
-const maxChunks = 250_000
-
-func (w *Writer) emit(piece []byte) {
-	if w.err == nil {
-		_, w.err = w.out.Write(piece)
-		w.offset += int64(len(piece))
+	_, w.err = w.group.Commit()
+	w.group, w.groupBytes = nil, 0
+	for i := range w.columns {
+		w.columns[i].pageBytes = 0
 	}
 }
 
 // Close ends the file. It does not close the underlying stream.
+//
+// The library's footer is written without its page index. That gives a column
+// with no bounds empty ones, and a reader that trusts them would skip rows.
 func (w *Writer) Close() error {
 	if w.endGroup(); w.err != nil {
 		return w.err
 	}
-	footer, err := thrift.Marshal(compact, &w.footer)
+	w.sink.Writer = io.Discard
+	if err := w.file.Close(); err != nil {
+		return err
+	}
+	about := w.file.File().Metadata()
+	for _, group := range about.RowGroups {
+		for i := range group.Columns {
+			c := &group.Columns[i]
+			c.ColumnIndexOffset, c.ColumnIndexLength, c.OffsetIndexOffset, c.OffsetIndexLength = 0, 0, 0, 0
+		}
+	}
+	footer, err := thrift.Marshal(compact, about)
 	if err != nil {
 		return err
 	}
 	if len(footer) > maxFooterBytes {
 		return fmt.Errorf("the file's footer passes %d MiB; raise row_group_size, or write smaller files", maxFooterBytes>>20)
 	}
-	w.emit(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
-	return w.err
+	if footer = append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...); w.groups == 0 {
+		footer = append([]byte(magic), footer...)
+	}
+	_, err = w.out.Write(footer)
+	return err
 }

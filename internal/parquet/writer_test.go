@@ -1,11 +1,11 @@
 package parquet
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"math/big"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -103,10 +103,17 @@ func TestSQLiteNumericWithWholeValuesIsTyped(t *testing.T) {
 }
 
 func TestALargeValueLeavesNoBufferBehind(t *testing.T) {
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the second empties the library's pools
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
 	schema := &record.Schema{Fields: make([]record.Field, 8)}
-	var out bytes.Buffer
-	w := must(NewWriter(&out, schema, WriterOptions{RowGroupBytes: 4 << 20, Codec: "none"}))
+	w := must(NewWriter(io.Discard, schema, WriterOptions{RowGroupBytes: 4 << 20, Codec: "none"}))
 	large := value.Text(strings.Repeat("x", 3<<20))
+	before := live()
 	for i := range schema.Fields {
 		row := make(record.Row, len(schema.Fields))
 		row[i] = large
@@ -114,13 +121,10 @@ func TestALargeValueLeavesNoBufferBehind(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	held := cap(w.page) + cap(w.packed)
-	for _, c := range w.columns {
-		held += cap(c.values) + int(c.packedSize)
+	if held := live() - before; held > 1<<20 || w.Close() != nil {
+		t.Errorf("it holds %d bytes", held)
 	}
-	if held > 1<<20 || out.Len() < 24<<20 {
-		t.Errorf("it holds %d bytes, and wrote %d", held, out.Len())
-	}
+	runtime.KeepAlive(large)
 }
 
 func TestNoAllocationPerValue(t *testing.T) {

@@ -18,6 +18,7 @@ var parquetReaderSpec = flow.ServiceSpec{
 	Description: "A file is read with its own schema. See [Parquet](parquet.md) for its types and limits.",
 	NiFi: flow.NiFi{Types: []string{"ParquetReader"}, Differences: []string{
 		"A list, a map or a struct is read as JSON text.",
+		"It refuses pages compressed with Brotli, LZ4 or LZO.",
 		"It reads the whole file, whatever the attributes record.offset and file.range.startOffset say.",
 	}},
 	Properties: []flow.Property{
@@ -36,7 +37,7 @@ var parquetWriterSpec = flow.ServiceSpec{
 	NiFi: flow.NiFi{Types: []string{"ParquetRecordSetWriter"}, Differences: []string{
 		"Every column is optional, times are in microseconds, and a nested value is JSON text.",
 		fittingDiffers,
-		"Row groups are 32 MiB unless set, and have no dictionaries.",
+		"Row groups are 32 MiB unless set, and only text has dictionaries.",
 	}},
 	Properties: append(writerProperties("The schema is always in the file.", "no_schema"), []flow.Property{
 		{
@@ -69,7 +70,7 @@ var parquetWriterSpec = flow.ServiceSpec{
 
 const (
 	whyParquetIsFlat = "A nested value is JSON text."
-	whyParquetPages  = "Pages are small and plain, which every reader knows."
+	whyParquetPages  = "Pages are small and of the first version, and text has dictionaries where they help."
 )
 
 func needlessInParquet(name, why string) flow.Property {

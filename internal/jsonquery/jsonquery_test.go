@@ -18,6 +18,7 @@ func TestFind(t *testing.T) {
 		"$.items[1]": `{"price":20,"n":"y"}`, "$.items[-1]": "3e400", "$.items.length()": "3", "$.items[-3].tags.length()": "0",
 		"$.by.*": `[{"n":2},{"n":1}]`, "$.by.*.n": "[2,1]", "$..n": `["x","y",2,1]`, "$.items[1,0].n": `["y","x"]`, "$.items[1:].n": `["y"]`,
 		"$.items[?(@.price > 1.5)].n": `["y"]`, "$.items[?(@.n == 'a.b')]": "[]", "$.items[?(@.n == 'x' && @.price < 2)].price": "[1.50]",
+		"$.9007199254740993": "missing", "$.items[?(@.price >= 9007199254740991)].n": "[]",
 		"$.nothing": "missing", "$.z.deeper": "missing", "$.items[3]": "missing", "$.items[-4]": "missing", "$.by[0]": "missing",
 	} {
 		compiled, err := Compile(path)
@@ -36,7 +37,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestPathsThatAreRefused(t *testing.T) {
-	for _, path := range []string{"", "$.a[", "$.a.max()", "$[?(@.a =~ /x/)]", "$[?(@.a in ['x'])]", "$['a','b']", "$..a.length()", strings.Repeat("a.", 600) + "a"} {
+	for _, path := range []string{"", "$.a[", "$.a.max()", "$[?(@.a =~ /x/)]", "$[?(@.a in ['x'])]", "$['a','b']", "$..a.length()", "$[?(@.id == 9007199254740993)]", strings.Repeat("a.", 600) + "a"} {
 		if _, err := Compile(path); err == nil {
 			t.Errorf("%q compiles", path)
 		}
@@ -51,6 +52,7 @@ func TestBadDocuments(t *testing.T) {
 		{"$.a", strings.Repeat("[", 20000), "depth"}, {"$..a", strings.Repeat("[", 300), "deeper than 200"},
 		{"$.a", `["` + strings.Repeat("x", MaxValue) + `"]`, "limit of 16 MiB"},
 		{"$..a", `"` + strings.Repeat("x", maxSearched) + `"`, "larger than 4 MiB"},
+		{"$..a", strings.Repeat("[", 160) + strings.Repeat("0,", maxValues/20), "too many values"},
 	} {
 		path, _ := Compile(c.path)
 		if _, err := path.Find([]byte(c.document)); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -44,6 +44,11 @@ func Compile(text string) (*Path, error) {
 	if p.query, err = jsonpath.Parse(standard(source)); err != nil {
 		return nil, fmt.Errorf("%.80q is not a JsonPath of RFC 9535, which has neither =~ and in, nor functions after a dot other than length()", text)
 	}
+	for _, found := range wholeNumber.FindAllStringSubmatch(standard(source), -1) {
+		if n, _ := strconv.ParseFloat(found[1], 64); n >= 1<<53 {
+			return nil, fmt.Errorf("a JsonPath filter compares in floating point, which cannot tell %.40s from its neighbours; use QueryRecord", found[1])
+		}
+	}
 	p.length, p.definite = counted, p.query.Query().Singular() != nil
 	segments := p.query.Query().Segments()
 	for i, segment := range segments {
@@ -80,18 +85,23 @@ func (p *Path) add(segment *spec.Segment, last bool) error {
 	return nil
 }
 
-// dotted finds a quoted text, to pass over it, or dots and what follows them.
-var dotted = regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[0-9]+\.[0-9]+|(\.\.?)(\[|[^.\[\]()*\s'",=!<>&|]+)`)
+// quoted is text that the patterns below find only to pass over it.
+const quoted = `'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"`
+
+var wholeNumber = regexp.MustCompile(quoted + `|([0-9]+)(?:\.[0-9]+)?`)
+
+// dotted finds dots and what follows them.
+var dotted = regexp.MustCompile(quoted + `|[0-9]+\.[0-9]+|(\.\.?)(\[|[^.\[\]()*\s'",=!<>&|]+)`)
 
 // standard puts each name that follows a dot in brackets.
 func standard(source string) string {
 	return dotted.ReplaceAllStringFunc(source, func(part string) string {
 		rest := strings.TrimLeft(part, ".")
 		descend := strings.Repeat("..", (len(part)-len(rest))/2)
-		switch {
-		case rest == part:
+		switch rest {
+		case part:
 			return part
-		case rest == "[":
+		case "[":
 			return descend + rest
 		}
 		return descend + "[" + strconv.Quote(rest) + "]"

@@ -16,6 +16,10 @@ import (
 const (
 	maxSearched = 4 << 20
 	maxDepth    = 200
+	// The library takes some 250 bytes for a value, and as much again for every 8 levels above it.
+	maxValues, levelsPerValue = 200_000, 8
+
+	streamHint = "so its JsonPath may have only names, indexes from 0, and a last wildcard"
 )
 
 // spot is a place in a document that is a match, or leads to one.
@@ -44,16 +48,19 @@ func (p *Path) search(s *stream) (jsontext.Value, error) {
 		return nil, err
 	}
 	if len(document) > maxSearched {
-		return nil, fmt.Errorf("the content is larger than %d MiB, so its JsonPath may have only names, indexes from 0, and a last wildcard", maxSearched>>20)
+		return nil, fmt.Errorf("the content is larger than %d MiB, %s", maxSearched>>20, streamHint)
 	}
 	walk := func(root *spot) error {
 		s := newStream(bytes.NewReader(document), s.base)
 		return s.document(nil, func() error { return s.locate(root) })
 	}
+	if err := walk(nil); err != nil {
+		return nil, err
+	}
 	var tree any
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
-	if err := cmp.Or(walk(nil), decoder.Decode(&tree)); err != nil {
+	if err := decoder.Decode(&tree); err != nil {
 		return nil, err
 	}
 	root := &spot{}
@@ -90,6 +97,9 @@ func (p *Path) gather(document []byte, matches []*spot) (jsontext.Value, error) 
 func (s *stream) locate(at *spot) error {
 	if s.StackDepth() > maxDepth {
 		return fmt.Errorf("the content nests deeper than %d levels", maxDepth)
+	}
+	if s.values += 1 + s.StackDepth()/levelsPerValue; s.values > maxValues {
+		return fmt.Errorf("the content has too many values (%d, or fewer that nest deep), %s", maxValues, streamHint)
 	}
 	if at == nil {
 		at = &spot{}

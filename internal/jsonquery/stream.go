@@ -25,6 +25,8 @@ type stream struct {
 	source io.Reader
 	// base is where the decoder's input starts in the content, and read how much it has had.
 	base, read int64
+	// values counts towards maxValues.
+	values int
 }
 
 func newStream(source io.Reader, base int64) *stream {

@@ -84,10 +84,11 @@ var updateRecordSpec = flow.ProcessorSpec{
 func compileRecordUpdates(config flow.Config) (updates []recordpath.Update, findings []flow.Finding) {
 	for _, name := range slices.Sorted(maps.Keys(config.Dynamic())) {
 		report := func(message string) { findings = append(findings, flow.Finding{Property: name, Message: message}) }
-		update, err := recordpath.Update{Name: name}, error(nil)
-		if update.Target, err = recordpath.CompileTarget(name); err != nil {
+		target, err := recordpath.CompileTarget(name)
+		if err != nil {
 			report(err.Error())
 		}
+		update := recordpath.Update{Name: name, Target: target}
 		update.Template, _ = expression.Compile(config.Source(name)) // The engine has compiled it.
 		source, constant := update.Template.Constant()
 		path, errPath := recordpath.Compile(source)

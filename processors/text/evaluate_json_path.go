@@ -16,12 +16,13 @@ func init() { specs = append(specs, evaluateJSONPathSpec) }
 const (
 	evaluateError = "evaluatejsonpath.error"
 	jsonPathNote  = "A path of names, indexes from 0 and perhaps a last wildcard streams through content of any size. " +
-		"Any other path takes content of up to 4 MiB. One value may be 16 MiB."
+		"Any other path takes content of up to 4 MiB and 200,000 values. One value may be 16 MiB."
 )
 
 var (
 	jsonPathDifferences = []string{
 		"JsonPath filters are those of RFC 9535: no `=~`, `in` or `size`, and no function after a dot but `length()`.",
+		"A filter compares numbers in floating point, and one with a number from 2^53 up is refused.",
 		"Numbers keep their spelling. Content with more than one JSON value fails, where NiFi reads only the first.",
 	}
 	jsonPathProperties = []flow.Property{

@@ -9,7 +9,7 @@ import (
 )
 
 // ErrChanged is for a value that does not suit what was inferred.
-var ErrChanged = errors.New("the content has changed since its schema was inferred; try the flowfile again")
+var ErrChanged = errors.New("the content is not the one whose schema was inferred")
 
 // Kinds is a set of kinds.
 type Kinds uint16

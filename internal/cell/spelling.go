@@ -44,11 +44,15 @@ func NewClock(source string) (*Clock, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A pattern has a zone if what it reads does not depend on the reader's.
-	sample := pattern.Format(time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC))
-	here, err := pattern.Parse(sample, time.UTC)
-	there, _ := pattern.Parse(sample, time.FixedZone("", 3600))
-	return &Clock{pattern: pattern, zoned: err == nil && here.Equal(there)}, nil
+	return &Clock{pattern: pattern, zoned: pattern.HasZone()}, nil
+}
+
+// CheckReadable says why no text could be read by it. A nil Clock reads ISO text.
+func (c *Clock) CheckReadable() error {
+	if c == nil || c.pattern == nil {
+		return nil
+	}
+	return c.pattern.CheckReadable()
 }
 
 func (s *Spelling) clock(kind record.Kind) *Clock {
@@ -121,7 +125,7 @@ func (s *Spelling) Append(dst []byte, v record.Value, field record.Kind) ([]byte
 		if s.Date != nil {
 			micros, ok := value.JoinDay(v.Int, 0)
 			if !ok {
-				return dst, fmt.Errorf("%s is too far off for date_format", value.AppendText(nil, v))
+				return dst, fmt.Errorf("%q is too far off for date_format", value.AppendText(nil, v))
 			}
 			return s.Date.append(dst, value.Moment{Micros: micros})
 		}
@@ -148,7 +152,7 @@ func (c *Clock) append(dst []byte, m value.Moment) ([]byte, error) {
 		return strconv.AppendInt(dst, moment.UnixMilli(), 10), nil
 	}
 	if moment.Year() < 1 {
-		return dst, fmt.Errorf("the year %d would be misread in a pattern; leave the format unset", moment.Year())
+		return dst, errors.New("a year before 1 would be misread in a pattern; leave the format unset")
 	}
 	if c.zoned && m.Offset != 0 {
 		moment = moment.In(time.FixedZone("", m.Offset))

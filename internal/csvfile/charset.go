@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,19 +23,16 @@ type Charset struct {
 	encoding encoding.Encoding
 }
 
-// LookupCharset takes the names of IANA, and others in common use such as cp1252.
+// LookupCharset takes the names of IANA.
 func LookupCharset(name string) (Charset, error) {
 	found, _ := ianaindex.IANA.Encoding(name)
 	if found == nil {
-		found, _ = htmlindex.Get(name)
-	}
-	if found == nil || found == encoding.Replacement {
 		return Charset{}, fmt.Errorf("%.40q is not a known character set; name one such as UTF-8, windows-1252 or UTF-16", name)
 	}
 	switch name, _ = ianaindex.MIME.Name(found); {
 	case name == "UTF-8":
 		return Charset{}, nil
-	case name == "UTF-16":
+	case name == "UTF-16": // its encoder would mark every line
 		found = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	case strings.HasPrefix(name, "ISO-2022") || strings.HasPrefix(name, "HZ"):
 		return Charset{}, fmt.Errorf("%s is not supported, since it cannot be read from the middle of a file", name)
@@ -43,36 +40,7 @@ func LookupCharset(name string) (Charset, error) {
 	return Charset{name, found}, nil
 }
 
-func (c Charset) String() string {
-	if c.encoding == nil {
-		return "UTF-8"
-	}
-	return c.name
-}
-
-// decoder suits a file that starts with these bytes. It keeps no state between characters.
-func (c Charset) decoder(start []byte) (transform.Transformer, error) {
-	marked := ""
-	switch {
-	case bytes.HasPrefix(start, []byte(byteOrderMark)):
-		marked = "UTF-8"
-	case bytes.HasPrefix(start, []byte("\xff\xfe")):
-		marked = "UTF-16LE"
-	case bytes.HasPrefix(start, []byte("\xfe\xff")):
-		marked = "UTF-16BE"
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")), bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		return nil, errors.New("the content is a workbook or an archive, not text; save it as CSV, or unpack it")
-	}
-	switch {
-	case marked != "" && !strings.HasPrefix(marked, c.String()):
-		return nil, fmt.Errorf("line 1: the byte-order mark is that of %[1]s, not of %[2]s; set character_set: %[1]s", marked, c)
-	case marked == "UTF-16LE":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder(), nil
-	case c.encoding == nil:
-		return nil, nil
-	}
-	return c.encoding.NewDecoder(), nil
-}
+func (c Charset) String() string { return cmp.Or(c.name, "UTF-8") }
 
 const chunkBytes = 32 << 10
 
@@ -82,7 +50,7 @@ var errInvalidText = errors.New("invalid text")
 // from its offset in the file alone, so that offset and one within it make a position.
 type source struct {
 	file io.ReadSeeker
-	// decoder is nil for UTF-8.
+	// decoder remembers the byte-order mark, and keeps no other state between characters.
 	decoder transform.Transformer
 	// text is the chunk, from the file's bytes start to end. It is read up to at.
 	text       []byte
@@ -94,15 +62,11 @@ type source struct {
 }
 
 func newSource(file io.ReadSeeker, charset Charset) (*source, error) {
-	s := &source{file: file, raw: make([]byte, chunkBytes)}
-	start, _, err := s.readAt(0, s.raw[:4])
-	if err != nil {
-		return nil, err
+	s := &source{
+		file: file, decoder: unicode.BOMOverride(cmp.Or(charset.encoding, encoding.Nop).NewDecoder()),
+		raw: make([]byte, chunkBytes), decoded: make([]byte, utf8.UTFMax*chunkBytes),
 	}
-	if s.decoder, err = charset.decoder(start); s.decoder != nil {
-		s.decoded = make([]byte, utf8.UTFMax*chunkBytes)
-	}
-	return s, err
+	return s, s.load(0)
 }
 
 func (s *source) readAt(offset int64, buffer []byte) (_ []byte, last bool, err error) {
@@ -125,16 +89,18 @@ func (s *source) load(offset int64) error {
 	if err != nil {
 		return err
 	}
-	var made, used int
-	if s.decoder == nil {
-		made, used, err = encoding.UTF8Validator.Transform(raw, raw, last)
-		s.text = raw[:made]
-	} else {
-		made, used, err = s.decoder.Transform(s.decoded, raw, last)
-		s.text = s.decoded[:made]
-		if bad := bytes.Index(s.text, []byte(string(utf8.RuneError))); bad >= 0 {
-			s.text, err = s.text[:bad], errInvalidText
-		}
+	if offset == 0 {
+		s.decoder.Reset()
+	}
+	made, used, err := s.decoder.Transform(s.decoded, raw, last)
+	if s.text = s.decoded[:made]; err == nil && bytes.HasSuffix(raw, s.text) {
+		// UTF-8 passes unchecked.
+		var valid int
+		valid, _, err = encoding.UTF8Validator.Transform(s.text, s.text, last)
+		s.text, used = s.text[:valid], used-(made-valid)
+	} else if bad := bytes.Index(s.text, []byte(string(utf8.RuneError))); bad >= 0 {
+		// That is all that a decoder says of a byte that it does not know.
+		s.text, err = s.text[:bad], errInvalidText
 	}
 	s.start, s.end, s.at, s.after = offset, offset+int64(used), 0, nil
 	if err != nil && (last || !errors.Is(err, transform.ErrShortSrc)) {

@@ -30,7 +30,7 @@ const likelySeparators = ",;\t|"
 // EmptyRows says what becomes of lines with no value.
 type EmptyRows string
 
-// With one column, an empty line is a NULL unless SkipEmpty. With more, it is never
+// With one column, an empty line may be a NULL, so AutoEmpty refuses it. With more, it is never
 // a row, and a line of only separators is one just for KeepEmpty.
 const (
 	AutoEmpty EmptyRows = "auto"
@@ -52,6 +52,8 @@ type ReadOptions struct {
 	EmptyRows           EmptyRows
 	// KeepTotals, Ragged, Rounded and MayBeEmpty each lift a refusal.
 	KeepTotals, Ragged, Rounded, MayBeEmpty bool
+	// Counted says that a writer of records made the file, and no spreadsheet, so that an empty line or 1.234 is in no doubt.
+	Counted bool
 	// EmptyIsText keeps "" as the empty string even in a file that has every value in quotes.
 	EmptyIsText bool
 	// TrimQuotes drops one more pair of double quotes from a value.

@@ -38,7 +38,7 @@ func (r *Reader) readHeader() error {
 		return r.errorf("the first row passes the limit of %d MiB for a header", maxHeaderBytes>>20)
 	}
 	if bytes.IndexByte(r.buffer, 0) >= 0 && o.Header {
-		return r.errorf("the header has zero bytes in it, as UTF-16 does; set character_set, such as UTF-16LE")
+		return r.errorf("the header has zero bytes in it; set character_set if the file is UTF-16LE or the like, or save a workbook as CSV")
 	}
 	names := make([]string, len(r.fields))
 	for i, f := range r.fields {
@@ -67,7 +67,7 @@ func (r *Reader) readHeader() error {
 	return nil
 }
 
-// skipPreamble passes the byte-order mark, skip_lines, and a spreadsheet's sep= line.
+// skipPreamble passes further byte-order marks, skip_lines, and a spreadsheet's sep= line.
 func (r *Reader) skipPreamble() error {
 	r.layout.separator, r.line = r.options.Separator, 1
 	for r.take(byteOrderMark) {
@@ -144,6 +144,9 @@ func (r *Reader) quotesNeedlessly() bool {
 	return plain && r.options.Header
 }
 
+// quotesByHabit reports such a header in a file that a spreadsheet may have saved.
+func (r *Reader) quotesByHabit() bool { return !r.options.Counted && r.quotesNeedlessly() }
+
 var plainName = regexp.MustCompile(`^\pL[\pL\d_]*( [\pL\d_]+)*$`)
 
 func (r *Reader) nameColumns(names []string) (err error) {
@@ -183,11 +186,11 @@ func (r *Reader) nameColumns(names []string) (err error) {
 
 // checkNotData refuses a header that starts with a number or a date: the first row of a file with none.
 func (r *Reader) checkNotData(names []string) error {
-	if r.fields[0].quoted || !looksLikeData(&r.parser, []byte(names[0])) {
+	if r.fields[0].quoted && !r.quotesByHabit() || !looksLikeData(&r.parser, []byte(names[0])) {
 		return nil
 	}
 	return r.errorf("the header starts with %.40q, which looks like data; for a file with no header, "+
-		"give schema_text and set treat_first_line_as_header: false, or else put that name in quotes", names[0])
+		"give schema_text and set treat_first_line_as_header: false, or else put only that name in quotes", names[0])
 }
 
 func looksLikeData(parser *cell.Parser, text []byte) bool {

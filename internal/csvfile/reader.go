@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -30,6 +31,8 @@ type Layout struct {
 	sources []int
 	// kinds has the inferred kind of each column.
 	kinds []record.Kind
+	// unfilled says of each column that no row has a value in it.
+	unfilled []bool
 }
 
 // Reader yields the rows of a file.
@@ -43,7 +46,9 @@ type Reader struct {
 	row    int64
 	// width is the number of values in each row, once one has been seen.
 	width int
-	err   error
+	// doubtful is the first empty line of a file of one column.
+	doubtful int64
+	err      error
 }
 
 func newReader(file io.ReadSeeker, options ReadOptions, layout *Layout) (*Reader, error) {
@@ -76,6 +81,11 @@ func NewReader(file io.ReadSeeker, options ReadOptions, layout *Layout) (*Reader
 
 // Schema describes the rows.
 func (r *Reader) Schema() *record.Schema { return r.schema }
+
+// Untyped reports a field that is text only because it had no value to infer from.
+func (r *Reader) Untyped(field int) bool {
+	return r.options.Target == nil && !r.options.AllText && r.layout.unfilled[r.layout.sources[field]]
+}
 
 // Position is the place of the next row: Block is a byte of the file, Offset counts
 // decoded bytes from there, and Skip is the number of the line.
@@ -126,7 +136,11 @@ func (r *Reader) next() error {
 			}
 			break
 		}
-		if mode := r.options.EmptyRows; len(l.names) == 1 && mode != SkipEmpty || len(r.fields) > 1 && mode == KeepEmpty {
+		mode, lone := r.options.EmptyRows, len(l.names) == 1
+		if lone && mode != SkipEmpty {
+			r.doubtful = cmp.Or(r.doubtful, r.first)
+			break
+		} else if len(r.fields) > 1 && mode == KeepEmpty {
 			break
 		}
 	}
@@ -136,6 +150,9 @@ func (r *Reader) next() error {
 	r.fields = r.fields[:len(l.names)]
 	return nil
 }
+
+// widerRow is the refusal of a row that has more columns than the header.
+type widerRow struct{ error }
 
 func (r *Reader) checkWidth() error {
 	l := r.layout
@@ -148,14 +165,14 @@ func (r *Reader) checkWidth() error {
 		case l.headerLine == 0:
 			return r.errorf("%s in the schema; add a field, or put quotes round a value that holds %q", problem, l.separator)
 		case len(l.names) <= 2 || i < len(l.names):
-			return r.errorf("%s on line %d; if that line is a title and this one the header, set skip_lines: %d; "+
-				"otherwise name the column, or put quotes round a value that holds %q", problem, l.headerLine, r.first-1, l.separator)
+			return widerRow{r.errorf("%s on line %d; if that line is a title and this one the header, set skip_lines: %d; "+
+				"otherwise name the column, or put quotes round a value that holds %q", problem, l.headerLine, r.first-1, l.separator)}
 		}
-		return r.errorf("%s on line %d; name the column, or put quotes round a value that holds %q", problem, l.headerLine, l.separator)
+		return widerRow{r.errorf("%s on line %d; name the column, or put quotes round a value that holds %q", problem, l.headerLine, l.separator)}
 	}
 	if f := r.fields[0]; l.separatorUnknown && !f.quoted && bytes.ContainsAny(f.text, likelySeparators) {
-		return r.errorf("%.40q seems to have more columns than the header; if this line is the header, set skip_lines: %d, "+
-			"and if the file has one column, set value_separator", f.text, r.first-1)
+		return widerRow{r.errorf("%.40q seems to have more columns than the header; if this line is the header, set skip_lines: %d, "+
+			"and if the file has one column, set value_separator", f.text, r.first-1)}
 	}
 	if r.width == 0 {
 		r.width = max(len(r.fields), len(l.names))

@@ -63,6 +63,8 @@ func read(text string, changes ...change) string {
 	}
 }
 
+func counted(o *ReadOptions) { o.Counted = true }
+
 func charset(name string) change {
 	return func(o *ReadOptions) { o.Charset, _ = LookupCharset(name) }
 }
@@ -90,26 +92,30 @@ func TestSavedFormsReadLikeACleanFile(t *testing.T) {
 		text   string
 		change change
 	}{
-		"clean":               {"id,name\n1,Zoë\n,Bo\n", nil},
-		"no last line ending": {"id,name\n1,Zoë\n,Bo", nil},
-		"Windows":             {"\ufeffid,name\r\n1,Zoë\r\n,Bo\r\n", nil},
-		"old Mac":             {"id,name\r1,Zoë\r,Bo\r", nil},
-		"semicolons":          {"id;name\n1;Zoë\n;Bo\n", nil},
-		"tabs":                {"id\tname\n1\tZoë\n\tBo\n", nil},
-		"sep line":            {"\ufeffsep=§\r\nid§name\r\n1§Zoë\r\n§Bo\r\n", nil},
-		"empty rows":          {"\n,\nid,name\n\n1,Zoë\n,\n  \n,Bo\n,,,\n\n", nil},
-		"trailing separators": {"id,name\n1,Zoë,\n,Bo,\n", nil},
-		"empty columns":       {",id,,name,,\n,1,,Zoë,,\n,,,Bo,,\n", nil},
-		"padded header":       {" id\u00a0, \"name\"\n1,Zoë\n,Bo\n", nil},
-		"all in quotes":       {"\"id\",\"name\"\n\"1\",\"Zoë\"\n\"\",\"Bo\"\n", nil},
-		"spaced":              {"id, name\n1, \"Zoë\"\n, Bo\n", nil},
-		"title":               {"The \"list\n\nid,name\n1,Zoë\n,Bo\n", func(o *ReadOptions) { o.SkipLines = 1 }},
-		"footer":              {"id,name\n1,Zoë\n,Bo\n\nTotal,2\n2 rows", func(o *ReadOptions) { o.SkipLast = 2 }},
-		"comments":            {"#a\nid,name\n1,Zoë\n#\"\n,Bo\n", func(o *ReadOptions) { o.Comment = "#" }},
-		"padded values":       {"id,name\n 1 , \"Zoë\" \n ,Bo \n", func(o *ReadOptions) { o.Trim = true }},
-		"null string":         {"id,name\n1,Zoë\n\\N,Bo\n", func(o *ReadOptions) { o.Null, o.Escape = `\N`, `\` }},
-		"windows-1252":        {"id,name\n1,Zo\xeb\n,Bo\n", charset("cp1252")},
-		"UTF-16":              {encode(t, "UTF-16LE", "\ufeffid\tname\r\n1\tZoë\r\n\tBo\r\n"), charset("UTF-16")},
+		"clean":                   {"id,name\n1,Zoë\n,Bo\n", nil},
+		"no last line ending":     {"id,name\n1,Zoë\n,Bo", nil},
+		"Windows":                 {"\ufeffid,name\r\n1,Zoë\r\n,Bo\r\n", nil},
+		"old Mac":                 {"id,name\r1,Zoë\r,Bo\r", nil},
+		"semicolons":              {"id;name\n1;Zoë\n;Bo\n", nil},
+		"tabs":                    {"id\tname\n1\tZoë\n\tBo\n", nil},
+		"sep line":                {"\ufeffsep=§\r\nid§name\r\n1§Zoë\r\n§Bo\r\n", nil},
+		"empty rows":              {"\n,\nid,name\n\n1,Zoë\n,\n  \n,Bo\n,,,\n\n", nil},
+		"trailing separators":     {"id,name\n1,Zoë,\n,Bo,\n", nil},
+		"empty columns":           {",id,,name,,\n,1,,Zoë,,\n,,,Bo,,\n", nil},
+		"padded header":           {" id\u00a0, \"name\"\n1,Zoë\n,Bo\n", nil},
+		"all in quotes":           {"\"id\",\"name\"\n\"1\",\"Zoë\"\n\"\",\"Bo\"\n", nil},
+		"spaced":                  {"id, name\n1, \"Zoë\"\n, Bo\n", nil},
+		"title":                   {"The \"list\n\nid,name\n1,Zoë\n,Bo\n", func(o *ReadOptions) { o.SkipLines = 1 }},
+		"footer":                  {"id,name\n1,Zoë\n,Bo\n\nTotal,2\n2 rows", func(o *ReadOptions) { o.SkipLast = 2 }},
+		"comments":                {"#a\nid,name\n1,Zoë\n#\"\n,Bo\n", func(o *ReadOptions) { o.Comment = "#" }},
+		"padded values":           {"id,name\n 1 , \"Zoë\" \n ,Bo \n", func(o *ReadOptions) { o.Trim = true }},
+		"null string":             {"id,name\n1,Zoë\n\\N,Bo\n", func(o *ReadOptions) { o.Null, o.Escape = `\N`, `\` }},
+		"windows-1252":            {"id,name\n1,Zo\xeb\n,Bo\n", charset("windows-1252")},
+		"a mark over the setting": {"\ufeffid,name\n1,Zoë\n,Bo\n", charset("windows-1252")},
+		"marked UTF-16":           {encode(t, "UTF-16LE", "\ufeffid,name\n1,Zoë\n,Bo\n"), nil},
+		"evident title":           {"Staff list\nAs of May\n\nid;name\n1;Zoë\n;Bo\n", nil},
+		"title in a sheet":        {"Staff list,\n,\nid,name\n1,Zoë\n,Bo\n", nil},
+		"UTF-16":                  {encode(t, "UTF-16LE", "\ufeffid\tname\r\n1\tZoë\r\n\tBo\r\n"), charset("UTF-16")},
 	} {
 		if got := read(c.text, c.change); got != want {
 			t.Errorf("%s: got %s", name, got)
@@ -132,6 +138,7 @@ func TestValues(t *testing.T) {
 		{"a,b,c\n01/02/2024,\"1,234\",1.234", "a:text b:text c:decimal / <01/02/2024><1,234><1.234>", nil},
 		{"a,b\n01/02/2024,2024-01-31T10:00+02:00", "a:date b:instant / <2024-02-01><2024-01-31 08:00:00+00:00>", dates},
 		{"a;b\n1.234,50;1.234\n-0,5;12", "a:decimal b:integer / <1234.50><1234> / <-0.5><12>", marks(',', '.')},
+		{"a\tb\n1.234\t1", "a:decimal b:integer / <1.234><1>", counted},
 		{"a;b\n1.234;0.5", "a:decimal b:decimal / <1.234><0.5>", nil},
 		{"a,b\n\"1,234.5\",\"12,34\"", "a:decimal b:text / <1234.5><12,34>", marks(0, ',')},
 		{"a,b,c\nC:\\temp\\new, x ,5\" pipe", "a:text b:text c:text / <C:\\temp\\new>< x ><5\" pipe>", nil},
@@ -146,7 +153,9 @@ func TestValues(t *testing.T) {
 		{"a, b\n1, x\n2,\"y\"", "a:integer b:text / <1><x> / <2><y>", nil},
 		{`"a","b"` + "\n1, x", "a:integer b:text / <1>< x>", nil},
 		{`"a","b"` + "\n" + `,""`, "a:text b:text / NULL<>", nil},
-		{"a\n1\n\n2\n\n", "a:integer / <1> / NULL / <2> / NULL", nil},
+		{"a\n1\n\n2\n\n", "a:integer / <1> / NULL / <2> / NULL", counted},
+		{"a\n\n2\n", "a:integer / NULL / <2>", func(o *ReadOptions) { o.EmptyRows = KeepEmpty }},
+		{"\ufeffa\n\ufffd", "a:text / <\ufffd>", nil},
 		{"a\n1\n\n2\n", "a:integer / <1> / <2>", func(o *ReadOptions) { o.EmptyRows = SkipEmpty }},
 		{"a,b\n,\n\n", "a:text b:text / NULLNULL", func(o *ReadOptions) { o.EmptyRows = KeepEmpty }},
 		{"a,b\n1\n2,x", "a:integer b:text / <1>NULL / <2><x>", func(o *ReadOptions) { o.Ragged = true }},
@@ -166,18 +175,21 @@ func TestRefusalsNameTheLineAndTheSetting(t *testing.T) {
 		text, line, fix string
 		change          change
 	}{
-		{"Report\n\nid,name\n1,a", "line 3", "skip_lines: 2", nil},
-		{"Report;;\nid;name;x\n1;a;b", "line 2", "skip_lines: 1", nil},
-		{"Report\nid;name\n1;a", "line 2", "skip_lines: 1", nil},
+		{"Report\n\nid,name\nx,a", "line 3", "skip_lines: 2", nil},
+		{"Report;;\nid;name;x\nx;a;b", "line 2", "skip_lines: 1", nil},
+		{"name\nAnn\nSmith, Jo\nDoe, Al", "line 3", "put quotes round", nil},
+		{"a,b\n1,2\n\nid,name,x\n1,a,b", "line 4", "skip_lines: 3", nil},
+		{"a,b\n1,x,y\n2,z,3", "line 2", "name the column", nil},
+		{"a\n1\n2\n\n", "line 4", "empty_rows", nil},
 		{"a;b,c\n1;2", "line 1", "value_separator", nil},
 		{"a;b\n1;2", "line 1", "value_separator", comma},
 		{"sep=;\na;b\n1;2", "line 1", "value_separator", comma},
 		{"a,b\n\"x\ny\",1\nZo\xeb,2", "line 4", "character_set", nil},
 		{"a,b\n1,\xc3", "line 2", "character_set", nil},
 		{"a,b\n1,\x81", "line 2", "character_set", charset("windows-1252")},
-		{"\xff\xfea\x00", "line 1", "character_set: UTF-16LE", nil},
+		{"\xff\xfea\x00b", "line 1", "character_set", nil},
 		{"a\x00,\x00b\x00\n\x00", "line 1", "character_set", nil},
-		{"\ufeffa,b", "line 1", "character_set: UTF-8", charset("latin1")},
+		{"\ufeffa,b\n1,\xe9", "line 2", "character_set", charset("latin1")},
 		{"a,b,c\n1,2,3\n1,2", "line 3", "allow_ragged_rows", nil},
 		{"a,b,c\n1,Bo,\n2,Smith, Jo,", "line 3", "has 4 values, not 3", nil},
 		{"a,b,c\n1,2,3,4", "line 2", "put quotes round", nil},
@@ -185,17 +197,23 @@ func TestRefusalsNameTheLineAndTheSetting(t *testing.T) {
 		{"1,Ann\n2,Bo", "line 1", "treat_first_line_as_header", nil},
 		{"a,b\n1,2\na,b\n3,4", "line 3", "repeats the header", nil},
 		{"a,b\nx,1\ny,2\nTotal,3\n", "line 4", "skip_last_rows", nil},
+		{"\"a\",\"b\"\n\"x\",1\n\"Total\",1", "line 3", "skip_last_rows", nil},
+		{"\"a\",\"b\"\n\"a\",\"b\"", "line 2", "repeats the header", nil},
+		{"\"a\"\n\"1.23457E+15\"", "line 2", "allow_rounded_numbers", nil},
+		{"\"1\",\"Ann\"\n\"2\",\"Bo\"", "line 1", "treat_first_line_as_header", nil},
 		{"a,b\n1,\"x\n2,y", "line 2", "never closed", nil},
 		{"a,b\n1,\"x" + strings.Repeat("\n", 2<<20), "line 2", "max_row_size", nil},
 		{"a,b\n1,\"x\\\"y\"", "line 2", "escape_character", nil},
 		{"a,b\n1, \"x\"", "line 2", "trim_fields", nil},
 		{"a,b\n1,1.23457E+15", "line 2", "allow_rounded_numbers", nil},
 		{"a;b\n1;2\n1;1,5", "line 3", "decimal_separator", nil},
+		{"a\tb\n1\t1.234", "line 2", "decimal_separator", nil},
+		{"a,b\n5,1.234\n\"19,99\",7", "line 2", "decimal_separator", nil},
 		{"a;b\n1;1.234", "line 2", "decimal_separator", nil},
 		{"a;b\n1;1.234\n2;1,5", "line 2", "thousands_separator", marks(',', 0)},
 		{"a" + strings.Repeat(",", maxFields), "line 1", "more than", nil},
 		{"", "", "no header", nil},
-		{"PK\x03\x04", "", "workbook", nil},
+		{"PK\x03\x04\x14\x00", "", "workbook", nil},
 	} {
 		if got := read(c.text, c.change); !strings.HasPrefix(got, "error: "+c.line) || !strings.Contains(got, c.fix) {
 			t.Errorf("%.40q: got %.300s; want %s and %s", c.text, got, c.line, c.fix)
@@ -215,14 +233,19 @@ func (f *countingFile) Read(p []byte) (int, error) {
 }
 
 func TestResumeIsCheapInEveryCharset(t *testing.T) {
-	for name, word := range map[string]string{"UTF-8": "é😀", "UTF-16": "é😀", "Shift_JIS": "表ソ", "windows-1252": "€é"} {
+	for name, word := range map[string]string{"UTF-8": "é😀", "UTF-16": "é😀", "UTF-16LE": "é😀", "Shift_JIS": "表ソ", "windows-1252": "€é"} {
 		var text strings.Builder
+		setting := charset(name)
+		if name == "UTF-16LE" { // only its mark says so
+			setting = nil
+			text.WriteString(byteOrderMark)
+		}
 		text.WriteString("id,note\r\n")
 		for i := range 12_000 {
 			fmt.Fprintf(&text, "%d,\"%s\r\n%s\"\r\n", i, word, word)
 		}
 		file := &countingFile{ReadSeeker: strings.NewReader(encode(t, name, text.String()))}
-		r, err := open(file, charset(name))
+		r, err := open(file, setting)
 		if err != nil {
 			t.Fatal(name, err)
 		}
@@ -281,7 +304,7 @@ func FuzzRead(f *testing.F) {
 		if unwritable != nil || w.Close() != nil {
 			return
 		}
-		if got := read(out.String()); strings.HasPrefix(got, "error: ") || !strings.HasSuffix(got, want) {
+		if got := read(out.String(), counted); strings.HasPrefix(got, "error: ") || !strings.HasSuffix(got, want) {
 			t.Fatalf("%q reads back as %q, not %q", out.String(), got, want)
 		}
 	})

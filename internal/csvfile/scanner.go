@@ -58,7 +58,7 @@ func (s *scanner) position() rowfile.Position {
 }
 
 func (s *scanner) seek(p rowfile.Position) error {
-	if p.Block >= 0 && (p.Block != s.start || s.text == nil) {
+	if p.Block >= 0 && p.Block != s.start {
 		if err := s.load(p.Block); err != nil {
 			return err
 		}
@@ -78,7 +78,8 @@ func (s *scanner) errorf(format string, args ...any) error {
 func (s *scanner) more() ([]byte, error) {
 	rest, err := s.rest()
 	if err != nil && errors.Is(err, errInvalidText) {
-		err = fmt.Errorf("line %d is not valid %s; set character_set to the one that the file was saved in, such as windows-1252", s.line, s.options.Charset)
+		err = fmt.Errorf("line %d is not valid %s; set character_set to the one that the file was saved in, such as windows-1252, "+
+			"or save a workbook as CSV", s.line, s.options.Charset)
 	}
 	return rest, err
 }

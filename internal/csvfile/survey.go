@@ -18,6 +18,17 @@ const MaxSkipLast = 10_000
 // Survey reads a whole file, to check its form and infer its columns' kinds. So a
 // file that is refused gives no row at all.
 func Survey(file io.ReadSeeker, options ReadOptions) (*Layout, error) {
+	l, err := surveySpacing(file, options)
+	if title, ok := errors.AsType[possibleTitle](err); ok && options.SkipLines == 0 {
+		options.SkipLines = title.lines
+		if below, err := surveySpacing(file, options); err == nil && below.hasEvidentHeader(options.Spelling) {
+			return below, nil
+		}
+	}
+	return l, err
+}
+
+func surveySpacing(file io.ReadSeeker, options ReadOptions) (*Layout, error) {
 	l, err := surveyAs(file, options, options.Header && !options.Trim)
 	if errors.Is(err, errTight) {
 		return surveyAs(file, options, false)
@@ -41,7 +52,7 @@ func surveyAs(file io.ReadSeeker, options ReadOptions, spaced bool) (*Layout, er
 	if spaced && (r.tight || !r.roomy) {
 		return nil, errTight
 	}
-	s := survey{Reader: r, columns: make([]column, len(l.names)), allQuoted: r.quotesNeedlessly()}
+	s := survey{Reader: r, columns: make([]column, len(l.names)), allQuoted: r.quotesNeedlessly(), habit: r.quotesByHabit()}
 	if err := r.findEnd(); err != nil {
 		return nil, err
 	}
@@ -55,7 +66,7 @@ func surveyAs(file io.ReadSeeker, options ReadOptions, spaced bool) (*Layout, er
 		} else if isEnd(err) {
 			return l, s.finish()
 		} else if err != nil {
-			return nil, err
+			return nil, s.suspectTitle(err)
 		}
 		if err := s.observe(); err != nil {
 			return nil, err
@@ -92,6 +103,8 @@ type survey struct {
 	// totals is the latest row, if it looks like one of totals.
 	totals    sighting
 	allQuoted bool
+	// habit says that quotes do not vouch for a value that looks like a spreadsheet's doing.
+	habit bool
 	// pointProved says that some number can only have a decimal point.
 	pointProved bool
 }
@@ -102,6 +115,8 @@ type column struct {
 	filled, empty bool
 	// words says that some value is no number, however its marks are read.
 	words bool
+	// decimalComma says that it has a number such as 19,99, whose comma cannot mark thousands.
+	decimalComma bool
 	// comma is the first number with a comma, and dotted the first such as 1.234.
 	comma, dotted sighting
 }
@@ -121,6 +136,7 @@ var (
 	// A spreadsheet shows, and saves, six digits of a number that has twelve or more.
 	roundedNumber = regexp.MustCompile(`^-?\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)$`)
 	dottedNumber  = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}\.\d{3}$`)
+	commaNumber   = regexp.MustCompile(`^-?[\d.]+,\d\d?$`)
 	totalsLabel   = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?$`)
 )
 
@@ -136,7 +152,7 @@ func isNumberLike(text []byte) bool { return len(bytes.TrimLeft(text, "012345678
 
 func (s *survey) observe() error {
 	o := s.options
-	marksInDoubt := o.Spelling.Point == ',' || o.Spelling.Point == 0 && s.layout.separator == ";"
+	marksInDoubt := o.Spelling.Point == ',' || o.Spelling.Point == 0 && o.Spelling.Thousands == 0 && (s.layout.separator == ";" || !s.pointProved)
 	for i, f := range s.fields {
 		c := &s.columns[i]
 		text, ok := s.text(f)
@@ -144,7 +160,7 @@ func (s *survey) observe() error {
 			c.empty = c.empty || ok
 			continue
 		}
-		if !f.quoted && !o.Rounded && isRounded(text) && slices.Contains(s.layout.sources, i) {
+		if !o.Rounded && isRounded(text) && !s.vouches(f) && slices.Contains(s.layout.sources, i) {
 			return s.errorf("%s in column %.60q is a long number that a spreadsheet has rounded; "+
 				"export it again with the column formatted as text, or set allow_rounded_numbers: true", text, s.layout.names[i])
 		}
@@ -159,11 +175,14 @@ func (s *survey) observe() error {
 		}
 	}
 	if s.rows++; s.repeatsHeader() {
-		return s.errorf("it repeats the header, as where files were joined; remove it, or put its first value in quotes if it is data")
+		return s.errorf("it repeats the header, as where files were joined; remove it, or if it is data, put quotes round its first value and not the header's")
 	}
 	s.observeTotals()
 	return nil
 }
+
+// vouches reports quotes whose only purpose can be to say that the value is data.
+func (s *survey) vouches(f field) bool { return f.quoted && !s.habit }
 
 func (s *survey) observeMarks(c *column, text []byte) {
 	switch dots := bytes.Count(text, []byte(".")); {
@@ -171,6 +190,7 @@ func (s *survey) observeMarks(c *column, text []byte) {
 		c.words = true
 	case bytes.IndexByte(text, ',') >= 0:
 		c.comma.note(s.first, text)
+		c.decimalComma = c.decimalComma || !s.options.Counted && commaNumber.Match(text)
 	case dots == 1 && dottedNumber.Match(text):
 		c.dotted.note(s.first, text)
 	case dots == 1 && cell.IsPlainNumber(text):
@@ -179,7 +199,7 @@ func (s *survey) observeMarks(c *column, text []byte) {
 }
 
 func (s *survey) repeatsHeader() bool {
-	if len(s.fields) < 2 || s.layout.headerLine == 0 || s.fields[0].quoted {
+	if len(s.fields) < 2 || s.layout.headerLine == 0 || s.vouches(s.fields[0]) {
 		return false
 	}
 	for i, f := range s.fields {
@@ -194,7 +214,7 @@ func (s *survey) repeatsHeader() bool {
 func (s *survey) observeTotals() {
 	s.totals = sighting{}
 	first := slices.IndexFunc(s.fields, func(f field) bool { return len(f.text) > 0 })
-	if first < 0 || s.rows < 2 || s.fields[first].quoted || !isTotalsLabel(s.fields[first].text) {
+	if first < 0 || s.rows < 2 || !isTotalsLabel(s.fields[first].text) || s.vouches(s.fields[first]) {
 		return
 	}
 	rest := s.fields[first+1:]
@@ -208,9 +228,13 @@ func (s *survey) finish() error {
 	if s.totals.line > 0 && !o.KeepTotals {
 		return fmt.Errorf("line %d: the last row, %q, looks like totals; set skip_last_rows: 1 to drop it, or 0 if it is data", s.totals.line, s.totals.text)
 	}
+	if s.doubtful > 0 && o.EmptyRows != KeepEmpty && !o.Counted {
+		return fmt.Errorf("line %d is empty, which in a file of one column may be a NULL; set empty_rows to keep if it is, or else to skip", s.doubtful)
+	}
 	l.allQuoted = s.allQuoted && !o.EmptyIsText && o.Null == ""
 	l.kinds = slices.Repeat([]record.Kind{record.String}, len(s.columns))
 	for i, c := range s.columns {
+		l.unfilled = append(l.unfilled, !c.filled && (!c.empty || l.allQuoted))
 		if c.filled && o.Target == nil && !o.AllText && (!c.empty || l.allQuoted) {
 			l.kinds[i] = c.kinds.Best()
 		}
@@ -236,11 +260,17 @@ func (s *survey) checkMarks(index int) error {
 			return fmt.Errorf("line %d: %s in column %.60q would stay text, and could be taken for a fraction; "+
 				`set thousands_separator: "." and a null_string for what is no number, or give a schema`, c.dotted.line, c.dotted.text, name)
 		}
-	case c.comma.line > 0 && (!c.words || c.dotted.line > 0) && s.layout.kinds[index] == record.String && o.Spelling.Thousands == 0:
+	case c.comma.line > 0 && (!c.words || c.dotted.line > 0) && s.layout.kinds[index] == record.String && s.layout.separator == ";":
 		return fmt.Errorf(`line %d: %s in column %.60q may have a decimal comma; set decimal_separator to "," if it has, or else to "."`, c.comma.line, c.comma.text, name)
-	case c.dotted.line > 0 && !s.pointProved:
+	case c.dotted.line > 0 && !s.pointProved && s.mayHaveDecimalCommas():
 		return fmt.Errorf(`line %d: %s in column %.60q could be a fraction or thousands; set decimal_separator to ".", `+
 			`or to "," with thousands_separator: "."`, c.dotted.line, c.dotted.text, name)
 	}
 	return nil
+}
+
+// mayHaveDecimalCommas reports that the file could be from a spreadsheet that writes them.
+func (s *survey) mayHaveDecimalCommas() bool {
+	return s.layout.separator == ";" || s.layout.separator == "\t" && !s.options.Counted ||
+		slices.ContainsFunc(s.columns, func(c column) bool { return c.decimalComma && !c.words })
 }

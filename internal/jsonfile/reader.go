@@ -74,6 +74,15 @@ func (r *Reader) match(target *cell.Target) error {
 // Schema describes the rows.
 func (r *Reader) Schema() *record.Schema { return r.schema }
 
+// Untyped reports a field that is text only because it had no value to infer from.
+func (r *Reader) Untyped(field int) bool {
+	if r.options.Target != nil {
+		return false
+	}
+	c := &r.layout.columns[field]
+	return !c.text && !c.truth && !c.integer && !c.decimal && !c.odd && !c.nested
+}
+
 // Resume goes to a Position that the same file gave.
 func (r *Reader) Resume(p rowfile.Position) error {
 	r.err = r.seek(p)

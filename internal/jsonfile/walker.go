@@ -114,21 +114,13 @@ func (w *walker) seek(p rowfile.Position) (err error) {
 	return err
 }
 
-// skipMark gives the length of the byte-order mark, and refuses what is plainly not UTF-8.
+// skipMark gives the length of the byte-order mark.
 func (w *walker) skipMark() (int64, error) {
 	if _, err := w.file.Seek(0, io.SeekStart); err != nil {
 		return 0, err
 	}
 	start, err := io.ReadAll(io.LimitReader(w.file, 3))
-	switch text := string(start); {
-	case text == "\ufeff":
-		return 3, err
-	case strings.HasPrefix(text, "\x1f\x8b"), text == "\x28\xb5\x2f":
-		return 0, errors.New("the content is compressed; unpack it first")
-	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"), strings.Contains(text, "\x00"):
-		return 0, errors.New("the content seems to be UTF-16, and JSON must be UTF-8; save it as that")
-	}
-	return 0, err
+	return int64(len(start) - len(bytes.TrimPrefix(start, []byte("\ufeff")))), err
 }
 
 func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // an error that wraps EOF is a fault
@@ -227,6 +219,8 @@ func (w *walker) explain(err error) error {
 		err = fmt.Errorf("it passes max_row_size, %s; raise that, or set starting_field_name if the rows are inside one object", humanize.IBytes(uint64(w.options.MaxRow)))
 	case isSyntax && errors.Is(err, io.ErrUnexpectedEOF):
 		offset, err = w.base+syntax.ByteOffset, errors.New("the JSON is cut short")
+	case isSyntax && w.base+syntax.ByteOffset < 2:
+		err = fmt.Errorf("not valid JSON: %w; the content must be UTF-8, not UTF-16 or compressed", syntax.Err)
 	case isSyntax:
 		offset, err = w.base+syntax.ByteOffset, fmt.Errorf("not valid JSON: %w", syntax.Err)
 	}

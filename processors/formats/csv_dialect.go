@@ -43,7 +43,7 @@ func dialectProperties(separator, lineEnd string) []flow.Property {
 			Description: `Whether to give up telling the empty string from NULL. Without it, "" is read as NULL only in a file that has every name and value in quotes.`,
 		},
 		{Name: "trim_fields", Type: flow.Boolean, Default: "false", NiFiDefault: "true", Description: "Whether blanks at the ends of each value are dropped."},
-		{Name: "character_set", Aliases: []string{"csvutils-character-set"}, Default: "UTF-8", Description: "Such as windows-1252 or UTF-16. It is never guessed."},
+		{Name: "character_set", Aliases: []string{"csvutils-character-set"}, Default: "UTF-8", Description: "An IANA name, such as windows-1252 or UTF-16. It is never guessed, but a reader obeys a byte-order mark."},
 		{Name: "decimal_separator", Description: `"." or ",": the mark before a number's fraction.`},
 	}, clockProperties...)
 }

@@ -18,13 +18,13 @@ var csvReaderSpec = flow.ServiceSpec{
 	Type: "CSVReader", Provides: recordio.ReaderType,
 	Summary: "Reads CSV, as programs and spreadsheets save it.",
 	Description: "It checks the whole file before it gives a row. What is ambiguous is refused, with the line and the setting that would settle it. " +
-		"A byte-order mark, any line ending, a `sep=;` line, empty rows and empty columns at the end need no setting.",
+		"A byte-order mark, any line ending, a `sep=;` line, an evident title, empty rows and empty columns at the end need no setting.",
 	Example: "character_set: windows-1252\ndecimal_separator: \",\"\ndate_format: dd.MM.yyyy",
 	NiFi: flow.NiFi{Types: []string{"CSVReader"}, Differences: []string{
 		inferenceDiffers, fittingDiffers, datesReadDiffer,
 		"Rows of differing lengths, repeated names in the header, a last row of totals and numbers that a spreadsheet has rounded are refused.",
-		"In a file with semicolons, numbers such as 1,5 and 1.234 need decimal_separator.",
-		"A line of only separators is skipped, and in a file of one column an empty line is a NULL; see empty_rows.",
+		"Where 1.234 may be thousands, as in a file with semicolons or tabs, it needs decimal_separator. So does 1,5 beside semicolons.",
+		"A line of only separators is skipped, and in a file of one column an empty line needs empty_rows.",
 		"A byte that is not valid in the character set is an error, not a replacement character.",
 	}},
 	Properties: slices.Concat(
@@ -44,8 +44,9 @@ var csvReaderSpec = flow.ServiceSpec{
 			{Name: "skip_last_rows", Type: flow.Integer, Description: "The rows after the data, such as totals. 0 says that a last row which looks like totals is data."},
 			{
 				Name: "empty_rows", Type: flow.Choice, Default: string(csvfile.AutoEmpty),
-				Choices:     []string{string(csvfile.AutoEmpty), string(csvfile.SkipEmpty), string(csvfile.KeepEmpty)},
-				Description: "auto skips rows with no value, unless the file has one column: there they are NULL. keep also makes NULLs of a line of only separators.",
+				Choices: []string{string(csvfile.AutoEmpty), string(csvfile.SkipEmpty), string(csvfile.KeepEmpty)},
+				Description: "auto skips rows with no value. In a file of one column, where they may be NULLs, it refuses them unless the flowfile has a record.count. " +
+					"keep makes NULLs of those, and of a line of only separators.",
 			},
 			{Name: "allow_ragged_rows", Type: flow.Boolean, Default: "false", Description: "Whether rows may leave out values at their end, which are then NULL."},
 			{Name: "allow_rounded_numbers", Type: flow.Boolean, Default: "false", Description: "Whether to take numbers such as 1.23457E+15, which a spreadsheet makes of long ones."},
@@ -92,7 +93,7 @@ func csvReadOptions(config flow.Config, evaluated bool) (o csvfile.ReadOptions, 
 	case o.SkipLast > csvfile.MaxSkipLast:
 		err = badSetting("skip_last_rows", "it must be at most %d", csvfile.MaxSkipLast)
 	}
-	return o, err
+	return o, cmp.Or(err, checkReadable(o.Spelling))
 }
 
 type csvReader struct {
@@ -109,13 +110,15 @@ func (r *csvReader) Open(file *flow.FlowFile, content io.ReadSeeker) (rowfile.Re
 	if err != nil {
 		return nil, err
 	}
-	computed := fmt.Sprintf("%q", []string{o.Separator, o.Quote, o.Escape, o.Comment})
+	count, counted := file.Attribute(recordio.CountAttribute)
+	o.Counted, o.MayBeEmpty = counted, count == "0"
+	computed := fmt.Sprintf("%q %t %t", []string{o.Separator, o.Quote, o.Escape, o.Comment}, o.Counted, o.MayBeEmpty)
 	if given != nil {
 		o.Target, computed = given.Target, computed+given.Text
 	}
-	count, _ := file.Attribute(recordio.CountAttribute)
-	o.MayBeEmpty = count == "0"
-	return openSurveyed(&r.layouts, file, content, computed,
-		func() (*csvfile.Layout, error) { return csvfile.Survey(content, o) },
-		func(layout *csvfile.Layout) (rowfile.Reader, error) { return csvfile.NewReader(content, o, layout) })
+	layout, err := surveyed(&r.layouts, file, content, computed, func() (*csvfile.Layout, error) { return csvfile.Survey(content, o) })
+	if err != nil {
+		return nil, err
+	}
+	return csvfile.NewReader(content, o, layout)
 }

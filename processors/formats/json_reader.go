@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"io"
 	"slices"
 
@@ -58,7 +59,7 @@ func jsonReadOptions(config flow.Config) (o jsonfile.ReadOptions, err error) {
 		o.Field = config.Text("starting_field_name")
 	}
 	o.Spelling, err = clocksOf(config)
-	return o, err
+	return o, cmp.Or(err, checkReadable(o.Spelling))
 }
 
 type jsonReader struct {
@@ -76,9 +77,9 @@ func (r *jsonReader) Open(file *flow.FlowFile, content io.ReadSeeker) (rowfile.R
 	if given != nil {
 		options.Target = given.Target
 	}
-	return openSurveyed(&r.layouts, file, content, "",
-		func() (*jsonfile.Layout, error) { return jsonfile.Survey(content, options) },
-		func(layout *jsonfile.Layout) (rowfile.Reader, error) {
-			return jsonfile.NewReader(content, options, layout)
-		})
+	layout, err := surveyed(&r.layouts, file, content, "", func() (*jsonfile.Layout, error) { return jsonfile.Survey(content, options) })
+	if err != nil {
+		return nil, err
+	}
+	return jsonfile.NewReader(content, options, layout)
 }

@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/rowfile"
 )
 
 const recentEntries = 32
@@ -54,61 +52,19 @@ func (r *recent[K, V]) remove(key K) (value V, found bool) {
 	return value, at >= 0
 }
 
-func (r *recent[K, V]) forget(key K) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.remove(key)
-}
-
-// surveyKey identifies a flowfile's content and the settings that it is read with.
+// surveyKey identifies content and the settings that it is read with.
 type surveyKey struct {
-	uuid, settings string
-	size           int64
-	// start tells the content from what the flowfile had before a processor replaced it.
-	start [sha256.Size]byte
+	content  [sha256.Size]byte
+	settings string
 }
 
-const surveyKeyBytes = 64 << 10
+// quickSurveyBytes is the size up to which a survey is not worth its place.
+const quickSurveyBytes = 64 << 10
 
-// openSurveyed opens content by its layout, which takes a pass over all of it unless it is remembered.
-func openSurveyed[L any](layouts *recent[surveyKey, L], file *flow.FlowFile, content io.ReadSeeker, settings string,
-	survey func() (L, error), open func(L) (rowfile.Reader, error),
-) (rowfile.Reader, error) {
-	key := surveyKey{settings: settings, size: file.Size()}
-	build := survey
-	if key.size > surveyKeyBytes {
-		hash := sha256.New()
-		if _, err := content.Seek(0, io.SeekStart); err != nil {
-			return nil, err
-		}
-		if _, err := io.CopyN(hash, content, surveyKeyBytes); err != nil {
-			return nil, err
-		}
-		hash.Sum(key.start[:0])
-		key.uuid, _ = file.Attribute("uuid")
-		build = func() (L, error) { return layouts.get(key, survey) }
+// surveyed gives the layout of content, which takes a pass over all of it unless it is remembered.
+func surveyed[L any](layouts *recent[surveyKey, L], file *flow.FlowFile, content io.Reader, settings string, survey func() (L, error)) (L, error) {
+	if stored, ok := content.(interface{ Identity() [sha256.Size]byte }); ok && file.Size() > quickSurveyBytes {
+		return layouts.get(surveyKey{stored.Identity(), settings}, survey)
 	}
-	layout, err := build()
-	if err != nil {
-		return nil, err
-	}
-	reader, err := open(layout)
-	if err != nil {
-		return nil, err
-	}
-	return surveyedReader{reader, func() { layouts.forget(key) }}, nil
-}
-
-// surveyedReader has the next attempt make a new survey, should a row not suit this one.
-type surveyedReader struct {
-	rowfile.Reader
-	forget func()
-}
-
-func (r surveyedReader) Read() (record.Row, error) {
-	row, err := r.Reader.Read()
-	if err != nil && err != io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
-		r.forget()
-	}
-	return row, err
+	return survey()
 }

@@ -17,8 +17,4 @@ func TestRecentKeepsWhatWasLastUsed(t *testing.T) {
 	if builds != 101 || len(cache.entries) != recentEntries {
 		t.Errorf("%d builds, %d entries", builds, len(cache.entries))
 	}
-	cache.forget(0)
-	if get(0); builds != 102 {
-		t.Error("a forgotten value was used")
-	}
 }

@@ -1,6 +1,9 @@
 package formats_test
 
 import (
+	"cmp"
+	"context"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/flowtest"
+	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/processors/formats"
 	"github.com/levada-flow/levada/processors/records"
 )
@@ -85,6 +89,51 @@ func TestCSVSurvivesJSONAndAvro(t *testing.T) {
 			t.Errorf("got %.400q, of type %s", file.Content, file.Attributes["mime.type"])
 		}
 	}
+}
+
+func TestReplacedContentIsSurveyedAgain(t *testing.T) {
+	// The two have one size and one start, and belong to one flowfile.
+	start := "n\n" + strings.Repeat("1\n", 50_000)
+	spec := flow.ProcessorSpec{
+		Type: "Rewrite", Summary: "Reads what it writes.", Properties: []flow.Property{recordio.ReaderProperty()},
+		Relationships: []flow.Relationship{{Name: "success", Description: "All."}},
+		New: func(config flow.Config) (flow.Processor, error) {
+			return rewriter{config, []string{start + "01", start + "10"}}, nil
+		},
+	}
+	runner := flowtest.New(t, spec, settings{"record_reader": "CSVReader"}, formatService("CSVReader", nil))
+	runner.Enqueue(nil, nil)
+	runner.Run()
+	if got := runner.Output("success")[0].Attributes["kinds"]; got != " text integer" {
+		t.Errorf("the kinds are%s", got)
+	}
+}
+
+type rewriter struct {
+	config   flow.Config
+	contents []string
+}
+
+func (p rewriter) Trigger(_ context.Context, session *flow.Session) error {
+	file, kinds := session.Get(), ""
+	if file == nil {
+		return nil
+	}
+	for _, content := range p.contents {
+		out := session.Write(file)
+		_, err := io.WriteString(out, content)
+		if err = cmp.Or(err, out.Close()); err != nil {
+			return err
+		}
+		in, err := recordio.Read(recordio.ReaderOf(p.config), session, file)
+		if err != nil {
+			return err
+		}
+		kinds += " " + in.Schema().Fields[0].Kind.String()
+	}
+	file.Set("kinds", kinds)
+	session.Transfer(file, "success")
+	return nil
 }
 
 func TestNestedJSONSurvivesAvro(t *testing.T) {
@@ -166,6 +215,8 @@ func TestBadSettingsFailValidation(t *testing.T) {
 		{"CSVReader", "thousands_separator", ".", "must differ"},
 		{"CSVReader", "treat_first_line_as_header", "false", "give schema_text"},
 		{"CSVReader", "schema_name", "orders", "needs a schema_registry"},
+		{"CSVReader", "timestamp_format", "yyyy-MM-dd hh:mm", "morning from afternoon"},
+		{"JsonTreeReader", "time_format", "hh:mm", "morning from afternoon"},
 		{"CSVRecordSetWriter", "date_format", "yyyy-'MM", "quote"},
 		{"CSVRecordSetWriter", "null_string", "a,b", "must not hold"},
 		{"JsonTreeReader", "schema_text", `"string"`, "must be of a record"},

@@ -55,3 +55,13 @@ func clocksOf(config flow.Config) (s cell.Spelling, err error) {
 	}
 	return s, nil
 }
+
+// checkReadable refuses a pattern that serves only for writing.
+func checkReadable(s cell.Spelling) error {
+	for i, clock := range []*cell.Clock{s.Date, s.Time, s.Timestamp} {
+		if err := clock.CheckReadable(); err != nil {
+			return settingError{clockProperties[i].Name, err}
+		}
+	}
+	return nil
+}

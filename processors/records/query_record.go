@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect/sqlite/rowquery"
 	"github.com/levada-flow/levada/internal/recordio"
 )
@@ -145,9 +146,9 @@ func (p *queryRecord) query(ctx context.Context, session *flow.Session, input *f
 		return nil, err
 	}
 	defer in.Close()
-	texts, queries := config.Dynamic(), make([]*rowquery.Query, len(p.names))
+	schema, texts, queries := schemaToQuery(in), config.Dynamic(), make([]*rowquery.Query, len(p.names))
 	for i, name := range p.names {
-		if queries[i], err = rowquery.Compile(texts[name], in.Schema()); err != nil {
+		if queries[i], err = rowquery.Compile(texts[name], schema); err != nil {
 			return nil, fmt.Errorf("query %s: %w", name, err)
 		}
 	}
@@ -170,6 +171,19 @@ func (p *queryRecord) query(ctx context.Context, session *flow.Session, input *f
 		}
 	}
 	return results, nil
+}
+
+// schemaToQuery leaves a column with no values untyped. As text, it would make text of
+// COALESCE(sale_price, price), which would then sort another way in that one file.
+func schemaToQuery(in *recordio.Input) *record.Schema {
+	inferred, ok := in.Reader.(interface{ Untyped(field int) bool })
+	schema := &record.Schema{Name: in.Schema().Name, Fields: slices.Clone(in.Schema().Fields)}
+	for i := range schema.Fields {
+		if ok && inferred.Untyped(i) {
+			schema.Fields[i].Kind = record.Null
+		}
+	}
+	return schema
 }
 
 func (p *queryRecord) route(session *flow.Session, input *flow.FlowFile, results []queryResult, failure error) {

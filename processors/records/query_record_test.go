@@ -1,6 +1,7 @@
 package records
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,21 +49,31 @@ func TestQueryRecordIsCheckedAtValidate(t *testing.T) {
 	}
 }
 
-func TestQueryRecordThroughParquet(t *testing.T) {
-	service := func(name, kind string, properties texts) flowtest.Service {
-		var found flow.ServiceSpec
-		for _, spec := range formats.Services() {
-			if spec.Type == kind {
-				found = spec
-			}
-		}
-		return flowtest.Service{Name: name, Spec: found, Properties: properties}
+func queryService(name, kind string, properties texts) flowtest.Service {
+	specs := formats.Services()
+	at := slices.IndexFunc(specs, func(spec flow.ServiceSpec) bool { return spec.Type == kind })
+	return flowtest.Service{Name: name, Spec: specs[at], Properties: properties}
+}
+
+func TestAColumnWithNoValuesMakesNoTextOfNumbers(t *testing.T) {
+	for reader, content := range map[string]string{
+		"CSVReader": "sale,price\n,10\n,9\n", "JsonTreeReader": `{"sale":null,"price":10} {"price":9}`,
+	} {
+		r := flowtest.New(t, queryRecordSpec,
+			texts{"record_reader": "in", "record_writer": "out", "rows": "SELECT sale, COALESCE(sale, price) AS due FROM FLOWFILE ORDER BY due"},
+			queryService("in", reader, nil), queryService("out", "JsonRecordSetWriter", nil))
+		r.Enqueue([]byte(content), nil)
+		r.Run()
+		same(t, reader, string(r.Output("rows")[0].Content), `[{"sale":null,"due":9},{"sale":null,"due":10}]`)
 	}
+}
+
+func TestQueryRecordThroughParquet(t *testing.T) {
 	query := func(sql string, services ...flowtest.Service) *flowtest.Runner {
 		return flowtest.New(t, queryRecordSpec, texts{"record_reader": "in", "record_writer": "out", "rows": sql}, services...)
 	}
-	to := query("SELECT n, n * 1.50 AS price, CAST('infinity' AS DATE) AS until FROM FLOWFILE", service("in", "AvroReader", nil),
-		service("out", "ParquetRecordSetWriter", texts{
+	to := query("SELECT n, n * 1.50 AS price, CAST('infinity' AS DATE) AS until FROM FLOWFILE", queryService("in", "AvroReader", nil),
+		queryService("out", "ParquetRecordSetWriter", texts{
 			"text_columns": "${odd}", "compression-type": "UNCOMPRESSED", "Schema Write Strategy": "no-schema",
 			"schema-access-strategy": "inherit-record-schema", "cache-size": "1000", "avro-write-old-list-structure": "true",
 		}))
@@ -73,7 +84,7 @@ func TestQueryRecordThroughParquet(t *testing.T) {
 	written := to.Output("rows")[0]
 	same(t, "mime.type", written.Attributes["mime.type"], "application/parquet")
 
-	back := query("SELECT price FROM FLOWFILE WHERE until > '9999-12-31' ORDER BY price", service("in", "ParquetReader", nil), service("out", "AvroRecordSetWriter", nil))
+	back := query("SELECT price FROM FLOWFILE WHERE until > '9999-12-31' ORDER BY price", queryService("in", "ParquetReader", nil), queryService("out", "AvroRecordSetWriter", nil))
 	back.Enqueue(written.Content, texts{"record.count": "2"})
 	back.Run()
 	same(t, "rows", firstColumns(t, back.Output("rows")), []string{"decimal:4.50 decimal:10.50"})

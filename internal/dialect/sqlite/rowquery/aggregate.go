@@ -45,9 +45,17 @@ var (
 // aggregateCall reads what follows "SUM(" and its like.
 func (c *compiler) aggregateCall(at token) expr {
 	name, distinct := strings.ToLower(at.key), c.choose("DISTINCT", "ALL")
+	// In ORDER BY, SUM(price) is of the column, also where a result is named price.
+	own, results := c.scope, c.scope.results
+	own.results = nil
+	defer func() { own.results = results }()
 	operand := expr{sql: "*"}
 	if name != "count" || distinct != "" || !c.accept("*") {
-		operand = c.value()
+		outer := own.outerColumns
+		// SQLite would have the outer query aggregate, and take any row for its other columns.
+		if operand = c.value(); own.outerColumns > outer && !c.readsOwnTable(operand) {
+			c.failAt(at, "%s in a subquery must take a column of that subquery's tables", at.key)
+		}
 	}
 	c.expect(")")
 	field := operand.field
@@ -78,6 +86,10 @@ func (c *compiler) aggregateCall(at token) expr {
 		return c.boxed(record.Int, sql, parts...)
 	}
 	return c.cell(sql, field, parts...)
+}
+
+func (c *compiler) readsOwnTable(e expr) bool {
+	return slices.ContainsFunc(c.scope.sources, func(table source) bool { return table.open || strings.Contains(e.sql, "("+table.alias+".") })
 }
 
 func (c *compiler) checkPlace(at token) {

@@ -94,7 +94,7 @@ func (c *compiler) predicate(left expr) expr {
 		}
 		item, from := c.oneColumn()
 		pair := c.comparable(left, item)
-		return c.closed(c.test(pair[0].sql+not+"IN (SELECT "+pair[1].sql+from+")", pair[0]))
+		return c.closed(c.test(pair[0].sql+not+"IN (SELECT "+pair[1].sql+from+")", pair...))
 	case not != " ":
 		c.expected("BETWEEN, IN or LIKE")
 	}
@@ -107,9 +107,17 @@ func (c *compiler) closed(e expr) expr {
 	return e
 }
 
+// subquery also gives what stands for it in the check of grouping.
+func (c *compiler) subquery() (relation, expr) {
+	c.scope.borrowed = ""
+	inner := c.statement()
+	return inner, expr{ungrouped: c.scope.borrowed}
+}
+
 // oneColumn compiles a subquery as a FROM clause, and gives its only column.
 func (c *compiler) oneColumn() (expr, string) {
-	at, inner := c.peek(), c.statement()
+	at := c.peek()
+	inner, borrowed := c.subquery()
 	if inner.open {
 		return c.cell("NULL", record.Field{}), ""
 	}
@@ -117,7 +125,7 @@ func (c *compiler) oneColumn() (expr, string) {
 		c.failAt(at, "this subquery must have one column, not %d", len(inner.fields))
 	}
 	alias := c.newName("t")
-	return c.cell(alias+".c0", inner.fields[0]), " FROM (" + inner.sql + ") AS " + alias
+	return c.cell(alias+".c0", inner.fields[0], borrowed), " FROM (" + inner.sql + ") AS " + alias
 }
 
 func (c *compiler) sum() expr {
@@ -185,13 +193,14 @@ func (c *compiler) primary() expr {
 	case c.accept("CASE"):
 		return c.caseExpression()
 	case c.accept("EXISTS", "("):
-		return c.closed(c.test("EXISTS (" + c.statement().sql + ")"))
+		inner, borrowed := c.subquery()
+		return c.closed(c.test("EXISTS ("+inner.sql+")", borrowed))
 	case c.accept("("):
 		if !c.sees("SELECT", "WITH") {
 			return c.closed(c.expression())
 		}
 		item, from := c.oneColumn()
-		return c.closed(c.cell("(SELECT only_row("+item.sql+")"+from+")", item.field))
+		return c.closed(c.cell("(SELECT only_row("+item.sql+")"+from+")", item.field, item))
 	case c.sees("DATE", "TIME", "TIMESTAMP", "X", "INTERVAL") && c.ahead(1).kind == quotedText:
 		return c.typedLiteral(c.next(), c.next().text)
 	case c.sees("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"):

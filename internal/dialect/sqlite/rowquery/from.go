@@ -1,6 +1,7 @@
 package rowquery
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -36,16 +37,25 @@ type scope struct {
 	results []expr
 	// groups has the SQL of the GROUP BY terms.
 	groups map[string]bool
+	// borrowed names an ungrouped column of its own that the latest subquery reads.
+	borrowed string
+	// outerColumns counts the columns of outer queries that it has read.
+	outerColumns int
 	// mayAggregate is true in the clauses that allow it, and aggregated once one has.
 	mayAggregate, aggregated bool
+	distinct                 bool
 }
 
 func (c *compiler) from() string {
 	sql := c.table()
-	for {
-		if c.accept(",") || c.accept("CROSS", "JOIN") {
+	for listed := false; ; {
+		if listed = listed || c.sees(","); c.accept(",") || c.accept("CROSS", "JOIN") {
 			sql += ", " + c.table()
 			continue
+		}
+		// SQLite joins from left to right, and in SQL a comma binds last.
+		if listed && c.sees("RIGHT", "FULL") {
+			c.fail("a %s JOIN cannot follow a comma; put it first, or in a subquery", c.peek().key)
 		}
 		if !c.sees("INNER", "LEFT", "RIGHT", "FULL", "JOIN") {
 			return sql
@@ -170,6 +180,9 @@ func (c *compiler) column(at token, table, name string) expr {
 		case len(exact) == 1:
 			e := exact[0]()
 			if s != c.scope {
+				if c.scope.outerColumns++; !s.groups[e.sql] {
+					s.borrowed = cmp.Or(s.borrowed, e.ungrouped)
+				}
 				e.ungrouped = ""
 			}
 			return e

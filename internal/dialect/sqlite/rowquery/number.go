@@ -33,7 +33,7 @@ type number struct {
 }
 
 func endless(v record.Value) error {
-	return fmt.Errorf("the digits of %.60s never end; say how many to keep, as in ROUND(x, 2)", v.Bytes)
+	return fmt.Errorf("the digits of %.60s never end; say how many to keep, as in ROUND(AVG(price), 2) or ROUND(a / b, 2)", v.Bytes)
 }
 
 // digitsOf spells a value that may be a number. Room is used unless it has bytes of its own.

@@ -24,7 +24,11 @@ processors:
     hold: [failure, not.found, permission.denied]
   write:
     type: PutDatabaseRecord
-    properties: {database: dst, table_name: "#{table}", record_reader: csv}
+    properties:
+      database: dst
+      table_name: "#{table}"
+      record_reader: csv
+      column_name_translation_strategy: remove_underscore_and_space # "Order Id" is order_id
     terminate: [success]
     hold: [failure]
 connections:

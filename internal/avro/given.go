@@ -33,7 +33,7 @@ func ParseSchema(text string) (*Schema, error) {
 	}
 	p, err := compilePlan(compact.Bytes())
 	if err != nil {
-		return nil, fmt.Errorf("the schema is not valid: %.200v", err)
+		return nil, fmt.Errorf("the schema is not valid: %.200w", err)
 	}
 	// The plan leaves these out.
 	var declared struct {

@@ -68,7 +68,8 @@ var formatSettings = map[record.Kind]string{
 
 func (f *Fitter) convert(index, branch int, v record.Value) (record.Value, error) {
 	kind, scratch, text := f.target.Columns[index].Types[branch].Kind, f.scratch[index][:0], v.Bytes
-	clock, ok := f.spelling.clock(kind), true
+	clock := f.spelling.clock(kind)
+	var ok bool
 	switch {
 	case v.Kind == record.Int && clock != nil:
 		text = fmt.Append(nil, v.Int)

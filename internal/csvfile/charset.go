@@ -74,8 +74,10 @@ func (s *source) readAt(offset int64, buffer []byte) (_ []byte, last bool, err e
 		return nil, false, err
 	}
 	filled := 0
-	for n := 0; filled < len(buffer) && err == nil; filled += n {
+	for filled < len(buffer) && err == nil {
+		var n int
 		n, err = s.file.Read(buffer[filled:])
+		filled += n
 	}
 	if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
 		return buffer[:filled], filled < len(buffer), nil

@@ -71,7 +71,7 @@ func TestValuesKeepTheirSpellingAndSort(t *testing.T) {
 			t.Fatal(text, err)
 		}
 		field := r.Schema().Fields[0]
-		if got := fmt.Sprint(field.Kind) + fmt.Sprint(field.Also) + field.SQLType; got != want {
+		if got := fmt.Sprintf("%v%v", field.Kind, field.Also) + field.SQLType; got != want {
 			t.Errorf("%s is %s, not %s", text, got, want)
 		}
 		if got, err := rest(r, WriteOptions{}); got != text {

@@ -116,7 +116,7 @@ func (r *Reader) Read() (record.Row, error) {
 }
 
 func (r *Reader) member(name []byte, raw jsontext.Value) (err error) {
-	found := false
+	var found bool
 	if r.last, found = r.layout.find(name, r.last); !found {
 		return cell.ErrChanged
 	}

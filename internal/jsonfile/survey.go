@@ -55,7 +55,7 @@ func Survey(file io.ReadSeeker, options ReadOptions) (*Layout, error) {
 	var scratch []byte
 	var index, keyBytes int
 	visit := func(name []byte, raw jsontext.Value) (err error) {
-		found := false
+		var found bool
 		if index, found = l.find(name, index); !found {
 			if keyBytes += len(name); len(l.columns) == maxKeys || keyBytes > maxKeyBytes {
 				return fmt.Errorf("the rows have more than %d different keys, or %d MiB of them; each key is a column", maxKeys, maxKeyBytes>>20)

@@ -22,6 +22,8 @@ type Gatherer interface {
 	//
 	// With that commit, every member is bound for the relationship, with the
 	// attributes set on it; an empty one is unset. They go as there is room.
+	// With no relationship the bin stays as it is, for a session that has only
+	// state to commit first.
 	Empty(ctx context.Context, session *Session, bin Bin) (relationship string, attributes map[string]string, err error)
 }
 
@@ -169,10 +171,11 @@ func (s *Session) empty() error {
 		return nil
 	}
 	relationship, attributes, err := gatherer.Empty(s.ctx, s, s.emptying.described)
-	if _, known := s.node.routes[relationship]; err == nil && !known {
-		s.misuse("it has no relationship %q", relationship)
-	}
-	if err == nil {
+	switch _, known := s.node.routes[relationship]; {
+	case err != nil, relationship == "" && s.work.out == 0:
+	case !known:
+		s.misuse("it has no relationship %q for the members of a bin", relationship)
+	default:
 		s.release(queue.Release{Bin: []byte(s.emptying.stored.ID), Relationship: relationship, Attributes: attributes})
 	}
 	return err

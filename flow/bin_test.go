@@ -3,17 +3,14 @@ package flow_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/storehook"
 )
 
 // joiner gathers all inputs in one bin, in the order of n, and joins their
@@ -47,7 +44,7 @@ func (j joiner) Empty(_ context.Context, s *flow.Session, _ flow.Bin) (string, m
 }
 
 // addJoiner makes a bin due at so many members, or at an age unless that is zero.
-func (r *rig) addJoiner(name string, j joiner, members int64, age time.Duration) *flow.ProcessorDefinition {
+func (r *rig) addJoiner(name string, j flow.Processor, members int64, age time.Duration) *flow.ProcessorDefinition {
 	definition := r.add(name, j)
 	spec := &r.registry.Processors[len(r.registry.Processors)-1]
 	spec.Relationships = []flow.Relationship{{Name: "success"}, {Name: "failure", Role: flow.Failure}, {Name: "retry"}}
@@ -178,32 +175,30 @@ func TestAFailedEmptyingLosesNothing(t *testing.T) {
 	same(t, "keys of two visits", distinct(end.all("key")), 2)
 }
 
-func TestEveryWriteOfAMergeMayFail(t *testing.T) {
-	for k, more := int64(1), true; more; k++ {
-		r := newRig(t)
-		r.add("make", counter(3)).Schedule = "once"
-		r.addJoiner("join", joiner{}, 3, 0)
-		r.add("tally", each(func(s *flow.Session, file *flow.FlowFile) error {
-			content, err := io.ReadAll(s.Read(file))
-			s.SetState(string(content), s.State()[string(content)]+"x")
-			s.Remove(file)
-			return err
-		}))
-		r.connect("make", "join")
-		r.connect("join", "tally", "success", "retry").Backpressure.Count = 2
-		var writes atomic.Int64
-		healthy := r.options
-		r.options = healthy.WithHook(func(_ storehook.Store, write func() error) error {
-			if writes.Add(1) < k {
-				return write()
-			}
-			return errors.New("injected fault")
-		})
-		_, _ = r.tryRun()
-		more, r.options = writes.Load() >= k, healthy
-		r.run()
-		same(t, fmt.Sprint("after a fault in write ", k), r.tally(), map[string]string{"0": "x", "1": "x", "2": "x", "0 1 2": "x"})
+// preparer commits a change of state before it empties a bin.
+type preparer struct {
+	joiner
+	durable *bool
+}
+
+func (p preparer) Empty(ctx context.Context, s *flow.Session, bin flow.Bin) (string, map[string]string, error) {
+	if *p.durable {
+		return p.joiner.Empty(ctx, s, bin)
 	}
+	s.SetState("prepared", "yes")
+	s.OnCommit(func() { *p.durable = true })
+	return "", nil, nil
+}
+
+func TestABinStaysIfEmptyNamesNoRelationship(t *testing.T) {
+	r, end := newRig(t), &sink{}
+	r.add("make", counter(3))
+	r.addJoiner("join", preparer{durable: new(false)}, 100, 0)
+	r.add("end", end)
+	r.connect("make", "join")
+	r.connect("join", "end")
+	r.run()
+	same(t, "merged", end.all("content"), []string{"0 1 2"})
 }
 
 func TestMembersOfAnEmptiedBinCannotBeSentBack(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,13 +16,16 @@ import (
 	"github.com/levada-flow/levada/internal/storehook"
 )
 
+// tallyShape is the size of a tallyFlow. With a bin, so many parts are joined on their way.
+type tallyShape struct{ inputs, parts, bin int }
+
 // tallyFlow makes inputs, splits each into parts in a batch, and counts in its
 // state what arrives. Only the repository can make those counts come out right.
-func tallyFlow(t *testing.T, inputs, parts int, acknowledged *atomic.Int64) *rig {
+func tallyFlow(t *testing.T, shape tallyShape, acknowledged *atomic.Int64) *rig {
 	r := newRig(t)
-	r.add("make", counter(inputs)).Schedule = "once"
+	r.add("make", counter(shape.inputs)).Schedule = "once"
 	r.add("split", each(func(s *flow.Session, file *flow.FlowFile) error {
-		batchOf(s, file, attribute(file, "n"), parts)
+		batchOf(s, file, attribute(file, "n"), shape.parts)
 		s.Remove(file)
 		return nil
 	}))
@@ -32,11 +36,16 @@ func tallyFlow(t *testing.T, inputs, parts int, acknowledged *atomic.Int64) *rig
 			if err != nil {
 				return err
 			}
-			n, _ := strconv.Atoi(string(content))
-			if attribute(file, "batch") != "" {
+			switch {
+			case attribute(file, "batch") != "":
 				sums["batches"]++
-			} else {
-				sums["parts"], sums["sum"] = sums["parts"]+1, sums["sum"]+n+1
+			case attribute(file, "joined") != "":
+				sums["members"]++
+			default:
+				for part := range strings.FieldsSeq(string(content)) {
+					n, _ := strconv.Atoi(part)
+					sums["parts"], sums["sum"] = sums["parts"]+1, sums["sum"]+n+1
+				}
 			}
 			s.Remove(file)
 		}
@@ -48,7 +57,14 @@ func tallyFlow(t *testing.T, inputs, parts int, acknowledged *atomic.Int64) *rig
 		return nil
 	}))
 	r.connect("make", "split").Backpressure.Count = 1
-	r.connect("split", "tally", "success", "complete")
+	if shape.bin == 0 {
+		r.connect("split", "tally", "success", "complete")
+		return r
+	}
+	r.addJoiner("join", joiner{}, int64(shape.bin), 0)
+	r.connect("split", "tally", "complete")
+	r.connect("split", "join")
+	r.connect("join", "tally", "success", "retry").Backpressure.Count = 3
 	return r
 }
 
@@ -62,12 +78,13 @@ func (r *rig) tally() (state map[string]string) {
 }
 
 func TestEveryWriteMayFail(t *testing.T) {
-	for name, size := range map[string][2]int{"small sessions": {2, 3}, "a staged session": {1, 2100}} {
+	// The first bin has a union of batches and leaves in several commits. The second is flushed.
+	for name, shape := range map[string]tallyShape{"small sessions": {2, 3, 0}, "a staged session": {1, 2100, 0}, "bins": {6, 1, 5}} {
 		for _, applied := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, applied %t", name, applied), func(t *testing.T) {
 				t.Parallel()
 				k := 1
-				for failWrite(t, size[0], size[1], int64(k), applied) {
+				for failWrite(t, shape, int64(k), applied) {
 					k++
 				}
 				if k < 10 {
@@ -80,9 +97,9 @@ func TestEveryWriteMayFail(t *testing.T) {
 
 // failWrite fails the kth write and all that follow, as a dying disk does, then
 // runs again on a good one. It reports whether there were that many.
-func failWrite(t *testing.T, inputs, parts int, k int64, applied bool) bool {
+func failWrite(t *testing.T, shape tallyShape, k int64, applied bool) bool {
 	var writes, acknowledged atomic.Int64
-	r := tallyFlow(t, inputs, parts, &acknowledged)
+	r := tallyFlow(t, shape, &acknowledged)
 	healthy := r.options
 	r.options = healthy.WithHook(func(_ storehook.Store, write func() error) error {
 		n := writes.Add(1)
@@ -102,9 +119,12 @@ func failWrite(t *testing.T, inputs, parts int, k int64, applied bool) bool {
 	}
 	r.options = healthy
 	r.run()
-	same(t, fmt.Sprint("the tally after a fault in write ", k), r.tally(), map[string]string{
-		"batches": strconv.Itoa(inputs), "parts": strconv.Itoa(inputs * parts), "sum": strconv.Itoa(inputs * parts * (parts + 1) / 2),
-	})
+	parts := shape.inputs * shape.parts
+	want := map[string]string{"batches": strconv.Itoa(shape.inputs), "parts": strconv.Itoa(parts), "sum": strconv.Itoa(parts * (shape.parts + 1) / 2)}
+	if shape.bin > 0 {
+		want["members"] = want["parts"]
+	}
+	same(t, fmt.Sprint("the tally after a fault in write ", k), r.tally(), want)
 	return writes.Load() >= k
 }
 

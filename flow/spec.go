@@ -147,9 +147,6 @@ type Property struct {
 	// ChoiceAliases map NiFi's spellings to Choices.
 	ChoiceAliases map[string]string
 	ServiceType   string
-	// Lenient lets a Service property name no service, with a warning, in a flow
-	// that has none of its ServiceType. Config.Service then gives nil.
-	Lenient bool
 }
 
 // Role is what the engine knows about a relationship.

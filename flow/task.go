@@ -53,11 +53,12 @@ func (e *Engine) wake() {
 // trigger returns an error only if the flow must stop.
 func (n *node) trigger(session *Session, failuresBefore int, hadAllDisk bool) error {
 	idle := false
-	err := session.run(func() error {
+	err := session.run(func() (err error) {
 		if session.emptying != nil {
-			return session.empty()
+			err = session.empty()
+		} else {
+			err = n.processor.Trigger(session.ctx, session)
 		}
-		err := n.processor.Trigger(session.ctx, session)
 		idle = session.idle()
 		if session.firing {
 			session.pending.Set[n.markName()] = markAfter(session)

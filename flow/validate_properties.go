@@ -96,7 +96,8 @@ func (c *compiler) checkService(path keyPath, setting *setting, name string) {
 		return wanted == "" || at < 0 || service.Type == wanted || c.registry.Services[at].Provides == wanted
 	}
 	switch index := slices.Index(names, name); {
-	case setting.Lenient && !slices.ContainsFunc(services, suits):
+	// Flows from before there were readers could give this property any value.
+	case wanted == "RecordReader" && !setting.Required && !slices.ContainsFunc(services, suits):
 		setting.value = settingValue{}
 		c.warnf(path, "%s has no effect, since the flow has no %s service. %s", setting.Name, wanted, setting.Description)
 	case index < 0 && (len(names) == 0 || strings.Contains(name, ":")):

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"errors"
 	"maps"
 	"time"
 
@@ -80,13 +81,19 @@ func (s *Set) Commit(commit Commit) error {
 	recordReleases(&change, commit)
 	maps.Copy(change.Add, commit.Count)
 
-	// After a failure the arrivals stay away: they may or may not be on disk.
-	if err := s.repo.Commit(change); err != nil {
-		return err
-	}
-
+	err := s.repo.Commit(change)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// A low disk refuses a commit before it is written, and the flow goes on. After
+	// another failure the arrivals stay away: they may or may not be on disk.
+	if errors.Is(err, repository.ErrDiskFull) {
+		for _, item := range arrivals {
+			delete(item.queue.away, item.Position)
+		}
+	}
+	if err != nil {
+		return err
+	}
 	for _, item := range commit.Remove {
 		delete(item.queue.away, item.Position)
 		item.queue.depth.Count--

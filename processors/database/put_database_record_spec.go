@@ -148,7 +148,7 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 
 func optionalReader() flow.Property {
 	property := recordio.ReaderProperty("put-db-record-record-reader")
-	property.Required, property.Lenient = false, true
+	property.Required = false
 	property.Description = "The service that reads the content. With none, it is read as Avro."
 	return property
 }

@@ -46,7 +46,12 @@ func fragmentsDue(config flow.Config, bin flow.Bin) time.Time {
 
 // Empty runs a set of fragments in one transaction.
 func (p *putSQL) Empty(ctx context.Context, session *flow.Session, bin flow.Bin) (string, map[string]string, error) {
-	reason, err := p.runSet(ctx, session, bin)
+	// The ledger was open when they were gathered, unless the state or the flow has changed since.
+	executor, ready, err := p.executor(ctx, session)
+	if !ready {
+		return "", nil, p.explain(err)
+	}
+	reason, err := p.runSet(ctx, session, executor, bin)
 	if isRefusal(err) {
 		if reason, err = briefly(err), nil; p.config.Bool(rollbackOnFailure.Name) {
 			return "", nil, stopOnFailure(reason)
@@ -63,23 +68,17 @@ func (p *putSQL) Empty(ctx context.Context, session *flow.Session, bin flow.Bin)
 	return "success", attributes, nil
 }
 
-func (p *putSQL) runSet(ctx context.Context, session *flow.Session, bin flow.Bin) (reason string, err error) {
+func (p *putSQL) runSet(ctx context.Context, session *flow.Session, executor delivery.Executor, bin flow.Bin) (reason string, err error) {
 	if bin.Count != bin.Expected {
-		return "", refusal(fmt.Errorf("%d fragments of the set came and fragment.count is %d, so none was run; "+
-			"send them all again, or set `support_fragmented_transactions: false`", bin.Count, bin.Expected))
+		when := ""
+		if timeout := p.config.Duration("transaction_timeout"); bin.Count < bin.Expected && timeout > 0 && time.Since(bin.Opened) >= timeout {
+			when = fmt.Sprintf(" within transaction_timeout (%s)", timeout)
+		}
+		return "", refusal(fmt.Errorf("%d fragments of the set came%s and fragment.count is %d, so none was run; "+
+			"send them all again, or set `support_fragmented_transactions: false`", bin.Count, when, bin.Expected))
 	}
 	plain := true
 	if err := p.eachFragment(session, func(s userStatement) error { plain = plain && s.plain; return nil }); err != nil {
-		return "", err
-	}
-	// The ledger was open when they were gathered, unless the state or the flow has changed since.
-	executor, ready, err := p.executor(ctx, session)
-	for err == nil && !ready {
-		if err = session.Flush(); err == nil {
-			executor, ready, err = p.executor(ctx, session)
-		}
-	}
-	if err != nil {
 		return "", err
 	}
 	// The key of a merger stands for just these members, on this visit.

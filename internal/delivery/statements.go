@@ -127,9 +127,20 @@ func (b *workBatch) attempt(ctx context.Context, conn dialect.Conn, i int) error
 // entered afterwards, for an entry that committed before it could hide that it never
 // ran. So it runs once unless it does commit by itself, and then at least once.
 func (x Executor) Alone(ctx context.Context, work Work, inTransaction bool) (Verdict, error) {
-	err := x.probe(ctx, work)
-	if err == nil {
-		err = x.runThenClaim(ctx, work, inTransaction)
+	begin := func(conn dialect.Conn) error { return conn.Begin(ctx) }
+	claim := func(conn dialect.Conn) error { return x.claim(ctx, conn, work) }
+	end := func(conn dialect.Conn) error { return commit(ctx, conn) }
+	// The first claim is only a look, and is rolled back. What the work has set in its
+	// session, such as a search path, must not reach a claim that can do without it.
+	leases := [][]step{{begin, claim}, {work.Run}, {begin, claim, end}}
+	if inTransaction {
+		leases = [][]step{{begin, claim}, {begin, work.Run, claim, end}}
+	}
+	var err error
+	for _, steps := range leases {
+		if err = x.onOneConnection(ctx, steps); err != nil {
+			break
+		}
 	}
 	switch {
 	case err == nil || errors.Is(err, errDelivered):
@@ -142,42 +153,20 @@ func (x Executor) Alone(ctx context.Context, work Work, inTransaction bool) (Ver
 	return Verdict{Refusal: newReject(0, "", err).Reason}, nil
 }
 
-// probe makes a claim and rolls it back.
-func (x Executor) probe(ctx context.Context, work Work) error {
-	if x.Ledger == nil {
-		return nil
-	}
-	conn, err := x.Database.Writer(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
-	if err := conn.Begin(ctx); err != nil {
-		return err
-	}
-	return x.claim(ctx, conn, work)
-}
+type step = func(dialect.Conn) error
 
-func (x Executor) runThenClaim(ctx context.Context, work Work, inTransaction bool) error {
+func (x Executor) onOneConnection(ctx context.Context, steps []step) error {
 	conn, err := x.Database.Writer(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Release()
-	run, begin := func() error { return work.Run(conn) }, func() error { return conn.Begin(ctx) }
-	steps := []func() error{run, begin}
-	if inTransaction {
-		steps = []func() error{begin, run}
-	}
 	for _, step := range steps {
-		if err := step(); err != nil {
+		if err := step(conn); err != nil {
 			return err
 		}
 	}
-	if err := x.claim(ctx, conn, work); err != nil {
-		return err
-	}
-	return commit(ctx, conn)
+	return nil
 }
 
 func (x Executor) id(work Work) string { return x.Ledger.deliveryID(work.Key, 0) }

@@ -1,10 +1,14 @@
 package database
 
 import (
+	"context"
+	"log/slog"
 	"maps"
 	"strconv"
 	"testing"
+	"time"
 
+	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/internal/dbtest"
 )
@@ -87,15 +91,57 @@ func TestPutSQLRunsASetOfFragmentsWholeOrNotAtAll(t *testing.T) {
 	})
 }
 
+// The flow has no end, so only the time-out can end the wait.
+func TestPutSQLGivesUpOnASetAtItsTimeout(t *testing.T) {
+	db := dbtest.SQLite(t)
+	db.Exec(t, "CREATE TABLE t (id int)")
+	var reason string
+	feed := flow.ProcessorSpec{Type: "Feed", Input: flow.InputForbidden, Relationships: []flow.Relationship{{Name: "success"}}}
+	feed.New = func(flow.Config) (flow.Processor, error) {
+		return triggerFunc(func(session *flow.Session) error {
+			file := session.Create(nil)
+			for name, value := range (settings{"fragment.identifier": "set", "fragment.index": "0", "fragment.count": "2"}) {
+				file.Set(name, value)
+			}
+			session.Transfer(file, "success")
+			return nil
+		}), nil
+	}
+	failed := flow.ProcessorSpec{Type: "Failed", New: func(flow.Config) (flow.Processor, error) {
+		return triggerFunc(func(session *flow.Session) error {
+			reason, _ = session.Get().Attribute(putSQLError)
+			return flow.Fatal(errInterrupted)
+		}), nil
+	}}
+	properties := settings{"database": "db", "sql_statement": "INSERT INTO t VALUES (1)", "transaction_timeout": "50ms"}
+	engine, err := flow.Open(t.TempDir(), &flow.Definition{
+		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: settings{"url": db.URL}}},
+		Processors: []flow.ProcessorDefinition{
+			{Name: "feed", Type: feed.Type, Schedule: "1h"}, {Name: "failed", Type: failed.Type},
+			{Name: "write", Type: "PutSQL", Properties: properties, Terminate: []string{"success", "retry"}},
+		},
+		Connections: []flow.Connection{{From: "feed", To: "write"}, {From: "write", To: "failed", Relationships: []string{"failure"}}},
+	}, flow.Registry{Processors: []flow.ProcessorSpec{feed, failed, putSQLSpec}, Services: Services()}, flow.Options{Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer engine.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	expectError(t, engine.Run(ctx), errInterrupted.Error())
+	expectWords(t, reason, "1 fragments", "within transaction_timeout (50ms)")
+	expectStored(t, db, "SELECT id FROM t")
+}
+
 func TestPutSQLTakesScriptsAndVacuumOnPostgreSQL(t *testing.T) {
 	db := dbtest.Postgres(t)
 	db.Exec(t, "CREATE TABLE t (id int PRIMARY KEY)")
 	r := newPutSQL(t, db.URL, settings{"database-session-autocommit": "true"},
 		"INSERT INTO t VALUES (1); INSERT INTO t VALUES (2);", "INSERT INTO t VALUES (3); INSERT INTO t VALUES (1)",
-		"INSERT INTO t VALUES (4); COMMIT", "VACUUM t")
+		"INSERT INTO t VALUES (4); COMMIT", "VACUUM t", "SET search_path = pg_catalog; INSERT INTO public.t VALUES (5)")
 	r.Run()
-	expectRouted(t, r, "success", 2)
-	expectStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2")
+	expectRouted(t, r, "success", 3)
+	expectStored(t, db, "SELECT id FROM t ORDER BY id", "1", "2", "5")
 }
 
 func TestPutSQLNeverRunsAPartOfAScript(t *testing.T) {

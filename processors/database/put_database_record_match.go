@@ -131,7 +131,7 @@ func (m *matcher) pairWith(named map[string]string) error {
 	if err := m.pairAsNamed(named); err != nil {
 		return err
 	}
-	for _, spell := range spellingsOf(m.config) {
+	for _, spell := range m.spellings() {
 		free := map[string][]int{}
 		for i, column := range m.table.Columns {
 			if m.fieldOf[i] == unmatched {

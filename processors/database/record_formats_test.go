@@ -19,7 +19,7 @@ func newPutFrom(t *testing.T, url, format string, reader, overrides settings) *f
 func TestPutLoadsRejectedCSVRowsOnceTheReaderKnowsTheirSpelling(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *dbtest.Database) {
 		db.Exec(t, "CREATE TABLE t (order_id int, zip varchar(9), code varchar(9), due date, total decimal(9,3))")
-		names := settings{strategyProperty: "REMOVE_UNDERSCORE_AND_SPACE"}
+		names := settings{"unmatched_field_behavior": "ignore"}
 		r := newPutFrom(t, db.URL, "CSVReader", settings{"decimal_separator": "."}, names)
 		r.Enqueue([]byte(`Order ID,zip,code,due,total
 1,00501,\x41,2024-01-31,1.5

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/rowfile"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 type updateDatabaseTable struct {
@@ -63,6 +66,9 @@ func (u *updateDatabaseTable) update(ctx context.Context, session *flow.Session,
 	if err != nil {
 		return fmt.Errorf("update table %s: %w", name, err)
 	}
+	if err := checkCodes(in, g.table, columns); err != nil {
+		return refusal(fmt.Errorf("update table %s: %w", name, err))
+	}
 	sameName := func(field record.Field, column string) bool { return field.Name == column }
 	if !config.Bool("update_field_names") || slices.EqualFunc(g.fields, columns, sameName) {
 		session.Transfer(file, "success")
@@ -75,6 +81,38 @@ func (u *updateDatabaseTable) update(ctx context.Context, session *flow.Session,
 	}
 	session.Transfer(renamed, "success")
 	session.Remove(file)
+	return nil
+}
+
+// code is text such as a postcode or a phone number, of which a number loses the start.
+var code = regexp.MustCompile(`^[0+]\d+$`)
+
+// checkCodes refuses rows whose codes would load into a column for numbers, which
+// is what an earlier flowfile makes if it happens to have none. It leaves the rows at their start.
+func checkCodes(in *recordio.Input, table *schema.Table, columns []string) error {
+	var watched []int
+	for i, field := range in.Schema().Fields {
+		isText := field.SQLType == "" && (field.Kind == record.String || slices.Contains(field.Also, record.String))
+		if isText && slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
+			return c.Name == columns[i] && (c.Type.ForNumbers || record.Int <= c.Type.Kind && c.Type.Kind <= record.Decimal)
+		}) {
+			watched = append(watched, i)
+		}
+	}
+	for len(watched) > 0 {
+		row, err := in.Read()
+		if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
+			return in.Resume(rowfile.Position{})
+		} else if err != nil {
+			return err
+		}
+		for _, i := range watched {
+			if row[i].Kind == record.String && code.Match(row[i].Bytes) {
+				return fmt.Errorf("row %d: column %s is for numbers, so %.40q would lose its first character; "+
+					"make it a column of text, or give the reader a schema in which the field is a number", in.Position().Row, columns[i], row[i].Bytes)
+			}
+		}
+	}
 	return nil
 }
 

@@ -24,6 +24,8 @@ type growth struct {
 	name     schema.TableName
 	fields   []record.Field
 
+	// table is the latest description.
+	table  *schema.Table
 	server schema.Server
 	naming dialect.Naming
 }
@@ -36,31 +38,30 @@ func (g *growth) run(ctx context.Context) (columns []string, err error) {
 	if g.name, err = g.database.inCatalog(ctx, g.name, g.config.Text(catalogProperty)); err != nil {
 		return nil, err
 	}
-	if table := g.tables.recent(g.name); table != nil {
-		if columns, err := g.match(table); err == nil && !slices.Contains(columns, "") {
+	if g.table = g.tables.recent(g.name); g.table != nil {
+		if columns, err := g.match(); err == nil && !slices.Contains(columns, "") {
 			return columns, nil
 		}
 	}
-	table, err := g.describeOrCreate(ctx)
-	if err != nil {
+	if g.table, err = g.describeOrCreate(ctx); err != nil {
 		return nil, err
 	}
-	if columns, err = g.match(table); err != nil || !slices.Contains(columns, "") {
+	if columns, err = g.match(); err != nil || !slices.Contains(columns, "") {
 		return columns, err
 	}
-	return columns, g.addColumns(ctx, table, columns)
+	return columns, g.addColumns(ctx, columns)
 }
 
 // match leaves the name empty for a field that has no column.
-func (g *growth) match(table *schema.Table) ([]string, error) {
-	m := matcher{config: g.config, table: table, fields: g.fields}
+func (g *growth) match() ([]string, error) {
+	m := matcher{config: g.config, table: g.table, fields: g.fields}
 	if err := m.pairWith(nil); err != nil {
 		return nil, refusal(err)
 	}
 	columns := make([]string, len(g.fields))
 	for field, column := range m.columnOf {
 		if column != unmatched {
-			columns[field] = table.Columns[column].Name
+			columns[field] = g.table.Columns[column].Name
 		}
 	}
 	return columns, nil
@@ -134,7 +135,7 @@ func columnFor(field record.Field, name string) schema.ColumnDefinition {
 }
 
 // addColumns fills in the names that are empty.
-func (g *growth) addColumns(ctx context.Context, table *schema.Table, columns []string) error {
+func (g *growth) addColumns(ctx context.Context, columns []string) error {
 	if err := g.survey(ctx); err != nil {
 		return err
 	}
@@ -143,21 +144,21 @@ func (g *growth) addColumns(ctx context.Context, table *schema.Table, columns []
 		return refusal(err)
 	}
 	for i, name := range names {
-		if columns[i] = cmp.Or(columns[i], g.find(table, name)); columns[i] != "" {
+		if columns[i] = cmp.Or(columns[i], g.find(name)); columns[i] != "" {
 			continue
 		}
-		design := g.design(&schema.Definition{Name: table.Name, Columns: []schema.ColumnDefinition{columnFor(g.fields[i], name)}})
+		design := g.design(&schema.Definition{Name: g.table.Name, Columns: []schema.ColumnDefinition{columnFor(g.fields[i], name)}})
 		refused := dialect.Apply(ctx, g.database, dialect.Step{What: "add column " + name, SQL: design.Add}, false)
 		if refused == nil {
-			g.report("added column "+name+" to", table.Name, design)
+			g.report("added column "+name+" to", g.table.Name, design)
 		} else if !isRefusal(refused) {
 			return refused
 		}
 		// If it was refused, someone else may have added it.
-		if table, err = g.tables.describe(ctx, g.database, g.name); err != nil {
+		if g.table, err = g.tables.describe(ctx, g.database, g.name); err != nil {
 			return err
 		}
-		if columns[i] = g.find(table, name); columns[i] == "" {
+		if columns[i] = g.find(name); columns[i] == "" {
 			return cmp.Or(refused, refusal(fmt.Errorf("column %s was added, but this user cannot see it", name)))
 		}
 	}
@@ -165,8 +166,8 @@ func (g *growth) addColumns(ctx context.Context, table *schema.Table, columns []
 }
 
 // find returns the column that the server takes this name for, or none.
-func (g *growth) find(table *schema.Table, name string) string {
-	for _, column := range table.Columns {
+func (g *growth) find(name string) string {
+	for _, column := range g.table.Columns {
 		if g.naming.Key(dialect.ColumnName, column.Name) == g.naming.Key(dialect.ColumnName, name) {
 			return column.Name
 		}

@@ -25,6 +25,7 @@ var updateDatabaseTableSpec = flow.ProcessorSpec{
 		"Columns keep the lengths and the precision of their fields.",
 		"A new column is named as its field is, with its underscores, also under translate_field_names.",
 		"Only the columns of the primary key are NOT NULL.",
+		"A flowfile fails if text such as 00501 would go into a column for numbers.",
 		"A lost connection is tried again, and a missing privilege stops the flow.",
 	}},
 	Serial: true,
@@ -71,7 +72,7 @@ var updateDatabaseTableSpec = flow.ProcessorSpec{
 	}),
 	Relationships: []flow.Relationship{
 		{Name: "success", Description: "The flowfile, once the table has a column for each of its fields."},
-		{Name: "failure", Role: flow.Failure, Description: "A flowfile that cannot be read, or whose table cannot be made or changed."},
+		{Name: "failure", Role: flow.Failure, Description: "A flowfile that cannot be read, whose table cannot be made or changed, or whose leading zeros a column would drop."},
 	},
 	Attributes: []flow.Attribute{
 		{Name: "output.table", Description: "The table, as table_name gave it."},

@@ -78,6 +78,21 @@ func TestUpdateTableFailsWhatItCannotMake(t *testing.T) {
 	expectWords(t, attributeOfEach(expectRouted(t, r, "failure", 1), updateTableError), "create_table_strategy")
 }
 
+func TestUpdateTableKeepsCodesOutOfNumbers(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.Database) {
+		r := flowtest.New(t, updateDatabaseTableSpec, settings{
+			"database": "db", "table_name": "t", "record_reader": "csv", "create_table_strategy": createIfMissing,
+			"update_field_names": "true", "record_writer": "out",
+		}, serviceAt(db.URL), formatNamed("csv", "CSVReader", nil), formatNamed("out", "CSVRecordSetWriter", nil))
+		for _, content := range []string{"zip,note\n12345,007\n", "zip,note\n1,a\n00501,b\n", "ZIP,note\n0,007\nn/a,b\n"} {
+			r.Enqueue([]byte(content), nil)
+		}
+		r.Run()
+		expectWords(t, expectRouted(t, r, "failure", 1)[0].Attributes[updateTableError], "row 2", "column zip", "00501")
+		expect(t, "rows that were checked", string(expectRouted(t, r, "success", 2)[1].Content), "zip,note\n0,007\nn/a,b\n")
+	})
+}
+
 func TestUpdateTableRenamesFields(t *testing.T) {
 	db := dbtest.SQLite(t)
 	db.Exec(t, "CREATE TABLE t (order_id text)")

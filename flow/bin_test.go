@@ -229,3 +229,20 @@ func TestMembersOfAnEmptiedBinCannotBeSentBack(t *testing.T) {
 	r.run() // a new firing fills a bin of the same key
 	same(t, "merged", end.all("content"), []string{"0 1 2 3 4", "0 1 2 3 4"})
 }
+
+func TestBinsOutlastAnEditOfTheRunningFlow(t *testing.T) {
+	r, end := newRig(t), &sink{}
+	r.add("make", counter(3)).Schedule = "1h"
+	join := r.addJoiner("join", joiner{}, 100, 0)
+	r.add("end", end)
+	in, out := r.connect("make", "join"), r.connect("join", "end")
+	engine, _ := r.start()
+	await(t, "the members", func() bool { return depthOf(engine.Status(), "join::bins").Count == 3 })
+	join.Name, in.To, out.From = "other", "other", "other"
+	failsWith(t, engine.Apply(t.Context(), r.finished()), "join::bins (3)")
+	join.Name, in.To, out.From = "join", "join", "join"
+	r.definition.Processors[0].Schedule = "once" // which gives the flow an end
+	same(t, "edit", engine.Apply(t.Context(), r.finished()), nil)
+	end.await(t, 1)
+	same(t, "merged", end.all("content"), []string{"0 1 2"})
+}

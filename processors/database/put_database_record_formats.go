@@ -113,7 +113,7 @@ func (c *inputChunk) adviseOnSpelling(reject delivery.Reject, row record.Row) st
 	case kind == record.Timestamp || kind == record.Instant:
 		return "; if the file spells timestamps this way, set timestamp_format on its reader"
 	case record.Int <= kind && kind <= record.Decimal && bytes.ContainsRune(v.Bytes, ','):
-		return "; if the comma parts off a fraction, set decimal_separator on the reader"
+		return "; set thousands_separator on the reader if the comma groups digits, or decimal_separator if it parts off a fraction"
 	}
 	return ""
 }

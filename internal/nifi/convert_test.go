@@ -262,6 +262,15 @@ func TestGraph(t *testing.T) {
 		{name: "disabled", group: fed(part("p", "LogAttribute", nil, object{"scheduledState": "DISABLED"})), marked: true},
 		{name: "no pause", group: fed(log, object{"processors": []object{merge(part("source", "GenerateFlowFile", nil), object{"schedulingPeriod": "0 sec"}), log}}), want: texts("schedule: 1s")},
 		{
+			name: "stopped while others ran", want: texts(`any that should not.","where":["source"]`),
+			group: fed(part("p", "LogAttribute", nil, object{"scheduledState": "RUNNING"})),
+		},
+		{name: "all stopped", group: fed(log), not: texts("were stopped")},
+		{
+			name: "a polling interval", want: texts("schedule: 1h"),
+			group: object{"processors": []object{part("p", "GetFile", object{"Input Directory": "in", "Polling Interval": "60 min"})}},
+		},
+		{
 			name: "a serial type", not: texts("concurrency:"), want: texts("one task at a time"),
 			group: object{"processors": []object{part("p", "org.apache.nifi.processors.aws.s3.ListS3", object{"Bucket": "b"}, object{"concurrentlySchedulableTaskCount": 4})}},
 		},

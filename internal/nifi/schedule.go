@@ -22,6 +22,9 @@ func (c *converter) convertScheduling(n *component) {
 	if n.isJunction() {
 		return
 	}
+	if !from.Running && !from.Disabled && from.Type != "" && slices.ContainsFunc(c.nodes, func(other *component) bool { return other.from.Running && !other.isJunction() }) {
+		c.report.note(n.name, "These were stopped in NiFi while others ran. Here they run too: remove any that should not.")
+	}
 	add := func(key, value, ordinary string) {
 		if value != "" && value != ordinary {
 			n.timing = append(n.timing, setting{key: key, value: scalar(c.parameters.use(value, true), inBlock)})
@@ -73,6 +76,9 @@ func (c *converter) schedule(n *component) string {
 		return plainText(line)
 	}
 	interval, err := units.Duration(resolved)
+	if polling := c.pollingInterval(n); known && err == nil && polling > interval {
+		return spellDuration(polling)
+	}
 	switch eager := period == "" || n.from.Strategy == "EVENT_DRIVEN" || known && err == nil && interval == 0; {
 	case eager && n.isSource() && !n.madeUp && (n.spec == nil || n.spec.processor.Input != flow.InputRequired):
 		c.report.note(n.name, "These sources fired without a pause in NiFi. Here they wait a second between firings. "+
@@ -84,6 +90,17 @@ func (c *converter) schedule(n *component) string {
 		return "on-start"
 	}
 	return tidyDuration(period)
+}
+
+// pollingInterval is GetFile's second timer. Here the schedule alone says how often it looks.
+func (c *converter) pollingInterval(n *component) (interval time.Duration) {
+	for _, property := range n.from.Properties {
+		if n.kind == "GetFile" && property.Key == "Polling Interval" {
+			text, _ := c.parameters.resolve(c.withParameters(n, property.Value))
+			interval, _ = units.Duration(text)
+		}
+	}
+	return interval
 }
 
 // centuries is a period too long for a duration, which is how NiFi's users say "at the start".

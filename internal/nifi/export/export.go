@@ -76,6 +76,8 @@ type Component struct {
 	Properties                    []Property
 	Annotation                    string
 	Disabled, RemoteAccess        bool
+	// Running is false for all in a flow definition, which does not say.
+	Running bool
 
 	Strategy, Period, Tasks, Node string
 	Penalty, Yield                string

@@ -84,6 +84,7 @@ func (r *reader) component(e *element, kind Kind, group *Group) *Component {
 		Comments: config.text("comments"), Annotation: config.text("annotationData"),
 		Properties: r.properties(config.first("properties"), config.first("propertyDescriptors", "descriptors")),
 		Disabled:   e.word("scheduledState", "state") == "DISABLED", RemoteAccess: e.word("allowRemoteAccess") == "true",
+		Running: e.word("scheduledState", "state") == "RUNNING",
 
 		Strategy: config.word("schedulingStrategy"), Period: config.word("schedulingPeriod"),
 		Tasks: config.word("concurrentlySchedulableTaskCount"), Node: config.word("executionNode"),

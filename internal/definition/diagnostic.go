@@ -105,7 +105,8 @@ func (d *decoder) hideSuspectLines(redactor redact.Redactor) {
 	if d.parameters == nil {
 		keys = append(keys, "parameters")
 	}
-	suspect := regexp.MustCompile(`(?i)passw|secret|token|hook|\b(` + strings.Join(append(keys, "pwd"), "|") + `)["']?\s*[:=]`)
+	slices.Sort(keys)
+	suspect := regexp.MustCompile(`passw|secret|token|hook|\b(` + strings.Join(append(slices.Compact(keys), "pwd"), "|") + `)["']?\s*[:=]`)
 	under := -1
 	for i, line := range d.lines {
 		content := strings.TrimLeft(line, " ")
@@ -113,7 +114,7 @@ func (d *decoder) hideSuspectLines(redactor redact.Redactor) {
 		if !blank && indent <= under {
 			under = -1
 		}
-		matches := suspect.MatchString(line)
+		matches := suspect.MatchString(strings.ToLower(content))
 		if matches && !blank && under < 0 {
 			under = indent
 		}

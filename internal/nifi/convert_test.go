@@ -265,6 +265,10 @@ func TestGraph(t *testing.T) {
 			name: "stopped while others ran", want: texts(`any that should not.","where":["source"]`),
 			group: fed(part("p", "LogAttribute", nil, object{"scheduledState": "RUNNING"})),
 		},
+		{
+			name: "a placeholder's failures", marked: true, want: texts("terminate: [success]", "hold: [failure]"),
+			group: fed(part("p", "ExecuteScript", nil, object{"autoTerminatedRelationships": texts("success", "failure")})),
+		},
 		{name: "all stopped", group: fed(log), not: texts("were stopped")},
 		{
 			name: "a polling interval", want: texts("schedule: 1h"),

@@ -25,7 +25,10 @@ func checkAnyFlow(t *testing.T, text string, report *Report) {
 	checkVerdict(t, text, report)
 }
 
-// FuzzConvert and FuzzText need -fuzzminimizetime 1x, or a run is spent shortening its first new input.
+// FuzzConvert and FuzzText are many times quicker with coverage of only these packages, and no minimizing:
+//
+//	go test -c -gcflags=./...=-d=libfuzzer
+//	./nifi.test -test.run '^$' -test.fuzz FuzzText -test.fuzzcachedir cache -test.fuzzminimizetime 1x
 func FuzzConvert(f *testing.F) {
 	paths, _ := filepath.Glob("testdata/*.[jxs]*")
 	for _, path := range paths {

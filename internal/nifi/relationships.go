@@ -70,7 +70,7 @@ func (c *converter) route(n *component, ours []flow.Relationship, complete bool)
 		switch relationship, found := findRelationship(ours, name); {
 		case used[relationship.Name], !found && complete:
 			// NiFi too prefers a connection.
-		case isFailure(relationship):
+		case isFailure(relationship), n.spec == nil && isAboutFailure(name):
 			n.hold, used[relationship.Name] = append(n.hold, relationship.Name), true
 			c.report.note(n.name+"."+relationship.Name, "NiFi dropped these failures. Here they are held, so that a run which loses rows "+
 				"cannot end with status 0. To drop them, move them from hold to terminate.")

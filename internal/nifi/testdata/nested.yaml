@@ -64,7 +64,8 @@ processors:
         puts "##{row.id}: ##{row[1]}"
         password = '#{tell_ann_password}'
       Script Engine: ruby
-    terminate: [failure, success]
+    terminate: [success]
+    hold: [failure]
     position: {x: 0, y: 1080}
 
   # --- Load-Store ---
@@ -94,6 +95,7 @@ processors:
       database: warehouse
       record_reader: rows_in
       table_name: "#{archive_table}"
+      column_name_translation_strategy: remove_underscore
       unmatched_field_behavior: ignore
       on_bad_row: fail_chunk
     hold: [failure, retry]

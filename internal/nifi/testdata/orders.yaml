@@ -46,6 +46,7 @@ processors:
       record_reader: avro_reader
       table_name: "#{table}_copy"
       statement_type: upsert
+      column_name_translation_strategy: remove_underscore
       unmatched_field_behavior: ignore
       on_bad_row: fail_chunk
     terminate: [success]

@@ -35,7 +35,7 @@ func (c *converter) findRoutes() map[string][]flow.Relationship {
 			standIns[p.name] = "1"
 		}
 	}
-	definition.Parse("flow.yaml", c.render(forValidator), definition.Options{Registry: registry, Parameters: standIns})
+	_, _ = definition.Parse("flow.yaml", c.render(forValidator), definition.Options{Registry: registry, Parameters: standIns})
 	return routes
 }
 

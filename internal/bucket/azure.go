@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"os"
 
@@ -71,8 +70,8 @@ func azureClient(name, connection string, settings *container.ClientOptions) (*c
 	return container.NewClient(address, identity, settings)
 }
 
-func (azure) prepareUpload(options *blob.WriterOptions, _ io.ReadSeeker, size int64, upload Upload) error {
-	options.BufferSize = int(max(partBytes, size/mostBlocks+1))
+func (azure) prepareUpload(options *blob.WriterOptions, from *source, upload Upload) error {
+	options.BufferSize = int(max(partBytes, from.size/mostBlocks+1))
 	options.BeforeWrite = func(as func(any) bool) error {
 		var stream *azblob.UploadStreamOptions
 		if !as(&stream) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 	"unicode/utf8"
 )
@@ -23,6 +24,8 @@ type Options struct {
 	ServiceAccountJSON, ServiceAccountFile     string
 	ConnectionString                           string
 	Timeout                                    time.Duration
+	// Repository is a directory that file:// may not enter, or nil.
+	Repository fs.FileInfo
 }
 
 // Object describes one. What a store or a request does not tell is zero.
@@ -97,7 +100,7 @@ type Bucket struct {
 // Open sends no request to the store, and makes no directory.
 func Open(ctx context.Context, location Location, options Options) (*Bucket, error) {
 	if location.Scheme == File {
-		return &Bucket{location, directory(location.Name)}, nil
+		return &Bucket{location, directory{location.Name, options.Repository}}, nil
 	}
 	store, err := openCloud(ctx, location, options)
 	if err != nil {

@@ -101,6 +101,20 @@ func TestDirectoryKeepsKeysInside(t *testing.T) {
 	}
 }
 
+func TestDirectoryKeepsOutOfTheRepository(t *testing.T) {
+	dir := t.TempDir()
+	check(t, openURL(t, "file://"+dir, Options{}).Put(t.Context(), "repo/content/1", strings.NewReader("1"), Upload{}))
+	repository, err := os.Stat(filepath.Join(dir, "repo"))
+	check(t, err)
+	b := openURL(t, "file://"+dir, Options{Repository: repository})
+	if err := b.Put(t.Context(), "repo/content/1", strings.NewReader("2"), Upload{}); CauseOf(err) != Rejected {
+		t.Errorf("a put gives %v", err)
+	}
+	if objects, _, err := b.List(t.Context(), Page{}); err != nil || len(objects) > 0 {
+		t.Errorf("a listing gives %v, %v", objects, err)
+	}
+}
+
 func TestDirectoryReplacesWholeOrNotAtAll(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "bucket")
 	b := openURL(t, "file://"+dir, Options{})
@@ -123,7 +137,7 @@ func TestDirectoryListsInPages(t *testing.T) {
 	for i := range pageSize + 5 {
 		keys = append(keys, fmt.Sprint("a/", i))
 	}
-	for _, key := range append(keys, stagingPrefix+"left") {
+	for _, key := range append(keys, ".levada-put-left", ".levada-of-putfile.part") {
 		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, key)), 0o700))
 		check(t, os.WriteFile(filepath.Join(dir, key), nil, 0o600))
 	}

@@ -30,7 +30,7 @@ const (
 
 // vendor is what gocloud.dev leaves to each store. The func(any) bool is gocloud's way to the SDK's own types.
 type vendor interface {
-	prepareUpload(options *blob.WriterOptions, content io.ReadSeeker, size int64, upload Upload) error
+	prepareUpload(options *blob.WriterOptions, from *source, upload Upload) error
 	prepareDownload(as func(any) bool, download Download) error
 	prepareList(as func(any) bool)
 	// describe adds to an object what a listing, a reader or its attributes know.
@@ -113,33 +113,41 @@ func (c *cloud) put(ctx context.Context, key string, content io.ReadSeeker, uplo
 	if _, _, err := mime.ParseMediaType(options.ContentType); err != nil {
 		return failure(Rejected, "%.200q is not a content type", options.ContentType)
 	}
-	if err := c.prepareUpload(options, content, size, upload); err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	from := &source{content: content, size: size, cancel: cancel}
+	if err := c.prepareUpload(options, from, upload); err != nil {
 		return err
 	}
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	// Upload closes its writer after a failed read too, which would publish a part of the object.
-	ctx, abort := context.WithCancel(ctx)
-	defer abort()
-	source := &abortingReader{Reader: content, abort: abort}
-	if err = c.judge(c.blobs.Upload(ctx, key, source, options)); CauseOf(err) == Missing {
+	err = c.blobs.Upload(ctx, key, from, options)
+	if err = c.judge(cmp.Or(from.err, err)); CauseOf(err) == Missing {
 		err = errNoBucket
 	}
-	return cmp.Or(source.err, err)
+	return err
 }
 
-type abortingReader struct {
-	io.Reader
-	abort func()
-	err   error
+// source is the content of one upload, and the way to give that up.
+type source struct {
+	content io.ReadSeeker
+	size    int64
+	cancel  func()
+	// err is why it was given up, whatever the SDK then says.
+	err error
 }
 
-func (r *abortingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
+func (s *source) fail(err error) {
+	s.err = err
+	s.cancel()
+}
+
+// Read gives up at a fault: gocloud closes its writer then too, which would publish a part of the object.
+func (s *source) Read(p []byte) (int, error) {
+	n, err := s.content.Read(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // an error that wraps EOF is a fault
-		r.err = err
-		r.abort()
+		s.fail(err)
 	}
 	return n, err
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -102,6 +103,23 @@ func TestCutUploadSendsNothing(t *testing.T) {
 		if err := m.open(t, scheme).Put(t.Context(), "a", cut(1000), Upload{}); !errors.Is(err, errCut) || m.sent() != "" {
 			t.Errorf("%s: %v, after\n%s", scheme, err, m.sent())
 		}
+	}
+}
+
+func TestRefusedCompletionIsAnErrorAndNoLogLine(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	m := newMock(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("uploads") {
+			fmt.Fprint(w, "<InitiateMultipartUploadResult><UploadId>u1</UploadId></InitiateMultipartUploadResult>")
+		} else if r.Method == http.MethodPost {
+			w.WriteHeader(http.StatusPreconditionFailed)
+		}
+	})
+	err := m.open(t, S3).Put(t.Context(), "a", strings.NewReader(strings.Repeat("x", partBytes+1)), Upload{IfAbsent: true})
+	if aborted := strings.Contains(m.sent(), "DELETE /lake/in/a?uploadId=u1"); CauseOf(err) != Exists || !aborted || logged.Len() > 0 {
+		t.Errorf("the put gives %v, aborted is %t, and the log has %q", err, aborted, &logged)
 	}
 }
 

@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -11,146 +12,102 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/levada-flow/levada/internal/localfile"
 )
 
 // directory is a bucket of files. It is not gocloud's fileblob, which never syncs,
 // follows links out of the directory and walks all of it for each page of a listing.
-type directory string
-
-// stagingPrefix begins the name of a file that is being written. A key always has the
-// same such name, so that the replay of an upload clears away what a kill left.
-const stagingPrefix = ".levada-put-"
+type directory struct {
+	path       string
+	repository fs.FileInfo
+}
 
 // staging keeps two uploads of one key out of that one file.
 var staging [256]sync.Mutex
 
 func (directory) Close() error { return nil }
 
-// within works in the directory, which no name or link can then lead out of.
-func (d directory) within(key string, do func(root *os.Root) error) error {
-	if _, err := filepath.Localize(key); err != nil || strings.HasPrefix(path.Base(key), stagingPrefix) {
+// within works in the directory of a key, which no name or link can lead out of. With create, it makes what is missing.
+func (d directory) within(key string, create bool, do func(dir *localfile.Dir, name string) error) error {
+	if _, err := filepath.Localize(key); err != nil || strings.HasPrefix(path.Base(key), localfile.TemporaryPrefix) {
 		return failure(Rejected, "the key is not a path within the directory")
 	}
-	root, err := os.OpenRoot(string(d))
-	if errors.Is(err, fs.ErrNotExist) {
+	top, err := localfile.Open(d.path, d.repository, create)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return failure(NoBucket, "the directory does not exist")
-	} else if err != nil {
+	case localfile.Transient(err) && !errors.Is(err, syscall.EROFS):
+		return err
+	case err != nil:
 		return failure(Unusable, "%w", err)
 	}
-	defer root.Close()
-	return judgeFileError(do(root))
+	defer top.Close()
+	dir, err := top.Sub(path.Dir(key), create)
+	if err == nil {
+		defer dir.Close()
+		err = do(dir, path.Base(key))
+	}
+	return judgeFileError(err)
 }
 
+// judgeFileError leaves alone an error of the content or of the context.
 func judgeFileError(err error) error {
 	_, ofPath := errors.AsType[*fs.PathError](err)
-	_, ofLink := errors.AsType[*os.LinkError](err)
-	errno, ofSystem := errors.AsType[syscall.Errno](err)
+	_, ofCall := errors.AsType[*os.SyscallError](err)
 	switch {
-	case !ofPath && !ofLink || CauseOf(err) != Transient:
+	case errors.Is(err, localfile.ErrNotDirectory), errors.Is(err, localfile.ErrRepository):
+	case !ofPath && !ofCall || CauseOf(err) != Transient:
 		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return failure(Missing, "there is no such object")
-	case errors.Is(err, fs.ErrPermission) || errno == syscall.EROFS:
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return failure(Denied, "%w", err)
-	case !ofSystem, errors.Is(err, fs.ErrExist), errno == syscall.ENOTDIR, errno == syscall.EISDIR, errno == syscall.ENAMETOOLONG, errno == syscall.ELOOP:
-		// os.Root's own refusal of a link that leads outside has no number.
-		return failure(Rejected, "%w", err)
+	case localfile.Transient(err):
+		return err
 	}
-	return err
+	return failure(Rejected, "%w", err)
 }
 
 func (d directory) put(_ context.Context, key string, content io.ReadSeeker, upload Upload) error {
-	if err := makeSynced(string(d)); err != nil {
-		return failure(Unusable, "%w", err)
-	}
-	return d.within(key, func(root *os.Root) error {
-		dir, digest := path.Dir(key), sha256.Sum256([]byte(key))
-		staged := path.Join(dir, fmt.Sprintf("%s%x", stagingPrefix, digest[:12]))
+	return d.within(key, true, func(dir *localfile.Dir, name string) error {
+		// A file is always staged under the same name, so that a replay clears away what a kill left.
+		digest := sha256.Sum256([]byte(name))
+		staged := fmt.Sprintf("%sput-%x", localfile.TemporaryPrefix, digest[:12])
 		staging[digest[0]].Lock()
 		defer staging[digest[0]].Unlock()
-		if err := root.MkdirAll(dir, 0o777); err != nil {
+		if err := dir.Write(staged, 0o666, func(file *os.File) error {
+			_, err := io.Copy(file, content)
+			return err
+		}); err != nil {
 			return err
 		}
-		// What a kill left may be a second name of the object itself.
-		_ = root.Remove(staged)
-		err := stage(root, staged, content)
-		if err == nil {
-			err = publish(root, staged, key, upload.IfAbsent)
-		}
-		_ = root.Remove(staged)
-		for ; err == nil; dir = path.Dir(dir) {
-			if err = syncDirectory(root.Open(dir)); dir == "." {
-				break
+		err := localfile.Move(dir, staged, dir, name, !upload.IfAbsent)
+		if err != nil {
+			_ = dir.Discard(staged) // a replay removes it too
+			if !upload.IfAbsent || !errors.Is(err, fs.ErrExist) {
+				return err
 			}
+			err = failure(Exists, "the object exists")
 		}
-		return err
+		// What exists may be this very upload, from just before a kill.
+		return cmp.Or(dir.Sync(), err)
 	})
 }
 
-func stage(root *os.Root, name string, content io.Reader) error {
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(file, content); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
-}
-
-func publish(root *os.Root, staged, key string, ifAbsent bool) error {
-	if ifAbsent {
-		err := root.Link(staged, key)
-		if err == nil {
-			return nil
-		}
-		// A file system with no hard links gets a look and a rename.
-		if _, err := root.Lstat(key); err == nil {
-			return failure(Exists, "the object exists")
-		}
-	}
-	return root.Rename(staged, key)
-}
-
-// makeSynced is os.MkdirAll whose directories outlast a power cut.
-func makeSynced(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
-		return err
-	}
-	if err := makeSynced(filepath.Dir(dir)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDirectory(os.Open(filepath.Dir(dir)))
-}
-
-func syncDirectory(dir *os.File, err error) error {
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if runtime.GOOS == "windows" { // which cannot
-		return nil
-	}
-	return dir.Sync()
-}
-
 func (d directory) stat(_ context.Context, key string) (object Object, err error) {
-	err = d.within(key, func(root *os.Root) (err error) {
-		object, err = describeFile(root, key)
+	err = d.within(key, false, func(dir *localfile.Dir, name string) (err error) {
+		object, err = describeFile(dir, name)
 		return err
 	})
 	return object, err
 }
 
-func describeFile(root *os.Root, key string) (Object, error) {
-	info, err := root.Stat(key)
+func describeFile(dir *localfile.Dir, key string) (Object, error) {
+	info, err := dir.Stat(key)
 	if err != nil {
 		return Object{}, err
 	}
@@ -161,23 +118,18 @@ func describeFile(root *os.Root, key string) (Object, error) {
 }
 
 func (d directory) get(_ context.Context, key string, download Download) (content io.ReadCloser, object Object, err error) {
-	err = d.within(key, func(root *os.Root) (err error) {
-		if object, err = describeFile(root, key); err != nil {
+	err = d.within(key, false, func(dir *localfile.Dir, name string) (err error) {
+		if object, err = describeFile(dir, name); err != nil {
 			return err
 		}
 		if download.Offset > 0 && download.Offset >= object.Size {
 			return failure(Rejected, "the range starts beyond its %d bytes", object.Size)
 		}
-		file, err := root.Open(key)
-		if err != nil {
-			return err
+		file, err := dir.Open(name)
+		if err == nil {
+			content = readCloser{io.NewSectionReader(file, download.Offset, cmp.Or(download.Length, math.MaxInt64)), file}
 		}
-		length := download.Length
-		if length == 0 {
-			length = math.MaxInt64
-		}
-		content = readCloser{io.NewSectionReader(file, download.Offset, length), file}
-		return nil
+		return err
 	})
 	return content, object, err
 }
@@ -188,20 +140,9 @@ type readCloser struct {
 }
 
 func (d directory) remove(_ context.Context, key string) error {
-	return d.within(key, func(root *os.Root) error {
-		if err := root.Remove(key); err != nil {
-			return err
-		}
-		return syncDirectory(root.Open(path.Dir(key)))
-	})
+	return d.within(key, false, func(dir *localfile.Dir, name string) error { return cmp.Or(dir.Remove(name), dir.Sync()) })
 }
 
 func (d directory) clear(prefix string) error {
-	dir := path.Clean(prefix)
-	return d.within(dir, func(root *os.Root) error {
-		if err := root.RemoveAll(dir); err != nil {
-			return err
-		}
-		return syncDirectory(root.Open("."))
-	})
+	return d.within(path.Clean(prefix), false, func(dir *localfile.Dir, name string) error { return cmp.Or(dir.RemoveAll(name), dir.Sync()) })
 }

@@ -5,23 +5,23 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/levada-flow/levada/internal/localfile"
 )
 
 // walk gathers a page of files in the order of their keys. The token is the last key of the page before.
 type walk struct {
 	Page
-	root    *os.Root
+	root    *localfile.Dir
 	objects []Object
 }
 
 func (d directory) list(ctx context.Context, page Page) (objects []Object, next string, err error) {
 	w := &walk{Page: page}
-	err = d.within(".", func(root *os.Root) error {
+	err = d.within(".", false, func(root *localfile.Dir, _ string) error {
 		w.root = root
 		return w.visit(ctx, "")
 	})
@@ -31,11 +31,11 @@ func (d directory) list(ctx context.Context, page Page) (objects []Object, next 
 	return w.objects, next, err
 }
 
-// visit takes a directory that is empty or ends in a slash. What vanishes meanwhile is passed over.
+// visit takes a directory that is empty or ends in a slash. The repository, and what vanishes meanwhile, are passed over.
 func (w *walk) visit(ctx context.Context, dir string) error {
 	for after := ""; ctx.Err() == nil; {
 		keys, err := w.firstKeys(dir, after)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, localfile.ErrRepository) {
 			return err
 		}
 		for _, key := range keys {
@@ -67,7 +67,12 @@ func (w *walk) add(key string) error {
 
 // firstKeys gives at most a page of a directory's entries, so that one of any size fits in memory.
 func (w *walk) firstKeys(dir, after string) (keys []string, err error) {
-	file, err := w.root.Open(path.Clean("./" + dir))
+	inner, err := w.root.Sub(dir, false)
+	if err != nil {
+		return nil, err
+	}
+	defer inner.Close()
+	file, err := inner.Open(".")
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +97,7 @@ func (w *walk) firstKeys(dir, after string) (keys []string, err error) {
 func (w *walk) keyOf(dir string, entry fs.DirEntry) (key string, wanted bool) {
 	if key = dir + entry.Name(); entry.IsDir() {
 		key += "/"
-	} else if !entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), stagingPrefix) {
+	} else if !entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), localfile.TemporaryPrefix) {
 		return "", false
 	}
 	rest, matches := strings.CutPrefix(key, w.Prefix)

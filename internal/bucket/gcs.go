@@ -68,16 +68,16 @@ var googleACLs = map[string]string{
 	"private": "private", "project-private": "projectPrivate", "public-read": "publicRead",
 }
 
-func (gcs) prepareUpload(options *blob.WriterOptions, content io.ReadSeeker, _ int64, upload Upload) error {
+func (gcs) prepareUpload(options *blob.WriterOptions, from *source, upload Upload) error {
 	acl, known := googleACLs[upload.ACL]
 	if !known && upload.ACL != "" {
 		return failure(Rejected, "GCS has no ACL %s", upload.ACL)
 	}
 	digest := md5.New()
-	if _, err := content.Seek(0, io.SeekStart); err != nil {
+	if _, err := from.content.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	if _, err := io.Copy(digest, content); err != nil {
+	if _, err := io.Copy(digest, from.content); err != nil {
 		return err
 	}
 	options.ContentMD5 = digest.Sum(nil)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -89,7 +88,7 @@ func (j *judgedCredentials) Retrieve(ctx context.Context) (aws.Credentials, erro
 	return found, err
 }
 
-func (a amazon) prepareUpload(options *blob.WriterOptions, _ io.ReadSeeker, size int64, upload Upload) error {
+func (a amazon) prepareUpload(options *blob.WriterOptions, from *source, upload Upload) error {
 	options.BeforeWrite = func(as func(any) bool) error {
 		var manager *transfermanager.Client
 		var input *transfermanager.UploadObjectInput
@@ -97,12 +96,12 @@ func (a amazon) prepareUpload(options *blob.WriterOptions, _ io.ReadSeeker, size
 			return errUnknownSDK
 		}
 		// gocloud's own would buffer 16 MiB, and leave the parts of a stopped upload behind.
-		*manager = *transfermanager.New(a.client, func(o *transfermanager.Options) {
+		*manager = *transfermanager.New(quietClient{a.client, from}, func(o *transfermanager.Options) {
 			o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partBytes, partBytes, partsAtOnce
 			o.RequestChecksumCalculation, o.FailTimeout = a.checksums, abortTimeout
 		})
-		if size >= partBytes {
-			input.ContentLength = &size
+		if from.size >= partBytes {
+			input.ContentLength = &from.size
 		}
 		input.ACL, input.StorageClass = transfertypes.ObjectCannedACL(upload.ACL), transfertypes.StorageClass(upload.StorageClass)
 		input.ServerSideEncryption = transfertypes.ServerSideEncryption(upload.Encryption)
@@ -112,6 +111,27 @@ func (a amazon) prepareUpload(options *blob.WriterOptions, _ io.ReadSeeker, size
 		return nil
 	}
 	return nil
+}
+
+// quietClient keeps a failed completion from the transfer manager, which would print it with the standard logger.
+type quietClient struct {
+	*s3.Client
+	from *source
+}
+
+func (q quietClient) CompleteMultipartUpload(
+	ctx context.Context, input *s3.CompleteMultipartUploadInput, options ...func(*s3.Options),
+) (*s3.CompleteMultipartUploadOutput, error) {
+	output, err := q.Client.CompleteMultipartUpload(ctx, input, options...)
+	if err == nil {
+		return output, nil
+	}
+	q.from.fail(err)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	defer cancel()
+	// If this fails too, the parts are left to the bucket's lifecycle rule, as after a kill.
+	_, _ = q.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: input.Bucket, Key: input.Key, UploadId: input.UploadId}, options...)
+	return &s3.CompleteMultipartUploadOutput{}, nil
 }
 
 var errUnknownSDK = failure(Unusable, "a bug in levada: gocloud.dev does not give the SDK's request")

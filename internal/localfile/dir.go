@@ -22,6 +22,9 @@ const asDirectory = string(filepath.Separator) + "."
 // ErrRepository refuses a path that would let a flow read or damage its own store.
 var ErrRepository = errors.New("it is inside the flow's repository; use another directory")
 
+// ErrNotDirectory follows the path of something else.
+var ErrNotDirectory = errors.New("is not a directory")
+
 // Dir is an open directory, which no name can lead out of.
 type Dir struct {
 	*os.Root
@@ -35,7 +38,7 @@ type Dir struct {
 
 // Reopen opens the Path of an earlier Dir.
 func Reopen(path string) (*Dir, error) {
-	dir, err := openDir(path, nil, false)
+	dir, err := Open(path, nil, false)
 	if err == nil && dir.Path != path {
 		dir.Close()
 		return nil, fmt.Errorf("%q has become a symbolic link", path)
@@ -43,15 +46,15 @@ func Reopen(path string) (*Dir, error) {
 	return dir, err
 }
 
-// openDir trusts the path, and follows its links.
-func openDir(path string, repository fs.FileInfo, create bool) (*Dir, error) {
+// Open trusts the path, and follows its links. The repository, which may be nil, is a directory that nothing may enter.
+func Open(path string, repository fs.FileInfo, create bool) (*Dir, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(path)
 	if parent := filepath.Dir(path); create && errors.Is(err, fs.ErrNotExist) && parent != path {
-		above, err := openDir(parent, repository, true)
+		above, err := Open(parent, repository, true)
 		if err != nil {
 			return nil, err
 		}
@@ -59,13 +62,13 @@ func openDir(path string, repository fs.FileInfo, create bool) (*Dir, error) {
 		if err := above.mkdir(filepath.Base(path)); err != nil {
 			return nil, err
 		}
-		return openDir(path, repository, false)
+		return Open(path, repository, false)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() {
-		return nil, fmt.Errorf("%q is not a directory", path)
+		return nil, fmt.Errorf("%q %w", path, ErrNotDirectory)
 	}
 	root, err := os.OpenRoot(path + asDirectory)
 	if err != nil {
@@ -103,7 +106,7 @@ func (d *Dir) inRepository() bool {
 func (d *Dir) Sub(path string, create bool) (*Dir, error) {
 	path = filepath.Clean(path)
 	if info, err := d.Stat(path); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%q is not a directory", d.Join(path))
+		return nil, fmt.Errorf("%q %w", d.Join(path), ErrNotDirectory)
 	}
 	root, err := d.OpenRoot(path + asDirectory)
 	if create && errors.Is(err, fs.ErrNotExist) && path != "." {

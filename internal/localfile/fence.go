@@ -107,9 +107,9 @@ func (f *Fence) Dir(path string, create bool) (*Dir, error) {
 // trusted opens a directory that only base confines.
 func (f *Fence) trusted(path string, create bool) (*Dir, error) {
 	if f.base == "" {
-		return openDir(path, f.repository, create)
+		return Open(path, f.repository, create)
 	}
-	base, err := openDir(f.base, f.repository, create)
+	base, err := Open(f.base, f.repository, create)
 	if err != nil {
 		return nil, err
 	}
@@ -148,14 +148,14 @@ func (d *Dir) Follow(link string) (dir *Dir, name string, err error) {
 	}
 	directory, name := filepath.Split(target)
 	if d.fence == "" {
-		dir, err = openDir(directory, d.repository, false)
+		dir, err = Open(directory, d.repository, false)
 		return dir, name, err
 	}
 	inner, ok := inside(d.fence, directory)
 	if !ok {
 		return nil, "", errors.New("it is a symbolic link that leads outside the directory")
 	}
-	top, err := openDir(d.fence, d.repository, false)
+	top, err := Open(d.fence, d.repository, false)
 	if err != nil {
 		return nil, "", err
 	}

@@ -56,7 +56,6 @@ func (m *Migration) startExport(ctx context.Context, session StartStore, s *stat
 			return err
 		}
 	}
-	m.audited.Store(a.run.Export.Published && !m.Settings.Verify && len(a.run.Problems) == 0)
 	m.scheduleExport(false, 0)
 	return nil
 }

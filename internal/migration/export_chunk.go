@@ -106,24 +106,26 @@ func (c *Chunk) Copy(rows record.Reader, create func(*record.Schema) (record.Wri
 // layOut gives no menders if the table has no rules.
 func (c *Chunk) layOut(read *record.Schema) (shape *record.Schema, menders []*rules.Mender) {
 	shape = &record.Schema{Name: read.Name, Fields: slices.Clone(read.Fields)}
-	names := map[string]string{}
+	pairs := map[string]plan.Pair{}
 	for _, pair := range c.table.Pairs {
-		names[pair.From.Name] = pair.To.Name
+		pairs[pair.From.Name] = pair
 	}
 	for i := range shape.Fields {
 		field := &shape.Fields[i]
-		if name := names[field.Name]; name != "" {
-			field.Name = name
+		pair, planned := pairs[field.Name]
+		if planned {
+			field.Name = pair.To.Name
 		}
 		if len(c.table.Rules) > 0 {
-			menders = append(menders, rules.NewMender(c.table.Rules, columnFor(*field)))
+			menders = append(menders, rules.NewMender(c.table.Rules, columnFor(*field, planned && pair.To.NotNull)))
 		}
 	}
 	return shape, menders
 }
 
 // columnFor is what rules judge a value by: the standard type of its kind, within the years 1 to 9999.
-func columnFor(field record.Field) schema.Column {
+// With notNull, as the manifest has it, no rule gives a NULL.
+func columnFor(field record.Field, notNull bool) schema.Column {
 	t := schema.Type{Kind: field.Kind, SQL: field.SQLType, Precision: field.Precision, Scale: field.Scale}
 	first, last := value.Days(1, 1, 1), value.Days(9999, 12, 31)
 	switch field.Kind {
@@ -134,7 +136,7 @@ func columnFor(field record.Field) schema.Column {
 	case record.Time:
 		t.Scale = 6
 	}
-	return schema.Column{Name: field.Name, Type: t}
+	return schema.Column{Name: field.Name, Type: t, NotNull: notNull}
 }
 
 // explain names the row that Parquet refused, and the ways out in the words of the command.
@@ -150,7 +152,7 @@ func (c *Chunk) explain(err error, shape *record.Schema, row record.Row) error {
 	}
 	refused, ofValue := errors.AsType[*parquet.ValueError](err)
 	if !ofValue {
-		return fmt.Errorf("%s: %w", where, err)
+		return fmt.Errorf("%s: %w; convert it with --query, or export to another prefix with --format avro, which holds every value", where, err)
 	}
 	at := slices.IndexFunc(c.table.Pairs, func(pair plan.Pair) bool { return pair.To.Name == refused.Column })
 	if at < 0 {
@@ -158,7 +160,7 @@ func (c *Chunk) explain(err error, shape *record.Schema, row record.Row) error {
 	}
 	name := c.table.Pairs[at].From.Name
 	fix := "keep it as text with " + spelling.Flag("type", c.table.Name+"."+spelling.Name(name)+"=text") + " " + spelling.Flag("reload", c.table.Name)
-	if rule := rules.Suggest(columnFor(shape.Fields[place(refused.Column)]), row[place(refused.Column)]); rule != "" {
+	if rule := rules.Suggest(columnFor(shape.Fields[place(refused.Column)], slices.Contains(c.table.Identity, name)), row[place(refused.Column)]); rule != "" {
 		fix += ", or use --rule " + rule
 	}
 	return fmt.Errorf("%s: column %s: %s; %s", where, name, refused.Reason, fix)

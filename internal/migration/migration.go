@@ -56,7 +56,7 @@ type Migration struct {
 	sameData bool
 	// behind says that an incremental run has rows from an earlier snapshot, so another must follow it.
 	behind bool
-	// audited says that an export needs no look at its bucket, and no manifest, until the next start.
+	// audited says that an export has had its look at the bucket since this start.
 	audited atomic.Bool
 
 	mutex sync.Mutex

@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/attrlimit"
 	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/recordio"
 )
@@ -84,12 +85,8 @@ func fetch(ctx context.Context, session *flow.Session, file *flow.FlowFile, conf
 		return err
 	}
 	defer body.Close()
-	weight := 0
-	for name, text := range object.Metadata {
-		weight += len(name) + len(text)
-	}
-	if weight > 4*mostAttributeBytes {
-		return badInput{fmt.Errorf("%s has %d bytes of metadata, which is too much for attributes", b.URL(key), weight)}
+	if err := attrlimit.Check(file, object.Metadata); err != nil {
+		return badInput{fmt.Errorf("with the metadata of %s, %w", b.URL(key), err)}
 	}
 	content := session.Write(file)
 	if _, err := io.Copy(content, body); err != nil {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -166,13 +168,17 @@ func (s *store) bucketAt(ctx context.Context, location bucket.Location) (b *buck
 	if b := s.open[location]; b != nil {
 		return b, true, nil
 	}
+	repository, err := repositoryOf(s.config)
+	if err != nil {
+		return nil, false, err
+	}
 	text := s.config.Text
 	b, err = bucket.Open(ctx, location, bucket.Options{
 		Endpoint: text("endpoint"), PathStyle: s.config.Bool("use_path_style_access"), RequesterPays: s.pays,
 		AccessKeyID: text("access_key_id"), SecretAccessKey: text("secret_access_key"), SessionToken: text("session_token"),
 		ServiceAccountJSON: text("service_account_json"), ServiceAccountFile: text("service_account_json_file"),
 		ConnectionString: text("connection_string"), Anonymous: s.config.Bool("use_anonymous_credentials"),
-		Timeout: s.config.Duration("communications_timeout"),
+		Timeout: s.config.Duration("communications_timeout"), Repository: repository,
 	})
 	if err != nil || len(s.open) == mostOpen {
 		return b, false, err
@@ -182,6 +188,14 @@ func (s *store) bucketAt(ctx context.Context, location bucket.Location) (b *buck
 	}
 	s.open[location] = b
 	return b, true, nil
+}
+
+func repositoryOf(config flow.Config) (fs.FileInfo, error) {
+	dir, _, err := config.Disk()
+	if err != nil {
+		return nil, err
+	}
+	return os.Stat(dir)
 }
 
 func (s *store) Close() (err error) {

@@ -2,14 +2,12 @@ package routing
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"iter"
-	"maps"
 	"strconv"
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/attrlimit"
 )
 
 func init() { specs = append(specs, retryFlowFileSpec) }
@@ -98,14 +96,9 @@ func (r *retryCounter) count(file *flow.FlowFile) (relationship string, reason e
 		file.Set(counter+".uuid", config.Name())
 		return "retry", nil
 	}
-	added, size := config.Dynamic(), 0
-	for _, attributes := range []iter.Seq2[string, string]{file.Attributes(), maps.All(added)} {
-		for name, value := range attributes {
-			size += len(name) + len(value) + 32
-		}
-	}
-	if len(added) > 0 && size > 250<<10 {
-		return "failure", errors.New("its attributes would pass the limit of 256 KiB; set shorter ones")
+	added := config.Dynamic()
+	if err := attrlimit.Check(file, added); err != nil && len(added) > 0 {
+		return "failure", fmt.Errorf("%w; set shorter ones", err)
 	}
 	for name, value := range added {
 		if strings.TrimSpace(value) != "" {

@@ -14,10 +14,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/attrlimit"
 )
-
-// maxAttributes leaves room below the engine's limit for a reason, and for the processors that follow.
-const maxAttributes = 240 << 10
 
 type attributes = map[string]string
 
@@ -35,8 +33,8 @@ func (x *exchange) route(got answer) error {
 	ofResponse := x.responseAttributes(got)
 	maps.Copy(ofInput, status)
 	maps.Copy(ofResponse, status)
-	if err := cmp.Or(fits(x.input, ofInput), fits(x.response, ofResponse)); err != nil {
-		return err
+	if err := cmp.Or(attrlimit.Check(x.input, ofInput), attrlimit.Check(x.response, ofResponse)); err != nil {
+		return refuse("with the response's, %w", err)
 	}
 	if x.response != nil {
 		x.response.Unset("record.count")
@@ -76,22 +74,6 @@ func forgetLastExchange(file *flow.FlowFile) {
 	for _, name := range []string{httpError, exceptionMessage, errorBody, "invokehttp.status.code", "invokehttp.status.message"} {
 		file.Unset(name)
 	}
-}
-
-func fits(file *flow.FlowFile, added attributes) error {
-	if file == nil {
-		return nil
-	}
-	all := maps.Collect(file.Attributes())
-	maps.Copy(all, added)
-	size := 0
-	for name, value := range all {
-		size += len(name) + len(value) + 32
-	}
-	if size > maxAttributes {
-		return refuse("with the response's, its attributes would take %d KiB, and the limit is %d KiB", size>>10, maxAttributes>>10)
-	}
-	return nil
 }
 
 func (x *exchange) statusOf(got answer) attributes {

@@ -130,7 +130,7 @@ func (m *Migration) writeManifest(w io.Writer, run runRecord) error {
 	openList(out, head, "", "tables")
 	comma := func(needed bool) string { return map[bool]string{true: ","}[needed] }
 	for i, t := range report.Tables {
-		out.WriteString(comma(i > 0) + "\n    ")
+		_, _ = out.WriteString(comma(i > 0) + "\n    ") // Flush reports a fault
 		openList(out, describeExported(m.tables[t.Name].Table, t, names), "    ", "objects")
 		begun := false
 		if err := m.eachReceipt(t.Name, func(r receipt) error {
@@ -140,9 +140,9 @@ func (m *Migration) writeManifest(w io.Writer, run runRecord) error {
 		}); err != nil {
 			return err
 		}
-		out.WriteString("\n      ]\n    }")
+		_, _ = out.WriteString("\n      ]\n    }")
 	}
-	out.WriteString("\n  ]\n}\n")
+	_, _ = out.WriteString("\n  ]\n}\n")
 	return out.Flush()
 }
 
@@ -153,7 +153,7 @@ func openList(out *bufio.Writer, object any, indent, name string) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent(indent, "  ")
 	_ = encoder.Encode(object) // it is plain data
-	out.WriteString(strings.TrimSuffix(text.String(), "\n"+indent+"}\n") + ",\n" + indent + `  "` + name + `": [`)
+	_, _ = out.WriteString(strings.TrimSuffix(text.String(), "\n"+indent+"}\n") + ",\n" + indent + `  "` + name + `": [`)
 }
 
 func snapshotCautions(report *Report) []string {

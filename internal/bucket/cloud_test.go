@@ -82,9 +82,10 @@ func TestUploadsCarryChecksumsAndSettings(t *testing.T) {
 		Azure: {Upload{StorageClass: "Cool", IfAbsent: true}, []string{"PUT /account/lake/in", "X-Ms-Content-Crc64:", "Tier:[Cool]", "If-None-Match:[*]"}},
 	} {
 		m := newMock(t, func(w http.ResponseWriter, _ *http.Request) {
-			if scheme == Azure {
+			switch scheme {
+			case Azure:
 				w.WriteHeader(http.StatusCreated)
-			} else if scheme == GCS {
+			case GCS:
 				fmt.Fprint(w, `{"name": "in/a"}`)
 			}
 		})

@@ -16,7 +16,11 @@ const digitsPerStep, stepUnit = 16, 1e16
 
 // decimalSize is the number of bytes that hold any number of so many digits.
 func decimalSize(precision int) int {
-	return int(math.Ceil((float64(precision)*math.Log2(10) + 1) / 8))
+	size := int(math.Ceil((float64(precision)*math.Log2(10) + 1) / 8))
+	if size > 16 {
+		return (size + 7) &^ 7 // DuckDB misreads a longer decimal that is not whole words
+	}
+	return size
 }
 
 // putDecimal fills raw, most significant byte first, or reports that text does not fit.

@@ -50,6 +50,21 @@ func TestDuckDBReadsOurFiles(t *testing.T) {
 	}
 }
 
+func TestDuckDBReadsLongDecimals(t *testing.T) {
+	schema, row, dir := &record.Schema{}, record.Row{}, t.TempDir()
+	for precision := 36; precision <= 76; precision++ {
+		schema.Fields = append(schema.Fields, record.Field{Name: fmt.Sprint("d", precision), Kind: record.Decimal, Precision: precision, Scale: 30})
+		row = append(row, parsed(record.Decimal, "-1234.5"))
+	}
+	if err := os.WriteFile(filepath.Join(dir, "t.parquet"), must(write(schema, []record.Row{row}, WriterOptions{})), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got := duckDB(t, dir, "SELECT round(COLUMNS(*)::DOUBLE, 6) FROM 't.parquet';")
+	if diff := cmp.Diff([]string{strings.Repeat("|-1234.5", len(row))[1:]}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestDuckDBFindsRowsByOurStatisticsAndDictionaries(t *testing.T) {
 	schema := &record.Schema{Fields: []record.Field{
 		{Name: "d", Kind: record.Decimal, Precision: 38}, {Name: "id", Kind: record.UUID}, {Name: "f", Kind: record.Float64},

@@ -39,7 +39,7 @@ func declareExecuteSQL(spec flow.ProcessorSpec, formatOf func(flow.Config) resul
 	spec.Description = "The result is emitted whole or not at all: if the connection is cut, the statement runs again. " +
 		"A statement that changes data runs on a write connection, and may run more than once."
 	spec.NiFi = flow.NiFi{Types: []string{spec.Type}, Differences: []string{
-		differenceTypes,
+		differenceTypes, differenceNames,
 		"There is one statement and one result.",
 		"The pre-query, the query and the post-query each commit by themselves.",
 		"A lost connection is tried again, and never goes to failure.",

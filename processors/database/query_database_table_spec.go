@@ -29,7 +29,7 @@ func declareQueryDatabaseTable(spec flow.ProcessorSpec, formatOf func(flow.Confi
 	spec.Description = "With maximum-value columns, later firings fetch only the rows beyond a high-water mark. " +
 		"Its position commits with the rows, so a crash neither repeats nor skips one."
 	spec.NiFi = flow.NiFi{Types: []string{spec.Type}, Differences: []string{
-		differenceTuple, differenceState, differenceTypes,
+		differenceTuple, differenceState, differenceTypes, differenceNames,
 		"With output_batch_size or maximum_number_of_fragments it reads ranges of a key, so a flowfile may be short of its rows.",
 		"A column of text in a custom_query cannot be a maximum-value column.",
 		"table_name is a name, never SQL; a subquery goes in custom_query.",

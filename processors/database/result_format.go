@@ -16,6 +16,8 @@ import (
 
 const differenceTypes = "Decimals, dates and times always keep their types and every digit, where NiFi by default makes text of them."
 
+const differenceNames = "Only the Record form normalizes names. After the other, JSON and CSV have `zip code` where NiFi's have `zip_code`."
+
 // resultFormat writes the result of a query into flowfiles.
 type resultFormat struct {
 	create func(*flow.FlowFile, io.Writer, *record.Schema) (record.Writer, error)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/attrlimit"
 	"github.com/levada-flow/levada/internal/jsonquery"
 )
 
@@ -119,7 +120,7 @@ func (e *evaluator) route(session *flow.Session, file *flow.FlowFile) (*flow.Flo
 		case replaces:
 			setContent(session, file, spell(e.config, found))
 		case found != nil:
-			if results[name] = spell(e.config, found); len(results[name]) > maxAttributes {
+			if results[name] = spell(e.config, found); len(results[name]) > attrlimit.Bytes {
 				return nil, "", setAll(file, results)
 			}
 		case absent != "skip":

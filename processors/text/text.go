@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/attrlimit"
 	"github.com/levada-flow/levada/internal/recordio"
 )
 
@@ -23,19 +23,12 @@ const (
 	toAttribute = "flowfile-attribute"
 	toContent   = "flowfile-content"
 	failure     = "failure"
-	// maxAttributes leaves room, below the engine's limit, for what a flowfile carries besides.
-	maxAttributes = 192 << 10
 )
 
 // setAll sets the attributes, or none if the flowfile could not carry them.
 func setAll(file *flow.FlowFile, attributes map[string]string) error {
-	all, size := maps.Collect(file.Attributes()), 0
-	maps.Copy(all, attributes)
-	for name, value := range all {
-		size += len(name) + len(value)
-	}
-	if size > maxAttributes {
-		return fmt.Errorf("the attributes would take %d KiB and the limit is %d KiB; set destination: %s", size>>10, maxAttributes>>10, toContent)
+	if err := attrlimit.Check(file, attributes); err != nil {
+		return fmt.Errorf("%w; set destination: %s", err, toContent)
 	}
 	for name, value := range attributes {
 		file.Set(name, value)

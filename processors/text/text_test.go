@@ -55,7 +55,7 @@ func TestJSONPathsToAttributes(t *testing.T) {
 	if got := runner.Output("matched")[0].Attributes; got["id"] != "9007199254740993.10" || got["note"] != "null" || got["gone"] != "" {
 		t.Errorf("got %v", got)
 	}
-	wantReasons(t, runner, evaluateError, "return_type: json", "not JSON", "the limit is 192 KiB")
+	wantReasons(t, runner, evaluateError, "return_type: json", "not JSON", "the limit is 240 KiB")
 
 	properties["path_not_found_behavior"] = "skip"
 	if got := run(t, evaluateJSONPathSpec, properties, texts{"gone": "old"}, `{}`).Output("matched")[0].Attributes; got["gone"] != "old" {

@@ -22,7 +22,7 @@ import { useGraph } from "./useGraph";
 
 const nodeTypes = { processor: ProcessorCard };
 const edgeTypes = { queue: QueueLine };
-const [leastZoom, mostZoom, mostFitted] = [0.04, 2, 1.15];
+const [leastZoom, mostZoom, mostFitted] = [0.01, 2, 1.15];
 /** Below this zoom small text cannot be read, and is not drawn. */
 const farZoom = 0.42;
 /** A flow of more processors gets a map, and no moving water. */

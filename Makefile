@@ -22,7 +22,7 @@ test:
 test-race:
 	$(RACE) $$(go list ./... | grep -v /crashtest)
 
-# An input of 1 GB for every processor. It needs GNU time and 15 GB of disk.
+# An input of 1 GB for every processor. It needs Linux and 15 GB of disk.
 test-large: build
 	LEVADA_LARGE=$(CURDIR)/bin/levada CGO_ENABLED=0 go test -count=1 -v -timeout 60m -run LargeInput ./processors
 

@@ -1,17 +1,20 @@
 package processors_test
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/levada-flow/levada/processors"
 )
 
-const memoryLimit = 256 << 20
+// The engine's limits, in MiB. Resident memory also counts the mapped pages of the binary and the repository.
+const anonymousLimit, residentLimit = 128, 400
 
 // The real binary gives each processor one input of over 1 GB.
 func TestALargeInputStaysWithinMemory(t *testing.T) {
@@ -25,27 +28,45 @@ func TestALargeInputStaysWithinMemory(t *testing.T) {
 			site, dir, refusal := orders.site(t, spec.Type), t.TempDir(), subjects[spec.Type].refusal
 			text := strings.Replace(site.flow, "count: 3, custom_text: water", "file_size: 1GiB", 1)
 			must(t, os.WriteFile(filepath.Join(dir, "flow.yaml"), []byte(text), 0o600))
-			levada := func(arguments ...string) (string, *os.ProcessState) {
-				// The peak of a child of this process would count this one's memory.
-				command := exec.Command("/usr/bin/time", append([]string{"--quiet", "--format=%M", "--output=peak", binary}, arguments...)...)
-				command.Dir = dir
-				output, err := command.CombinedOutput()
-				if command.ProcessState == nil {
-					t.Fatal(err)
-				}
-				return string(output), command.ProcessState
+			run := watch(t, dir, binary, "run", "flow.yaml", "--until-idle")
+			t.Logf("peaks: %d MiB anonymous, %d MiB resident", run.anonymous, run.resident)
+			if run.resident == 0 || run.anonymous > anonymousLimit || run.resident > residentLimit {
+				t.Errorf("the limits are %d and %d MiB", anonymousLimit, residentLimit)
 			}
-			output, state := levada("run", "flow.yaml", "--until-idle")
-			measured, _ := os.ReadFile(filepath.Join(dir, "peak"))
-			kibibytes, err := strconv.Atoi(strings.TrimSpace(string(measured)))
-			must(t, err)
-			if t.Logf("peak resident memory: %d MiB", kibibytes>>10); kibibytes<<10 > memoryLimit {
-				t.Errorf("that is over %d MiB", memoryLimit>>20)
-			}
-			reasons, _ := levada("queue", "list", "failure.success")
-			if refused := refusal != "" && state.ExitCode() == 3 && strings.Contains(reasons, refusal); !refused && (refusal != "" || !state.Success()) {
-				t.Errorf("exit status %d:\n%s\n%s", state.ExitCode(), output, reasons)
+			reasons := watch(t, dir, binary, "queue", "list", "failure.success").output
+			if refused := run.status == 3 && strings.Contains(reasons, refusal); refusal != "" && !refused || refusal == "" && run.status != 0 {
+				t.Errorf("exit status %d:\n%s\n%s", run.status, run.output, reasons)
 			}
 		})
+	}
+}
+
+type watched struct {
+	output                      string
+	status, anonymous, resident int
+}
+
+// watch runs a program, and samples its memory as Linux reports it.
+func watch(t *testing.T, dir, program string, arguments ...string) (w watched) {
+	var output bytes.Buffer
+	command := exec.Command(program, arguments...)
+	command.Dir, command.Stdout, command.Stderr = dir, &output, &output
+	must(t, command.Start())
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+	for {
+		select {
+		case <-ended:
+			w.output, w.status = output.String(), command.ProcessState.ExitCode()
+			return w
+		case <-time.After(10 * time.Millisecond):
+		}
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+		for key, peak := range map[string]*int{"RssAnon:": &w.anonymous, "VmHWM:": &w.resident} {
+			var kibibytes int
+			_, rest, _ := strings.Cut(string(status), key)
+			_, _ = fmt.Sscan(rest, &kibibytes) // a process that has ended has neither
+			*peak = max(*peak, kibibytes>>10)
+		}
 	}
 }

@@ -85,7 +85,8 @@ func (l *link) configure(writer, foreignKeys bool) error {
 	// FULL would not sync the removal of the journal, which is the commit.
 	settings := []string{"synchronous = EXTRA", "fullfsync = ON"}
 	if writer {
-		settings = append(settings, "cache_size = -16384")
+		// In KiB. A page with its header takes twice its size from the allocator.
+		settings = append(settings, "cache_size = -6144")
 	}
 	for _, setting := range settings {
 		if err := l.db.Exec("PRAGMA " + setting); err != nil {

@@ -130,7 +130,7 @@ func relationshipsOf(processorType, properties string) (names []string) {
 			return nil
 		}
 		text := fmt.Sprintf("services:%sprocessors:\n  p:\n    type: %s\n    properties:\n      %s\n", exampleServices, processorType, strings.ReplaceAll(properties, "\n", "\n      "))
-		definition.Parse("routes", text, definition.Options{Registry: registry})
+		_, _ = definition.Parse("routes", text, definition.Options{Registry: registry}) // the flow has loose ends, but Routes is called
 	}
 	for _, relationship := range all {
 		names = append(names, relationship.Name)

@@ -119,7 +119,7 @@ func (c *column) readPage(header *format.PageHeader, offset int64, count int) er
 	}
 	c.repetitions, c.definitions = newRuns(repetitions, bits.Len(uint(c.maxRepetition))), newRuns(definitions, bits.Len(uint(c.maxDefinition)))
 	switch {
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary || encoding == format.PlainDictionary: //nolint:staticcheck // older writers use it
 		width := body.byte()
 		c.values, c.indexes, c.indexed = c.dictionary, newRuns(body.data, int(width)), true
 	case encoding == format.RLE && c.physical == format.Boolean:

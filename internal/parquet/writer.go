@@ -41,7 +41,7 @@ type WriterOptions struct {
 // Writer writes one file. After an error it takes no more rows.
 type Writer struct {
 	out     io.Writer
-	file    *pq.Writer
+	file    *pq.GenericWriter[any]
 	sink    struct{ io.Writer }
 	columns []columnWriter
 	err     error
@@ -117,7 +117,7 @@ func NewWriter(out io.Writer, schema *record.Schema, options WriterOptions) (*Wr
 	if err != nil {
 		return nil, err
 	}
-	w.file = pq.NewWriter(&w.sink, append(settings, pq.NewSchema("schema", root), pq.Compression(codec),
+	w.file = pq.NewGenericWriter[any](&w.sink, append(settings, pq.NewSchema("schema", root), pq.Compression(codec),
 		pq.CreatedBy("levada", "1.0.0", "0"), pq.KeyValueMetadata(schemaKey, string(text)),
 		pq.DataPageVersion(1), pq.DataPageStatistics(false), pq.PageBufferSize(w.pageLimit), pq.DictionaryMaxBytes(int64(w.pageLimit/2)),
 		pq.ColumnPageBuffers(pageBuffers), pq.WriteBufferSize(0))...)

@@ -30,7 +30,7 @@ export const QueueLine = memo(function QueueLine({ id, data }: EdgeProps<QueueEd
           style={{ ...label, transform: `translate(${data.label.x - label.width / 2}px, ${data.label.y - label.height / 2}px)` }}
         >
           <span className="line detail">
-            <span className="muted clipped">{q.relationships.join(", ")}</span>
+            <span className="muted clipped">{q.relationships.join(", ") || "bins"}</span>
             {q.backpressure && <b className="full">FULL</b>}
           </span>
           <Fill queue={q} />

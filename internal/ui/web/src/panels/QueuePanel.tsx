@@ -49,7 +49,7 @@ export function QueuePanel({ name }: { name: string }) {
   const { files, error, pager, reload } = useListing(name);
   const retry = useRetry(name);
   const [opened, setOpened] = useState<FlowFile>();
-  const relationships = q?.relationships.join(", ");
+  const relationships = q?.relationships.join(", ") || "bins";
   return (
     <Panel
       title={name}

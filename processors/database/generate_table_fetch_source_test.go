@@ -29,6 +29,11 @@ func TestExtractionRefusesAnotherSource(t *testing.T) {
 		e.interruptAfter(2)
 		e.service["url"] = other.URL
 		expectError(t, e.run(), "the database changed")
+		// A queued page may have reached the other engine first, which cannot read it.
+		(&putFlow{t: t, dir: e.dir}).control(func(client *control.Client) error {
+			_, err := client.Retry(t.Context(), "read.failure", control.Selection{})
+			return err
+		})
 
 		if e.service["url"] = first.URL; first.Engine != "sqlite" {
 			e.service["url"] = first.Proxy(t).URL

@@ -30,27 +30,8 @@ import (
 // Exports reports that the target is a bucket.
 func (m *Migration) Exports() bool { return m.Bucket != nil }
 
-func (m *Migration) startExport(ctx context.Context, session StartStore, s *state, queued map[string]census) error {
-	a, err := m.considerExport(ctx, s, queued)
-	if err != nil {
-		return err
-	}
-	if err := m.checkDisk(a); err != nil {
-		return err
-	}
-	mark, weakness, err := m.openSnapshot(ctx, a, a.resumable(s))
-	if err != nil {
-		return err
-	}
-	m.judgeSpan(a, mark)
-	store := &batch{Store: session}
-	if err := m.record(store, s, a, mark, m.notes(a, s, weakness)); err != nil {
-		return err
-	}
-	m.state.Store(s)
-	if err := discardStale(session.Sweep, s); err != nil {
-		return err
-	}
+// beginExport readies the bucket, unless the export is finished, and schedules the work.
+func (m *Migration) beginExport(ctx context.Context, store *batch, a *agenda) error {
 	if !a.run.Export.Published {
 		if err := m.prepareBucket(ctx, store, a); err != nil {
 			return err

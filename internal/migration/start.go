@@ -47,10 +47,11 @@ func (m *Migration) Start(ctx context.Context, session StartStore) error {
 	if err != nil {
 		return err
 	}
+	consider := m.consider
 	if m.Exports() {
-		return m.startExport(ctx, session, s, queued)
+		consider = m.considerExport
 	}
-	a, err := m.consider(ctx, s, queued)
+	a, err := consider(ctx, s, queued)
 	if err != nil {
 		return err
 	}
@@ -70,6 +71,9 @@ func (m *Migration) Start(ctx context.Context, session StartStore) error {
 	m.state.Store(s)
 	if err := discardStale(session.Sweep, s); err != nil {
 		return err
+	}
+	if m.Exports() {
+		return m.beginExport(ctx, store, a)
 	}
 	if err := m.prepare(ctx, store, a); err != nil {
 		return err

@@ -16,6 +16,8 @@ linters:
           files: [$all, "!$test", "!**/internal/dialect/**", "!**/internal/dbtest/**"]
           deny:
             - {pkg: github.com/jackc/pgx, desc: only a dialect knows a driver}
+            - {pkg: github.com/jackc/pglogrepl, desc: only a dialect knows a driver}
+            - {pkg: github.com/go-mysql-org, desc: only a dialect knows a driver}
             - {pkg: github.com/go-sql-driver, desc: only a dialect knows a driver}
             - {pkg: github.com/microsoft/go-mssqldb, desc: only a dialect knows a driver}
             - {pkg: github.com/sijms/go-ora, desc: only a dialect knows a driver}
@@ -57,7 +59,7 @@ linters:
             - {pkg: github.com/levada-flow/levada/internal/migrate$, desc: the flow of migrate is above the processors}
         below-processors:
           files:
-            - "**/internal/{dialect,avro,rowfile,cell,bucket,csvfile,jsonfile,parquet,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration}/**"
+            - "**/internal/{dialect,avro,rowfile,cell,bucket,csvfile,jsonfile,parquet,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration,change,apply,history}/**"
             - "!$test"
           deny:
             - {pkg: github.com/levada-flow/levada/flow$, desc: dialects and codecs are below the engine}

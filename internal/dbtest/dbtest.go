@@ -19,7 +19,7 @@ type sharedServer struct {
 	err    error
 }
 
-var sharedPostgres, sharedMariaDB sharedServer
+var sharedPostgres, sharedMariaDB, loggedPostgres, loggedMariaDB sharedServer
 
 // Main runs the tests, stops the shared servers and exits. Call it from TestMain.
 func Main(m *testing.M) {
@@ -30,7 +30,7 @@ func Main(m *testing.M) {
 
 // StopShared stops the shared servers, for a TestMain that cannot use Main.
 func StopShared() {
-	for _, shared := range []*sharedServer{&sharedPostgres, &sharedMariaDB} {
+	for _, shared := range []*sharedServer{&sharedPostgres, &sharedMariaDB, &loggedPostgres, &loggedMariaDB} {
 		if shared.server != nil {
 			shared.server.Stop()
 		}

@@ -88,6 +88,12 @@ func (m mariadb) command(s *Server) *exec.Cmd {
 		"init_file": s.path("accounts.sql"), "skip_name_resolve": "1", "default_time_zone": "+00:00",
 		"character_set_server": "utf8mb4", "max_allowed_packet": "256M", "max_connections": "200", "local_infile": "1",
 	}
+	if s.settings.Logged {
+		maps.Copy(settings, map[string]string{"log_bin": "binlog", "server_id": "1", "binlog_format": "ROW", "binlog_row_metadata": "FULL"})
+		if !s.IsMariaDB() {
+			maps.Copy(settings, map[string]string{"gtid_mode": "ON", "enforce_gtid_consistency": "ON"})
+		}
+	}
 	if s.settings.TLS {
 		maps.Copy(settings, map[string]string{"ssl_cert": s.path(certificateFile), "ssl_key": s.path(keyFile)})
 	}
@@ -110,9 +116,11 @@ func (mariadb) readyLine() string { return ": ready for connections" }
 func (mariadb) stopSignal() syscall.Signal { return syscall.SIGKILL }
 
 func (mariadb) createDatabase(d *Database) error {
-	return d.Server.admin("").Run(fmt.Sprintf(
-		"CREATE DATABASE %[1]s; CREATE USER %[2]s IDENTIFIED BY '%[3]s'; GRANT ALL ON %[1]s.* TO %[2]s",
-		d.Name, d.User, d.Password))
+	statements := "CREATE DATABASE %[1]s; CREATE USER %[2]s IDENTIFIED BY '%[3]s'; GRANT ALL ON %[1]s.* TO %[2]s"
+	if d.Server.settings.Logged {
+		statements += "; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %[2]s"
+	}
+	return d.Server.admin("").Run(fmt.Sprintf(statements, d.Name, d.User, d.Password))
 }
 
 func (m mariadb) client(d *Database, args []string) *exec.Cmd {

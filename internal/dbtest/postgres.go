@@ -88,6 +88,9 @@ func (p postgres) command(s *Server) *exec.Cmd {
 	if !s.settings.Durable {
 		maps.Copy(settings, map[string]string{"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB", "jit": "off"})
 	}
+	if s.settings.Logged {
+		maps.Copy(settings, map[string]string{"wal_level": "logical", "max_replication_slots": "64", "max_wal_senders": "64"})
+	}
 	if s.settings.TLS {
 		maps.Copy(settings, map[string]string{"ssl": "on", "ssl_cert_file": s.path(certificateFile), "ssl_key_file": s.path(keyFile)})
 	}
@@ -111,7 +114,11 @@ func (postgres) createDatabase(d *Database) error {
 			return err
 		}
 	}
-	if err := admin.Run(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", d.User, quickVerifier(d.Password))); err != nil {
+	role := fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", d.User, quickVerifier(d.Password))
+	if d.Server.settings.Logged {
+		role += " REPLICATION"
+	}
+	if err := admin.Run(role); err != nil {
 		return err
 	}
 	return admin.Run(fmt.Sprintf("CREATE DATABASE %s OWNER %s TEMPLATE template0", d.Name, d.User))

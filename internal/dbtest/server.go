@@ -31,6 +31,8 @@ type Settings struct {
 	TLS bool
 	// Durable keeps the server's own defaults for syncing and memory.
 	Durable bool
+	// Logged keeps a log of changes, which the owner of each database may capture.
+	Logged bool
 }
 
 // product is what differs between the servers.

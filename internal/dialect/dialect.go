@@ -59,6 +59,10 @@ type ViewRequest struct {
 	// Resume is the Mark of an earlier view. A server that can still give that very
 	// snapshot does, and the Mark is then the same.
 	Resume string
+	// Place asks a Logged database for a view that is Placed, and takes no global lock for it.
+	// In the tables of Exactly, which are among Tables, its readers see just what its Snapshot has Seen.
+	Place   bool
+	Exactly []schema.TableName
 }
 
 // View is a snapshot. Every connection that it leases sees the same data.

@@ -26,6 +26,10 @@ type Report struct {
 	Notes    []schema.Note `json:"notes"`
 	// Export is nil unless the target is a bucket.
 	Export *ExportReport `json:"export,omitempty"`
+	// Number tells the targets of one source apart. It is 0 for a migration that has only ever had one, and does not follow.
+	Number int `json:"number,omitempty"`
+	// Follow is nil unless the target follows the source's log, or has.
+	Follow *FollowReport `json:"follow,omitempty"`
 }
 
 // ExportReport is what only an export has.

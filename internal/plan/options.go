@@ -129,6 +129,25 @@ func Options() []Option {
 			Name: "look-back", Help: "read again this far below each watermark: an `amount` such as 5m or 1000",
 			read: readText(func(s *Settings) *string { return &s.LookBack }, checkLookBack),
 		},
+		switchOption("follow", "after the copy, go on applying the source's changes until levada cutover",
+			func(s *Settings) *bool { return &s.Follow }),
+		{
+			Name: "from-position", Help: "copy nothing, and follow from this `position`: GTIDs, or PostgreSQL's SLOT[@LSN]",
+			read: readText(func(s *Settings) *string { return &s.FromPosition }, nil),
+		},
+		{
+			Name: "on-schema-change", Default: "carry", Choices: []string{"carry", "halt", "accept"},
+			Help: "the `action` when a followed table is altered: carry over a nullable column or a wider type, halt, or accept the target as you have altered it",
+			read: readText(func(s *Settings) *string { return &s.OnSchemaChange }, nil),
+		},
+		{
+			Name: "max-backlog", Default: "32GiB", Help: "the `size` of rows, and of changes, that may wait for one target before the source and the others wait too",
+			read: readBacklog,
+		},
+		{
+			Name: "compression", Help: "the `codec` of what waits in the repository: none, snappy, zstd or zstd-LEVEL (default: snappy with --follow or several targets)",
+			read: readCompression,
+		},
 		switchOption("moved", "accept that the source or the target was moved to another server, or restored, since the last run",
 			func(s *Settings) *bool { return &s.Moved }),
 	}

@@ -83,6 +83,11 @@ type Table struct {
 	Identity []string
 	// Watermark is the source's column for an incremental run, or empty. It needs an Identity.
 	Watermark string
+	// Feeds are, with Settings.Follow, the source's tables whose own rows it gets.
+	Feeds []schema.TableName
+	// Later has the steps that Settings.Follow keeps out of Design.Index, in waves: the unique
+	// keys but the Identity's, and whatever else only rows of one moment are sure to satisfy.
+	Later [][]dialect.Step
 	// Reload says that --reload names it.
 	Reload bool
 	// Shape has a text for each setting or fact of the source that decides which rows

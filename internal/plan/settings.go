@@ -37,6 +37,16 @@ type Settings struct {
 	Moved bool
 	// Format is one of Formats in an export, and otherwise empty.
 	Format string
+	// Follow goes on with the source's log, and FromPosition does so with no copy.
+	Follow       bool
+	FromPosition string
+	// OnSchemaChange is "carry", "halt" or "accept".
+	OnSchemaChange string
+	// BacklogBytes bounds each queue that lets one target fall behind.
+	BacklogBytes int64
+	// Compression is empty, or the repository's, with ZstdLevel.
+	Compression string
+	ZstdLevel   int
 
 	tables, exclude, excludeColumns, reload    []setting
 	renameSchemas, renameTables, renameColumns []setting
@@ -144,6 +154,11 @@ func (s Settings) conflicts() (faults []string) {
 		{s.DataOnly && s.OnExisting == "replace", "--data-only makes no table, so it cannot replace one; use --on-existing truncate"},
 		{s.DataOnly && s.OnRestart == "replace", "--data-only makes no table, so it cannot replace one; use --on-restart truncate"},
 		{len(s.watermarks) > 0 && !s.Incremental, "--watermark is for an incremental run; add --incremental"},
+		{s.Follow && s.Incremental, "--follow reads the source's log, and --incremental its tables; give one of them"},
+		{s.Follow && s.SchemaOnly, "--schema-only copies no rows for --follow to keep up; give one of them"},
+		{s.Follow && s.Verify, "--verify needs a source that stands still; with --follow, levada cutover --prepare compares every value"},
+		{s.Follow && s.OnExisting == "append", "--follow keeps a table equal to the source's, so it cannot append; use --on-existing truncate, or --from-position"},
+		{s.FromPosition != "" && !s.Follow, "--from-position says where to follow from; add --follow"},
 		{s.LookBack != "" && len(s.watermarks) == 0, "--look-back counts back from a watermark; add --watermark"},
 	} {
 		if conflict.holds {

@@ -70,6 +70,30 @@ func readMaxRejects(s *Settings, text string) (err error) {
 	return nil
 }
 
+func readBacklog(s *Settings, text string) (err error) {
+	if s.BacklogBytes, err = units.Size(text); err != nil {
+		return fmt.Errorf("%s %w", spelling.Quote(text), err)
+	}
+	if s.BacklogBytes < 1<<10 {
+		return fmt.Errorf("%s is less than 1KiB; give a unit, as in 32GiB", spelling.Quote(text))
+	}
+	return nil
+}
+
+func readCompression(s *Settings, text string) error {
+	const highestLevel = 22
+	codec, level, leveled := strings.Cut(strings.ToLower(text), "-")
+	if codec != "zstd" && (leveled || codec != "none" && codec != "snappy") {
+		return fmt.Errorf("%s is none of none, snappy, zstd and zstd-LEVEL", spelling.Quote(text))
+	}
+	if s.Compression, s.ZstdLevel = codec, 0; !leveled {
+		return nil
+	}
+	number, err := readCount(level, 1, highestLevel)
+	s.ZstdLevel = int(number)
+	return err
+}
+
 func readChunkSize(s *Settings, text string) (err error) {
 	const least = 1 << 10
 	if s.ChunkBytes, err = units.Size(text); err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/schema"
@@ -28,8 +29,10 @@ import (
 type Checker struct {
 	Source, Target dialect.Database
 	// Read leases the source's connections, from a snapshot if there is one.
-	Read    dialect.Leaser
-	Workers int
+	Read dialect.Leaser
+	// ReadTarget does so for the target's. It is nil for Target.Reader, and for a repair.
+	ReadTarget dialect.Leaser
+	Workers    int
 	// Scratch is a directory for files that go when the process does.
 	Scratch string
 	// Progress is told of rows of the source as they are first read, by any goroutine.
@@ -59,6 +62,9 @@ type Job struct {
 	Target *schema.Definition
 	// Repair makes the target's rows those of the source, and compares again.
 	Repair bool
+	// Keys, unless it is nil, limits a comparison to the rows with these values of the
+	// table's Identity, as the source has them. It reads no others, and cannot repair.
+	Keys []record.Row
 }
 
 // Result is what a comparison found. It is a stored format.

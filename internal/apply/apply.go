@@ -1,0 +1,129 @@
+// Package apply makes a target follow batches of changes, exactly once and in order.
+package apply
+
+import (
+	"context"
+	"errors"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/change"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/schema"
+)
+
+// Setup is what an Applier works with.
+type Setup struct {
+	// Source is asked only for incomplete rows, and Log for filters and positions.
+	Source, Target dialect.Database
+	Log            dialect.Log
+	// Ledger and Run name our rows on the target. With Begun they must be there.
+	Ledger schema.TableName
+	Run    string
+	Begun  bool
+	// First is the number of the batch that a new run begins with, or 0 for any.
+	First  int64
+	Tables []*Table
+	// Planned is the log's position from before the source's catalogue was read.
+	Planned string
+	// Accept doubts a table whose rows a statement has replaced, where it would otherwise halt.
+	Accept bool
+	// SetAside reports that the row of this RowDigest was kept out of the table's
+	// copy. It is asked only about tables with Watched.
+	SetAside func(table, digest string) bool
+}
+
+// Table is one that is followed. It gets the changes of its Feeds.
+type Table struct {
+	*plan.Table
+	// Target is as the target's catalogue has it now.
+	Target *schema.Definition
+	// Skip covers the transactions that its copy already has. It may be empty.
+	Skip string
+	// Until is empty, or a position before which its copy may have the effects of any further transaction.
+	Until   string
+	Watched bool
+}
+
+// Batch is one flowfile of a capture.
+type Batch struct {
+	Number int64
+	// Position follows it.
+	Position string
+	// Open reads it from its start, anew with each call.
+	Open func() (change.Source, error)
+}
+
+// Outcome is what a call of Apply has made sure of, whether it or an earlier one did the work.
+type Outcome struct {
+	// Done counts the leading batches that the target has whole.
+	Done int
+	// Stopped says that a transaction was reached which the caller stops at.
+	Stopped bool
+	// Changes counts those of the Done batches by the name of their table, and Mended the uses of each rule, as NAME=ACTION.
+	Changes map[string]int64
+	Mended  map[string]map[string]int64
+	// Superseded has, by table, the digests of rows that were set aside and have since been
+	// changed or deleted. The digest "" stands for all rows.
+	Superseded map[string][]string
+}
+
+// Halt is a change that cannot be applied. Its text names the table, the row, the position, the cause and the way out.
+type Halt struct{ Reason string }
+
+func (h *Halt) Error() string { return h.Reason }
+
+// ErrStale says that a table has changed since Setup.Planned, so the plan must be made again.
+var ErrStale = errors.New("the source's schema has changed")
+
+// Applier is for one goroutine at a time.
+type Applier struct{}
+
+// Open enters the run in the ledger, or reads how far it has come.
+func Open(ctx context.Context, setup Setup) (*Applier, error) { panic("not built") }
+
+// Apply applies consecutive batches, in transactions that end where one of the source's
+// does. It stops before the first transaction that is not applied yet and for which stop is true; stop may be nil.
+// The outcome holds also with an error. With a *Halt or ErrStale, the target has every transaction before the one at fault.
+func (a *Applier) Apply(ctx context.Context, batches []Batch, stop func(change.Transaction) bool) (Outcome, error) {
+	panic("not built")
+}
+
+// Standing is what the ledger has.
+type Standing struct {
+	// Batch is the last that the target has whole, or 0.
+	Batch int64
+	// Refetched is empty, or a position before which some rows may be ahead of the others.
+	Refetched string
+	// Doubted are the tables whose changes are passed over, until they are trusted again.
+	Doubted []string
+	// Tracking says that the keys of changed rows are noted.
+	Tracking bool
+}
+
+// Standing does not ask the target.
+func (a *Applier) Standing() Standing { panic("not built") }
+
+// Doubt is for tables that are to be repaired.
+func (a *Applier) Doubt(ctx context.Context, tables []string) error { panic("not built") }
+
+// Trust is for tables that have been made what the source had at the last transaction that was applied.
+func (a *Applier) Trust(ctx context.Context, tables []string) error { panic("not built") }
+
+// Track has the keys of changed rows noted from now on, in the transactions that change
+// them. It may be repeated, and returns a mark that parts the notes so far from later ones.
+func (a *Applier) Track(ctx context.Context) (mark int64, err error) { panic("not built") }
+
+// Changed visits what was noted before the mark: the values of a table's Identity as the source
+// has them, some thousands at a time and seldom twice, or nil for a table that must be
+// compared whole. It may run beside the other methods, and holds no connection while it visits.
+func (a *Applier) Changed(ctx context.Context, mark int64, visit func(table string, keys []record.Row) error) error {
+	panic("not built")
+}
+
+// Forget deletes those notes. It may run beside the other methods.
+func (a *Applier) Forget(ctx context.Context, mark int64) error { panic("not built") }
+
+// RowDigest names a row of the source by the values of its table's Identity or,
+// with none, of the columns that are loaded, in the order of the Pairs. It is stored.
+func RowDigest(values record.Row) string { panic("not built") }

@@ -103,12 +103,29 @@ type TableDesign struct {
 	// Index follows the load, in waves whose steps may run side by side. A Parent's
 	// follows those of its partitions.
 	Index [][]Step
-	// ForeignKeys follow the Index of every table.
+	// Later is Index for the wanted indexes that ask for it, but for those that can only be made
+	// with the table. Each step has a Done, and leaves the table as if nothing had been put off.
+	Later [][]Step
+	// Unique has the places of the wanted indexes that become unique keys of every row, on
+	// their own columns, so that a row can be found by one.
+	Unique []int
+	// ForeignKeys follow the Index and the Later of every table.
 	ForeignKeys []KeyDesign
 	// Finish sets counters and gathers statistics. It may be repeated.
 	Finish []Step
 	// Notes need no Table.
 	Notes []schema.Note
+}
+
+// AddWave adds steps that may run side by side, if there are any, to Index or to Later.
+func (t *TableDesign) AddWave(later bool, steps ...Step) {
+	switch {
+	case len(steps) == 0:
+	case later:
+		t.Later = append(t.Later, steps)
+	default:
+		t.Index = append(t.Index, steps)
+	}
 }
 
 // Whole makes a table that has no index but its primary key in one step.

@@ -12,7 +12,7 @@ import (
 )
 
 // Adopt changes a table's plan to use its Existing table as it stands: Pairs and
-// Rules follow that table, Design keeps only Finish, and Notes say what it lacks.
+// Rules follow that table, Design keeps only Finish, Later is empty, and Notes say what it lacks.
 // The error is a *Refusal with the differences of a table that cannot take the rows.
 func (p *Plan) Adopt(table *Table) error {
 	adopted, existing := *table, table.Existing
@@ -22,7 +22,11 @@ func (p *Plan) Adopt(table *Table) error {
 	}
 	var missing []string
 	adopted.Pairs, missing = table.PairWith(existing)
-	if differences := adopted.differences(missing, p.looseSource); len(differences) > 0 {
+	differences := adopted.differences(missing, p.looseSource)
+	if p.Settings.Follow && len(differences) == 0 {
+		differences = p.adoptToFollow(&adopted)
+	}
+	if len(differences) > 0 {
 		refusal := &Refusal{}
 		for _, difference := range differences {
 			refusal.Reasons = append(refusal.Reasons, spelling.Printable("the target's table "+name+" "+difference))

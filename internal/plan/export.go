@@ -144,6 +144,9 @@ func fitDirectory(name string, spare int) string {
 func (files) Design(wanted *schema.Catalogue, _ schema.Server) *dialect.Design {
 	design := &dialect.Design{Tables: make([]dialect.TableDesign, len(wanted.Tables))}
 	for i, table := range wanted.Tables {
+		for place := range table.Indexes { // a file needs no index
+			design.Tables[i].Unique = append(design.Tables[i].Unique, place)
+		}
 		for _, column := range table.Columns {
 			// A file holds the values that a server would compute.
 			column.Generated, column.Stamped = false, false

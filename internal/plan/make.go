@@ -49,6 +49,8 @@ type member struct {
 	selected, excluded bool
 	// merged says that it holds the rows of its partitions.
 	merged bool
+	// leaves are the selected partitions that hold those rows.
+	leaves []*member
 	asks
 
 	target *claim
@@ -63,6 +65,9 @@ type member struct {
 // *Refusal. A target that is a file which does not exist is empty, and is not made.
 func Make(ctx context.Context, settings Settings, source dialect.Database, target Target) (*Plan, error) {
 	p := &planner{Plan: &Plan{Settings: settings, designer: target.Designer}, source: source}
+	if p.refuseUnfollowable(); len(p.reasons) > 0 {
+		return nil, &Refusal{p.reasons}
+	}
 	if err := p.readCatalogues(ctx, target); err != nil {
 		return nil, err
 	}
@@ -74,6 +79,7 @@ func Make(ctx context.Context, settings Settings, source dialect.Database, targe
 		{}, // the faults of a query would show again as columns that are missing
 		{p.resolveSchemas, p.choose, p.refusePartlySeen, p.resolveAsks},
 		{p.nameTables, p.refuseSelfCopies, p.mergePartitions, p.nameConstraints, p.want, p.narrowCounters},
+		{p.findFeeds, p.refuseCascades},
 	} {
 		for _, step := range phase {
 			step()
@@ -222,7 +228,11 @@ func (p *planner) design() {
 			t.Pairs = append(t.Pairs, Pair{From: t.Source.Column(column.Was), To: t.designed[i]})
 		}
 		m := p.member(t.Source.Name)
-		p.chooseStrategy(t)
+		if p.Settings.Follow {
+			p.chooseToFollow(m)
+		} else {
+			p.chooseStrategy(t)
+		}
 		p.chooseWatermark(m)
 		p.noteFolding(t)
 		p.noteUnsigned(t)
@@ -232,5 +242,8 @@ func (p *planner) design() {
 		for i := range t.Notes {
 			t.Notes[i].Table = t.Name
 		}
+	}
+	if p.Settings.Follow {
+		p.putOffKeys(wanted)
 	}
 }

@@ -87,6 +87,7 @@ type Table struct {
 	Feeds []schema.TableName
 	// Later has the steps that Settings.Follow keeps out of Design.Index, in waves: the unique
 	// keys but the Identity's, and whatever else only rows of one moment are sure to satisfy.
+	// A Hollow table may have some too, which follow those of its Parts.
 	Later [][]dialect.Step
 	// Reload says that --reload names it.
 	Reload bool
@@ -102,6 +103,10 @@ type Table struct {
 	wantedRules []rules.Rule
 	// designed is Design.Columns, which Adopt still needs when it is called again.
 	designed []schema.Column
+	// rowKeys are, with Settings.Follow, the source's keys that could be its Identity, the best first.
+	rowKeys []rowKey
+	// designedKey is the Identity before Adopt.
+	designedKey []string
 }
 
 // Pair is a column of the source and the target's column for it.

@@ -13,6 +13,7 @@ import (
 const (
 	beforeMark = "===== BEFORE THE LOAD ====="
 	afterMark  = "===== AFTER THE LOAD ====="
+	laterMark  = "===== AT CUT-OVER ====="
 )
 
 // WriteScript writes the DDL of these tables as SQL that the target's own client
@@ -39,6 +40,14 @@ func (p *Plan) WriteScript(w io.Writer, tables []*Table) error {
 	ordered := partitionsFirst(tables)
 	for _, t := range ordered {
 		s.steps(slices.Concat(t.Design.Index...)...)
+	}
+	if p.Settings.Follow {
+		s.WriteString("\n")
+		s.comment("The source's changes are applied from here on. The rest is run by levada cutover.")
+		s.section(laterMark, p.Preamble)
+		for _, t := range ordered {
+			s.steps(slices.Concat(t.Later...)...)
+		}
 	}
 	for _, t := range tables {
 		for _, key := range t.Design.ForeignKeys {

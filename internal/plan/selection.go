@@ -189,10 +189,10 @@ func (p *planner) merge(m *member) {
 	whole := *m.Definition
 	whole.Form = schema.Base
 	parts := withHeirs(m.heirs)
+	m.leaves = those(parts, func(part *member) bool { return part.selected && part.Form != schema.Parent })
 	if m.query == "" && slices.ContainsFunc(parts, func(part *member) bool { return !part.selected }) {
-		leaves := those(parts, func(part *member) bool { return part.selected && part.Form != schema.Parent })
-		m.union, whole.Rows, whole.Bytes = p.unionOf(m, leaves), 0, 0
-		for _, leaf := range leaves {
+		m.union, whole.Rows, whole.Bytes = p.unionOf(m, m.leaves), 0, 0
+		for _, leaf := range m.leaves {
 			whole.Rows, whole.Bytes = whole.Rows+leaf.Rows, whole.Bytes+leaf.Bytes
 		}
 	}

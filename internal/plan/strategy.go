@@ -21,12 +21,16 @@ func (p *planner) chooseStrategy(t *Table) {
 	if t.Query == "" && p.Settings.Strategy != "split" {
 		t.Key = p.pagingKey(t.Source)
 	}
-	t.Split, t.ChunkRows = len(t.Key) == 0, p.Settings.ChunkRows
+	t.Split = len(t.Key) == 0
 	if t.Split && p.Settings.Strategy == "chunk" {
 		t.lastingNote(schema.Caution, "the table", "has no index to chunk by, so it is read with one query and split afterwards", "")
 	}
+	p.sizeChunks(t)
+}
+
+func (p *planner) sizeChunks(t *Table) {
 	// No catalogue knows how large a view or a query is.
-	if t.ChunkRows == 0 && (t.Source.Bytes > p.Settings.ChunkBytes || t.Source.Form == schema.View || t.Query != "") {
+	if t.ChunkRows = p.Settings.ChunkRows; t.ChunkRows == 0 && (t.Source.Bytes > p.Settings.ChunkBytes || t.Source.Form == schema.View || t.Query != "") {
 		t.ChunkRows = max(1, p.Settings.ChunkBytes/rowBytes(t.Source))
 	}
 }
@@ -70,14 +74,7 @@ func notNull(table *schema.Definition, columns []string) bool {
 // or with NULL, share a chunk of any size, so such a key is taken only on demand.
 func (p *planner) pagingKey(table *schema.Definition) (fallback []string) {
 	for _, index := range byPreference(table) {
-		var key []string
-		for _, part := range index.Parts {
-			if index.Method != "" || part.Expression != nil || part.Prefix > 0 || part.Descending != index.Parts[0].Descending ||
-				!p.canPageBy(table.Column(part.Column)) {
-				break
-			}
-			key = append(key, part.Column)
-		}
+		key := p.rangedBy(table, index)
 		if len(key) == len(index.Parts) && (index.Primary || index.Unique && notNull(table, key)) {
 			return key
 		}
@@ -86,6 +83,18 @@ func (p *planner) pagingKey(table *schema.Definition) (fallback []string) {
 		}
 	}
 	return fallback
+}
+
+// rangedBy returns the leading columns of an index whose ranges it serves.
+func (p *planner) rangedBy(table *schema.Definition, index schema.Index) (key []string) {
+	for _, part := range index.Parts {
+		if index.Method != "" || part.Expression != nil || part.Prefix > 0 || part.Descending != index.Parts[0].Descending ||
+			!p.canPageBy(table.Column(part.Column)) {
+			break
+		}
+		key = append(key, part.Column)
+	}
+	return key
 }
 
 // unordered families have no order, or none that a literal is sure to follow.

@@ -164,7 +164,11 @@ type Index struct {
 	Where *Expression
 	// Deferrable is for a constraint that may wait for the commit.
 	Deferrable bool
-	Comment    string
+	// Logged says that the table was told to name its rows in the change log by this key.
+	Logged bool
+	// Later asks a designer to make it in TableDesign.Later.
+	Later   bool
+	Comment string
 	// Bytes is an estimate.
 	Bytes int64
 	// Native is for the dialect that read it.

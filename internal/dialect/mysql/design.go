@@ -157,7 +157,7 @@ func (t *tableDraft) design() dialect.TableDesign {
 		t.completeColumn(c)
 	}
 	checks := t.checks()
-	t.draftIndexes(counter)
+	design.Unique = t.draftIndexes(counter)
 	var lines []string
 	for _, c := range t.columns {
 		lines, design.Columns = append(lines, t.spellColumn(c)), append(design.Columns, t.described(c))
@@ -165,13 +165,13 @@ func (t *tableDraft) design() dialect.TableDesign {
 	}
 	for _, index := range t.indexes {
 		if index.early {
-			lines = append(lines, index.sql)
+			lines = append(lines, index.first())
 		}
 	}
 	name := t.wanted.Name
 	create := "CREATE TABLE " + quoteTable(name) + " (\n  " + strings.Join(slices.Concat(lines, checks), ",\n  ") + "\n) " + t.options()
 	design.Create = oneStep("table "+name.Name, t.leniently(create+t.partitionClause()), tableExists(name))
-	design.Index = t.indexWaves()
+	design.Index, design.Later = t.indexWaves(), t.laterWaves()
 	for _, key := range t.keys {
 		design.ForeignKeys = append(design.ForeignKeys, t.addKey(key))
 	}

@@ -18,19 +18,26 @@ type indexDraft struct {
 	// leading are its first columns, as far as it holds them whole and in order.
 	leading []*columnDraft
 	// early says that it is made with the table.
-	early, fulltext bool
+	early             bool
+	primary, fulltext bool
 	// hashed says that it has become a hash, which keeps values unique and serves no search.
 	hashed bool
+	// later puts it off. Where something needs it sooner, standIn is a plain index of its name until then.
+	later   bool
+	standIn string
+	// finds says that it is a unique key on its columns as they were wanted.
+	finds bool
 }
 
 // draftIndexes adds to the wanted indexes those that a counter or a foreign key needs.
-func (t *tableDraft) draftIndexes(counter *columnDraft) {
+// It returns TableDesign.Unique.
+func (t *tableDraft) draftIndexes(counter *columnDraft) (unique []int) {
 	taken := names{}
 	for _, index := range t.wanted.Indexes {
 		taken.take(index.Name)
 	}
 	var hashed []schema.Index
-	for _, index := range t.wanted.Indexes {
+	for place, index := range t.wanted.Indexes {
 		if index.Primary {
 			index.Name = taken.invent(dialect.IndexName, t.wanted.Name.Name+"_key") // in case it is too long to be primary
 		} else if index.Name == "" {
@@ -38,8 +45,14 @@ func (t *tableDraft) draftIndexes(counter *columnDraft) {
 		}
 		if err := t.draftIndex(index); err != nil {
 			t.note(schema.NotCarried, indexSubject(index), err.Error())
-		} else if t.indexes[len(t.indexes)-1].hashed {
+			continue
+		}
+		draft := t.indexes[len(t.indexes)-1]
+		if draft.hashed {
 			hashed = append(hashed, index)
+		}
+		if draft.finds {
+			unique = append(unique, place)
 		}
 	}
 	for _, key := range hashed {
@@ -51,11 +64,14 @@ func (t *tableDraft) draftIndexes(counter *columnDraft) {
 	need := func(columns []*columnDraft, stem string) *indexDraft {
 		for _, index := range t.indexes {
 			if len(index.leading) >= len(columns) && slices.Equal(index.leading[:len(columns)], columns) {
+				if index.later {
+					index.standIn = plainKey(index.name, index.leading)
+				}
 				return index
 			}
 		}
 		name := taken.invent(dialect.IndexName, stem)
-		index := &indexDraft{name: name, leading: columns, sql: "KEY " + quoteName(name) + " (" + joinWith(columns, ", ", (*columnDraft).quoted) + ")"}
+		index := &indexDraft{name: name, leading: columns, sql: plainKey(name, columns)}
 		t.indexes = append(t.indexes, index)
 		return index
 	}
@@ -69,6 +85,11 @@ func (t *tableDraft) draftIndexes(counter *columnDraft) {
 	if counter != nil {
 		need([]*columnDraft{counter}, counter.Name).early = true
 	}
+	return unique
+}
+
+func plainKey(name string, columns []*columnDraft) string {
+	return "KEY " + quoteName(name) + " (" + joinWith(columns, ", ", (*columnDraft).quoted) + ")"
 }
 
 func indexSubject(index schema.Index) string {
@@ -103,11 +124,12 @@ func (t *tableDraft) draftIndex(index schema.Index) error {
 			return err
 		}
 		if index.Unique {
-			kind, draft.hashed = "UNIQUE KEY", index.Method == methodHash && !ours
+			kind, draft.hashed, draft.later = "UNIQUE KEY", index.Method == methodHash && !ours, index.Later
+			draft.finds = index.Primary || !slices.ContainsFunc(parts, func(p keyPart) bool { return p.column == nil || p.prefix > 0 })
 		}
 	}
-	if draft.sql, draft.early = kind+" "+quoteName(index.Name), index.Primary; index.Primary {
-		draft.sql = "PRIMARY KEY"
+	if draft.sql, draft.early = kind+" "+quoteName(index.Name), index.Primary && !index.Later; index.Primary {
+		draft.sql, draft.primary = "PRIMARY KEY", true
 	}
 	draft.sql += " (" + joinWith(parts, ", ", keyPart.spell) + ")" + t.indexOptions(index, native)
 	t.indexes = append(t.indexes, draft)
@@ -140,7 +162,7 @@ func (t *tableDraft) indexWaves() (waves [][]dialect.Step) {
 			what = "indexes "
 		}
 		what += joinWith(indexes, ", ", func(index *indexDraft) string { return index.name })
-		sql := "ALTER TABLE " + quoteTable(t.wanted.Name) + joinWith(indexes, ",", func(index *indexDraft) string { return "\n  ADD " + index.sql })
+		sql := "ALTER TABLE " + quoteTable(t.wanted.Name) + joinWith(indexes, ",", func(index *indexDraft) string { return "\n  ADD " + index.first() })
 		done := "SELECT 1 FROM information_schema.STATISTICS" + whereTable(t.wanted.Name) + " AND " + isNamed("INDEX_NAME", indexes[0].name)
 		waves = append(waves, []dialect.Step{oneStep(what, t.leniently(sql), done)})
 	}
@@ -148,12 +170,39 @@ func (t *tableDraft) indexWaves() (waves [][]dialect.Step) {
 	for _, index := range t.indexes {
 		if index.fulltext {
 			add(index)
-		} else if !index.early {
+		} else if !index.early && index.first() != "" {
 			together = append(together, index)
 		}
 	}
 	if len(together) > 0 {
 		add(together...)
+	}
+	return waves
+}
+
+// first is what the table gets of it before anything that is put off. It may be empty.
+func (index *indexDraft) first() string {
+	if index.later {
+		return index.standIn
+	}
+	return index.sql
+}
+
+// laterWaves has one statement for each key, so that a duplicate under one holds up no other.
+func (t *tableDraft) laterWaves() (waves [][]dialect.Step) {
+	for _, index := range t.indexes {
+		if !index.later {
+			continue
+		}
+		sql, what, name := "ALTER TABLE "+quoteTable(t.wanted.Name), "index "+index.name, index.name
+		if index.standIn != "" {
+			sql += " DROP KEY " + quoteName(index.name) + ","
+		}
+		if index.primary {
+			what, name = "primary key", "PRIMARY"
+		}
+		done := "SELECT 1 FROM information_schema.STATISTICS" + whereTable(t.wanted.Name) + " AND NON_UNIQUE = 0 AND " + isNamed("INDEX_NAME", name)
+		waves = append(waves, []dialect.Step{oneStep(what, t.leniently(sql+" ADD "+index.sql), done)})
 	}
 	return waves
 }

@@ -20,12 +20,18 @@ var orderedMethods = []string{"", "btree", "hash", "brin"}
 // designIndexes gives each constraint a wave, since it locks the table, and the indexes one together.
 // The strictest come first, for Oracle allows one index of a list of columns (ORA-01408).
 func (t *tableDraft) designIndexes() {
-	indexes := slices.Clone(t.wanted.Indexes)
-	rank := func(index schema.Index) int { return slices.Index([]bool{index.Primary, index.Unique, true}, true) }
-	slices.SortStableFunc(indexes, func(a, b schema.Index) int { return cmp.Compare(rank(a), rank(b)) })
+	indexes, places := t.wanted.Indexes, make([]int, len(t.wanted.Indexes))
+	for i := range places {
+		places[i] = i
+	}
+	rank := func(place int) int {
+		return slices.Index([]bool{indexes[place].Primary, indexes[place].Unique, true}, true)
+	}
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(rank(a), rank(b)) })
 	var made [][]string
-	var together []dialect.Step
-	for _, index := range indexes {
+	together := map[bool][]dialect.Step{} // by Later
+	for _, place := range places {
+		index := indexes[place]
 		index.Unique = index.Unique || index.Primary
 		subject := words("index", cmp.Or(index.Name, "("+joinWith(t.indexed(index), ", ", func(c *columnDraft) string { return c.Was })+")"))
 		constraint := t.isConstraint(index)
@@ -39,14 +45,14 @@ func (t *tableDraft) designIndexes() {
 		}
 		made = append(made, parts)
 		if list := "(" + strings.Join(parts, ", ") + ")"; constraint {
-			t.out.Index = append(t.out.Index, []dialect.Step{t.addUniqueKey(index, list)})
+			t.out.AddWave(index.Later, t.addUniqueKey(index, list))
+			t.out.Unique = append(t.out.Unique, place)
 		} else {
-			together = append(together, t.createIndex(index, list))
+			together[index.Later] = append(together[index.Later], t.createIndex(index, list))
 		}
 	}
-	if len(together) > 0 {
-		t.out.Index = append(t.out.Index, together)
-	}
+	t.out.AddWave(false, together[false]...)
+	t.out.AddWave(true, together[true]...)
 }
 
 func partNames(index schema.Index) (names []string) {
@@ -160,7 +166,12 @@ func (t *tableDraft) addUniqueKey(index schema.Index, list string) dialect.Step 
 	}
 	name := t.nameFor(index.Name, ending)
 	t.constraints = append(t.constraints, partNames(index))
-	return oneStep(what+name, addConstraint(t.wanted.Name, name)+kind+list+when(index.Deferrable, " DEFERRABLE"), constraintExists(t.wanted.Name, name))
+	sql := addConstraint(t.wanted.Name, name) + kind + list + when(index.Deferrable, " DEFERRABLE")
+	if index.Later { // or the server may borrow one that is there by then
+		own := schema.Index{Name: name, Unique: !index.Deferrable}
+		sql += " USING INDEX (" + t.createIndex(own, list).SQL[0] + ")"
+	}
+	return oneStep(what+name, sql, constraintExists(t.wanted.Name, name))
 }
 
 func (t *tableDraft) createIndex(index schema.Index, list string) dialect.Step {

@@ -64,7 +64,8 @@ func (r *catalogueReader) readIndexes(ctx context.Context) error {
 		}
 		index := schema.Index{
 			Name: name, Primary: constraint == "p", Unique: e.is("indisunique"), Method: strings.TrimPrefix(native.method, "btree"),
-			Where: unparsed(e.text("filter")), Deferrable: e.is("condeferrable"), Comment: r.comments[at], Bytes: e.number("bytes"), Native: native,
+			Where: unparsed(e.text("filter")), Deferrable: e.is("condeferrable"), Logged: native.replicaIndex,
+			Comment: r.comments[at], Bytes: e.number("bytes"), Native: native,
 		}
 		if constraint != "" {
 			index.Comment = r.comments[address{inConstraints, e.text("constraint_oid"), "0"}]

@@ -23,8 +23,8 @@ func isOrdered(index schema.Index) bool { return index.Method == "" || index.Met
 
 // designIndexes gives a wave of its own to each step that locks out the others.
 func (d *designer) designIndexes(t *draft) {
-	var together []dialect.Step
-	for _, index := range t.Indexes {
+	together := map[bool][]dialect.Step{} // by Later
+	for place, index := range t.Indexes {
 		native, ours := index.Native.(*nativeIndex)
 		subject := "index " + index.Name
 		if index.Primary {
@@ -44,17 +44,19 @@ func (d *designer) designIndexes(t *draft) {
 		}
 		build := newStep(subject, indexExists(t.Name, index), sql...)
 		if native.constraint != "" || native.clustered || native.replicaIndex || t.partitioning != "" {
-			t.out.Index = append(t.out.Index, []dialect.Step{build})
+			t.out.AddWave(index.Later, build)
 		} else {
-			together = append(together, build)
+			together[index.Later] = append(together[index.Later], build)
+		}
+		if index.Unique && plainColumns(index) != nil {
+			t.out.Unique = append(t.out.Unique, place)
 		}
 		if columns := plainColumns(index); (index.Unique || index.Primary || native.withoutOverlaps) && !index.Deferrable && columns != nil {
 			t.keys = append(t.keys, slices.Sorted(slices.Values(columns)))
 		}
 	}
-	if len(together) > 0 {
-		t.out.Index = append(t.out.Index, together)
-	}
+	t.out.AddWave(false, together[false]...)
+	t.out.AddWave(true, together[true]...)
 }
 
 // plainColumns is nil unless an index is on whole columns of every row.

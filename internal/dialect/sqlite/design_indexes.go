@@ -19,24 +19,22 @@ func nativeOf(index *schema.Index) *nativeIndex {
 }
 
 func (t *tableDraft) addIndexes() {
-	var steps []dialect.Step
 	for i := range t.Indexes {
-		index := &t.Indexes[i]
+		index, uniques := &t.Indexes[i], len(t.uniques)
 		step, err := t.addIndex(index)
 		if err != nil {
 			t.note(schema.NotCarried, indexSubject(index), err.Error())
 			continue
 		}
-		if step.SQL != nil {
-			steps = append(steps, step)
+		if step.SQL != nil { // there is one writer, so nothing is gained by running them side by side
+			t.design.AddWave(index.Later, step)
+		}
+		if len(t.uniques) > uniques {
+			t.design.Unique = append(t.design.Unique, i)
 		}
 		if index.Unique || index.Primary {
 			t.noteUniqueness(index)
 		}
-	}
-	// There is one writer, so nothing is gained by running them side by side.
-	for _, step := range steps {
-		t.design.Index = append(t.design.Index, []dialect.Step{step})
 	}
 }
 

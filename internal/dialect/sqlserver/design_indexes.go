@@ -30,9 +30,9 @@ func plainColumns(index schema.Index) (columns []string) {
 // designIndexes leaves a clustered primary key in place from the start, since adding it would
 // write the table again. What locks out the others gets a wave of its own, and a clustered index the first.
 func (d *designer) designIndexes(t *draft) {
-	var first, alone [][]dialect.Step
-	var together []dialect.Step
-	for _, index := range t.Indexes {
+	type byLater = map[bool][]dialect.Step
+	first, alone, together := byLater{}, byLater{}, byLater{}
+	for place, index := range t.Indexes {
 		x := &indexDraft{Index: index, table: t, native: *nativeOf[nativeIndex](index.Native), subject: words("index", index.Name)}
 		if index.Primary {
 			x.subject = words("primary key", index.Name)
@@ -43,9 +43,9 @@ func (d *designer) designIndexes(t *draft) {
 			continue
 		}
 		if (x.Primary || x.Unique) && x.filter == "" {
-			t.keys = append(t.keys, plainColumns(x.Index))
+			t.keys, t.out.Unique = append(t.keys, plainColumns(x.Index)), append(t.out.Unique, place)
 		}
-		if x.Primary && x.native.clustered && !x.native.ignoresDuplicates {
+		if x.Primary && x.native.clustered && !x.native.ignoresDuplicates && !x.Later {
 			t.inPlace = sql
 			continue
 		}
@@ -54,15 +54,18 @@ func (d *designer) designIndexes(t *draft) {
 		}
 		switch step := newStep(x.subject, existsIn("indexes", "object_id", t.Name, x.Name), sql); {
 		case x.native.clustered:
-			first = append(first, []dialect.Step{step})
+			first[x.Later] = append(first[x.Later], step)
 		case x.isConstraint() || x.Method == "columnstore":
-			alone = append(alone, []dialect.Step{step})
+			alone[x.Later] = append(alone[x.Later], step)
 		default:
-			together = append(together, step)
+			together[x.Later] = append(together[x.Later], step)
 		}
 	}
-	if t.out.Index = append(first, alone...); len(together) > 0 {
-		t.out.Index = append(t.out.Index, together)
+	for _, later := range []bool{false, true} {
+		for _, step := range slices.Concat(first[later], alone[later]) {
+			t.out.AddWave(later, step)
+		}
+		t.out.AddWave(later, together[later]...)
 	}
 }
 

@@ -32,6 +32,9 @@ const (
 
 	// maxHeaderBytes bounds the work of parsing a schema.
 	maxHeaderBytes = 2 << 20
+	// maxBatchHeaderBytes and maxBatchColumns bound a batch of changes, whose schema is not parsed.
+	maxBatchHeaderBytes = 256 << 20
+	maxBatchColumns     = 1 << 20
 	// maxNamespaceBytes bounds what the parser repeats for each named type.
 	maxNamespaceBytes = 1024
 	// maxBlockBytes bounds a block once it is decompressed, and so a row.

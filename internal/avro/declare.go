@@ -39,10 +39,23 @@ type column struct {
 // declare gives the Avro schema of rows, and the plan that encodes them.
 func declare(schema *record.Schema) ([]byte, []column, error) {
 	name := recordName(schema.Name)
-	names := fieldNames(schema.Fields)
-	columns := make([]column, len(schema.Fields))
-	fields := make([]object, len(schema.Fields))
-	for i, field := range schema.Fields {
+	fields, columns, err := declareFields(name, schema.Fields)
+	if err != nil {
+		return nil, nil, err
+	}
+	text, err := json.Marshal(object{"type": "record", "name": name, nameProperty: schema.Name, "fields": fields})
+	if len(text) > maxHeaderBytes-1024 {
+		return nil, nil, fmt.Errorf("the Avro schema of %d columns passes the limit of %d MiB", len(fields), maxHeaderBytes>>20)
+	}
+	return text, columns, err
+}
+
+// declareFields gives the fields of the record of this name.
+func declareFields(name string, of []record.Field) ([]object, []column, error) {
+	names := fieldNames(of)
+	columns := make([]column, len(of))
+	fields := make([]object, len(of))
+	for i, field := range of {
 		columns[i].field = field
 		union, err := columns[i].declare(name + "_" + names[i])
 		if err != nil {
@@ -56,11 +69,7 @@ func declare(schema *record.Schema) ([]byte, []column, error) {
 			fields[i][formProperty] = formAny
 		}
 	}
-	text, err := json.Marshal(object{"type": "record", "name": name, nameProperty: schema.Name, "fields": fields})
-	if len(text) > maxHeaderBytes-1024 {
-		return nil, nil, fmt.Errorf("the Avro schema of %d columns passes the limit of %d MiB", len(fields), maxHeaderBytes>>20)
-	}
-	return text, columns, err
+	return fields, columns, nil
 }
 
 // declare lays out the field's union. Named types in it start with prefix.

@@ -38,7 +38,6 @@ const readsPerByte = 100
 var errTooIntricate = errors.New("the value is nested too deeply, or in too many unions")
 
 func (e *encoder) row(block []byte, row record.Row) (_ []byte, err error) {
-	start := len(block)
 	for i, v := range row {
 		e.budget = readsPerByte * (len(v.Bytes) + 1024)
 		if len(v.Bytes) > value.MaxBytes {
@@ -49,9 +48,6 @@ func (e *encoder) row(block []byte, row record.Row) (_ []byte, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", e.plan.schema.Fields[i].Name, err)
 		}
-	}
-	if len(block)-start > maxBlockBytes-blockTarget {
-		return nil, fmt.Errorf("the row does not fit the limit of %d MiB for a block", maxBlockBytes>>20)
 	}
 	return block, nil
 }

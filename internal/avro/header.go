@@ -46,12 +46,19 @@ func readHeader(in *source) (h header, err error) {
 	default:
 		return h, malformed("the codec %.40q is not supported; use null, deflate, snappy, zstandard or bzip2", h.codec)
 	}
-	h.plan, err = planFor(h.metadata[schemaKey])
+	switch {
+	case describes(h.metadata[tablesKey], h.metadata[schemaKey]):
+		h.plan, err = batchPlanFor(h.metadata[tablesKey], len(h.metadata[schemaKey]))
+	case len(h.metadata[schemaKey]) > maxHeaderBytes:
+		err = malformed("the schema passes the limit of %d MiB", maxHeaderBytes>>20)
+	default:
+		h.plan, err = planFor(h.metadata[schemaKey])
+	}
 	return h, err
 }
 
 func readMetadata(in *source) (map[string][]byte, error) {
-	metadata := map[string][]byte{}
+	metadata, limit := map[string][]byte{}, int64(maxHeaderBytes)
 	for room := int64(maxMetadata); ; {
 		count, err := in.long()
 		if err == nil && count < 0 {
@@ -66,24 +73,27 @@ func readMetadata(in *source) (map[string][]byte, error) {
 		}
 		room -= count
 		for range count {
-			key, err := readHeaderBytes(in)
+			key, err := readHeaderBytes(in, limit)
 			if err != nil {
 				return nil, err
 			}
-			if metadata[string(key)], err = readHeaderBytes(in); err != nil {
+			if string(key) == tablesKey {
+				limit = maxBatchHeaderBytes
+			}
+			if metadata[string(key)], err = readHeaderBytes(in, limit); err != nil {
 				return nil, err
 			}
 		}
 	}
 }
 
-func readHeaderBytes(in *source) ([]byte, error) {
+func readHeaderBytes(in *source, limit int64) ([]byte, error) {
 	size, err := in.long()
 	if err != nil {
 		return nil, err
 	}
-	if size < 0 || size > maxHeaderBytes-in.offset {
-		return nil, malformed("the header states a size of %d bytes, and its limit is %d MiB", size, maxHeaderBytes>>20)
+	if size < 0 || size > limit-in.offset {
+		return nil, malformed("the header states a size of %d bytes, and its limit is %d MiB", size, limit>>20)
 	}
 	return in.read(nil, size)
 }

@@ -131,6 +131,8 @@ func appendJSON(dst []byte, v record.Value) []byte {
 	switch v.Kind {
 	case record.Null:
 		return append(dst, "null"...)
+	case record.Unchanged:
+		return append(dst, `{"unchanged":true}`...)
 	case record.Bool, record.Int, record.Decimal:
 		return value.AppendText(dst, v)
 	case record.Float32, record.Float64:

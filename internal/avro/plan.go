@@ -23,6 +23,9 @@ type plan struct {
 	root   *node
 	fields []*node
 	schema record.Schema
+	// batch says that the rows are changes, to these tables.
+	batch  bool
+	tables []*layout
 }
 
 // Each chunk of a table repeats its header, and parsing costs more than reading
@@ -31,28 +34,43 @@ const cachedBytes = 1 << 20
 
 var cache struct {
 	sync.Mutex
-	plans map[string]*plan
+	plans map[planKey]*plan
 	bytes int
 }
 
-func planFor(text []byte) (*plan, error) {
+// planKey is a schema, or the tables of a batch.
+type planKey struct {
+	text  string
+	batch bool
+}
+
+func planFor(text []byte) (*plan, error) { return cachedPlan(text, false, len(text), compilePlan) }
+
+func batchPlanFor(tables []byte, schemaBytes int) (*plan, error) {
+	return cachedPlan(tables, true, len(tables)+schemaBytes, compileBatch)
+}
+
+func cachedPlan(text []byte, batch bool, size int, compile func([]byte) (*plan, error)) (*plan, error) {
 	cache.Lock()
-	p := cache.plans[string(text)]
+	p := cache.plans[planKey{string(text), batch}]
 	cache.Unlock()
 	if p != nil {
 		return p, nil
 	}
-	p, err := compilePlan(text)
+	p, err := compile(text)
 	if err != nil {
 		return nil, malformed("the schema: %.200v", err)
 	}
+	if size > maxHeaderBytes {
+		return p, nil
+	}
 	cache.Lock()
 	defer cache.Unlock()
-	if cache.plans == nil || cache.bytes+len(text) > cachedBytes {
-		cache.plans, cache.bytes = map[string]*plan{}, 0
+	if cache.plans == nil || cache.bytes+size > cachedBytes {
+		cache.plans, cache.bytes = map[planKey]*plan{}, 0
 	}
-	cache.plans[string(text)] = p
-	cache.bytes += len(text)
+	cache.plans[planKey{string(text), batch}] = p
+	cache.bytes += size
 	return p, nil
 }
 

@@ -45,38 +45,46 @@ func (r *Reader) Resume(p Position) error {
 // Read returns the next row, which is valid until the next call. After an error
 // it gives that error until Resume.
 func (r *Reader) Read() (record.Row, error) {
-	if r.err == nil && r.left == 0 {
+	if r.left == 0 {
 		clear(r.values) // they would keep a large block alive
-		if r.err = r.enter(); r.err == nil {
-			r.err = r.load(0)
-		}
+	}
+	if r.err == nil {
+		r.err = r.next(func() { r.decoder.row(r.plan.fields, r.plan.schema.Fields, r.values) })
 	}
 	if r.err != nil {
-		return nil, r.err
-	}
-	for {
-		row := r.decoder.mark()
-		if r.decode(); !r.ranOut() {
-			break
-		}
-		if r.err = r.slide(row.at, row); r.err != nil {
-			return nil, r.err
-		}
-	}
-	if r.err = r.endRow(); r.err != nil {
 		return nil, r.err
 	}
 	return r.values, nil
 }
 
-// decode handles well-formed values of the common types in line. Everything
+// next has decode read the next row, again if it ran past the window.
+func (c *container) next(decode func()) error {
+	if c.left == 0 {
+		if err := c.enter(); err != nil {
+			return err
+		}
+		if err := c.load(0); err != nil {
+			return err
+		}
+	}
+	for {
+		row := c.decoder.mark()
+		c.decoder.scratch = c.decoder.scratch[:0]
+		if decode(); !c.ranOut() {
+			return c.endRow()
+		}
+		if err := c.slide(row.at, row); err != nil {
+			return err
+		}
+	}
+}
+
+// row handles well-formed values of the common types in line. Everything
 // else, and so every error, is left to decoder.value.
-func (r *Reader) decode() {
-	d := &r.decoder
-	d.scratch = d.scratch[:0]
+func (d *decoder) row(nodes []*node, fields []record.Field, values record.Row) {
 	data, at := d.data, d.at
-	values := r.values[:len(r.plan.fields)]
-	for i, n := range r.plan.fields {
+	values = values[:len(nodes)]
+	for i, n := range nodes {
 		v := &values[i]
 		// A tag and a word must fit; the last few bytes go the slow way.
 		if len(data)-at > 8 {
@@ -122,7 +130,7 @@ func (r *Reader) decode() {
 		}
 		d.at = at
 		if *v = d.value(n); d.err != nil {
-			d.err = fmt.Errorf("column %s: %w", r.plan.schema.Fields[i].Name, d.err)
+			d.err = fmt.Errorf("column %s: %w", fields[i].Name, d.err)
 			return
 		}
 		at = d.at

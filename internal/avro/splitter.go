@@ -65,6 +65,9 @@ func NewSplitter(file io.ReadSeeker, options SplitOptions) (*Splitter, error) {
 	s.blocks = blockWriter{compressor: compressor{codec: written}, sync: c.sync}
 	if !options.Bare {
 		metadata := map[string][]byte{schemaKey: c.metadata[schemaKey], codecKey: []byte(written)}
+		if c.plan.batch {
+			metadata[tablesKey] = c.metadata[tablesKey]
+		}
 		if options.Metadata {
 			maps.Copy(metadata, s.Metadata())
 		}
@@ -76,7 +79,9 @@ func NewSplitter(file io.ReadSeeker, options SplitOptions) (*Splitter, error) {
 // Metadata gives the entries of the header that are not Avro's own.
 func (s *Splitter) Metadata() map[string][]byte {
 	metadata := maps.Clone(s.metadata)
-	maps.DeleteFunc(metadata, func(key string, _ []byte) bool { return strings.HasPrefix(key, "avro.") })
+	maps.DeleteFunc(metadata, func(key string, _ []byte) bool {
+		return strings.HasPrefix(key, "avro.") || key == tablesKey || key == changesKey
+	})
 	return metadata
 }
 

@@ -79,7 +79,21 @@ func (w *Writer) Write(row record.Row) error {
 	if len(row) != len(w.columns) {
 		return fmt.Errorf("a row has %d values for %d columns", len(row), len(w.columns))
 	}
-	block, err := w.encode(w.block, row)
+	if w.given != nil {
+		return w.add(w.given.row(w.block, row))
+	}
+	return w.add(w.encode(w.block, w.columns, row))
+}
+
+// add takes the block with one more row, unless that was refused.
+func (w *Writer) add(block []byte, err error) error {
+	size := len(block) - len(w.block)
+	for _, s := range w.splices {
+		size += len(s.bytes)
+	}
+	if err == nil && size > maxBlockBytes-blockTarget {
+		err = fmt.Errorf("a row of %d bytes does not fit the limit of %d MiB for a block", size, maxBlockBytes>>20)
+	}
 	if err != nil {
 		w.splices = nil
 		return err
@@ -113,12 +127,8 @@ func (w *Writer) flush() error {
 	return w.err
 }
 
-func (w *Writer) encode(block []byte, row record.Row) ([]byte, error) {
-	if w.given != nil {
-		return w.given.row(block, row)
-	}
-	start, spliced := len(block), 0
-	columns := w.columns[:len(row)]
+func (w *Writer) encode(block []byte, columns []column, row record.Row) ([]byte, error) {
+	columns = columns[:len(row)]
 	for i := range row {
 		v, c := &row[i], &columns[i]
 		if v.Kind == record.Null {
@@ -162,7 +172,7 @@ func (w *Writer) encode(block []byte, row record.Row) ([]byte, error) {
 			case len(text) < blockTarget:
 				block = append(block, text...)
 			case len(text) <= value.MaxBytes:
-				w.splices, spliced = append(w.splices, splice{len(block), text}), spliced+len(text)
+				w.splices = append(w.splices, splice{len(block), text})
 			default:
 				return nil, fmt.Errorf("column %s: %s", c.field.Name, tooLarge(int64(len(text))))
 			}
@@ -170,9 +180,6 @@ func (w *Writer) encode(block []byte, row record.Row) ([]byte, error) {
 		if !ok {
 			return nil, c.unsuited(*v)
 		}
-	}
-	if size := len(block) - start + spliced; size > maxBlockBytes-blockTarget {
-		return nil, fmt.Errorf("a row of %d bytes does not fit the limit of %d MiB for a block", size, maxBlockBytes>>20)
 	}
 	return block, nil
 }

@@ -19,6 +19,7 @@ type database struct {
 	config  *pgconn.Config
 	options dialect.Options
 	pool    *dialect.Pool[*link]
+	log     *changeLog
 	// types caches a typeInfo for each typeID.
 	types   sync.Map
 	orphans dialect.Orphans[string]
@@ -36,22 +37,25 @@ func Open(url string, options dialect.Options) (dialect.Database, error) {
 	if d.pool, err = dialect.NewPool(options, d.connect); err != nil {
 		return nil, err
 	}
+	if d.log, err = newChangeLog(d); err != nil {
+		return nil, err
+	}
 	return d, nil
 }
 
 func (d *database) Reader(ctx context.Context) (dialect.Conn, error) {
-	return d.lease(ctx, true, nil)
+	return d.lease(ctx, d.pool, true, nil)
 }
 
 func (d *database) Writer(ctx context.Context) (dialect.Conn, error) {
-	return d.lease(ctx, false, nil)
+	return d.lease(ctx, d.pool, false, nil)
 }
 
 // lease takes a connection and readies it. If that shows the connection to be
 // dead, as all are after a restart of the server, it takes another.
-func (d *database) lease(ctx context.Context, reading bool, v *view) (dialect.Conn, error) {
+func (d *database) lease(ctx context.Context, pool *dialect.Pool[*link], reading bool, v *view) (dialect.Conn, error) {
 	for tries := 0; ; tries++ {
-		lease, err := d.pool.Acquire(ctx)
+		lease, err := pool.Acquire(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -69,5 +73,6 @@ func (d *database) lease(ctx context.Context, reading bool, v *view) (dialect.Co
 
 func (d *database) Close() error {
 	d.pool.Close()
+	d.log.pool.Close()
 	return nil
 }

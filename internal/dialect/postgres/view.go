@@ -42,6 +42,9 @@ func (d *database) View(ctx context.Context, request dialect.ViewRequest) (diale
 		_ = exporter.Close()
 		return nil, err
 	}
+	if request.Place {
+		return v.place(ctx)
+	}
 	return v, nil
 }
 
@@ -76,7 +79,7 @@ func (v *view) Weakness() string { return v.weakness }
 func (v *view) Mark() string { return v.mark }
 
 func (v *view) Reader(ctx context.Context) (dialect.Conn, error) {
-	return v.db.lease(ctx, true, v)
+	return v.db.lease(ctx, v.db.pool, true, v)
 }
 
 // enter puts a link into the snapshot. If it fails, the link is not left in a

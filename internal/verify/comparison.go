@@ -21,13 +21,15 @@ type comparison struct {
 	pairs []plan.Pair
 	keys  int
 	// only leaves out the rows of the copy's heirs.
-	only           bool
+	only bool
+	// byKeys says that the job has Keys, and so may be one of very many.
+	byKeys         bool
 	source, target side
 }
 
 func (c *Checker) newComparison(ctx context.Context, job Job, pairs []plan.Pair) (*comparison, error) {
 	t := job.Table
-	m := &comparison{checker: c, table: t, copy: job.Target}
+	m := &comparison{checker: c, table: t, copy: job.Target, byKeys: job.Keys != nil}
 	m.only = t.Hollow || job.Target.Form == schema.Base && (t.Only || len(t.Parts) > 0)
 	m.pairs, m.keys = keyFirst(pairs, t.Identity, job.Target)
 
@@ -42,6 +44,9 @@ func (c *Checker) newComparison(ctx context.Context, job Job, pairs []plan.Pair)
 		return t.Select(c.Source, columns, where...)
 	}
 	m.target = side{access: access{c.targetSlots, c.Target.Reader}, count: c.Target.Count(), keys: m.keys, isTarget: true}
+	if c.ReadTarget != nil && !job.Repair {
+		m.target.lease = c.ReadTarget
+	}
 	m.target.query = func(columns []string, where ...string) string {
 		return c.Target.Select(dialect.Select{Columns: columns, Table: m.copy.Name, Only: m.only, Where: where})
 	}
@@ -53,14 +58,26 @@ func (c *Checker) newComparison(ctx context.Context, job Job, pairs []plan.Pair)
 
 	var err error
 	if len(t.Rules) > 0 {
-		if m.source.loadedTo, err = m.target.loadColumns(ctx, m.copy.Name, m.targetNames()); err != nil {
+		if m.source.loadedTo, err = m.loadedColumns(ctx); err != nil {
 			return nil, err
 		}
 		for i, pair := range m.pairs {
 			m.source.interpreters = append(m.source.interpreters, schema.NewInterpreter(pair.From.Type, m.source.loadedTo[i].Type))
 		}
 	}
-	return m, m.planPages(ctx)
+	return m, nil
+}
+
+// loadedColumns are the copy's, as a load sees them. A server that enforces types has told that in its catalogue.
+func (m *comparison) loadedColumns(ctx context.Context) (columns []schema.Column, err error) {
+	for _, name := range m.targetNames() {
+		definition := m.copy.Column(name)
+		if !m.byKeys || columnOf(m.checker.Target, definition).loose {
+			return m.target.loadColumns(ctx, m.copy.Name, m.targetNames())
+		}
+		columns = append(columns, definition.Column)
+	}
+	return columns, nil
 }
 
 // rules follow a column that the copy has in another letter case than was wanted.

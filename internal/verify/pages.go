@@ -56,7 +56,12 @@ func (l limits) pageSize(table *schema.Definition) int64 {
 	return min(l.pageBytes/rowBytes+1, l.pageRows)
 }
 
-func (m *comparison) expectedRows() int64 { return max(m.table.Source.Rows, m.copy.Rows) }
+func (m *comparison) expectedRows() int64 {
+	if m.source.lookup != nil {
+		return int64(len(m.source.lookup.entries))
+	}
+	return max(m.table.Source.Rows, m.copy.Rows)
+}
 
 func (s *side) pageBy(ctx context.Context, pages paging.Plan, key []string) (err error) {
 	if pages.Key, err = s.loadColumns(ctx, pages.Table, key); err != nil {

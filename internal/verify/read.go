@@ -103,6 +103,8 @@ type side struct {
 	count string
 	// pages is nil for a table that is read with one query.
 	pages *paging.Plan
+	// lookup, unless it is nil, has the keys of the only rows that are read.
+	lookup *lookup
 	// pagesProven says that the pages have once held as many rows as the table.
 	pagesProven bool
 	// rules apply to each column as they would in a load into that of loadedTo.
@@ -133,7 +135,9 @@ func (s *side) read(ctx context.Context, to collector) (err error) {
 			to.forget(s)
 		}
 	}
-	if s.pages == nil {
+	if s.lookup != nil {
+		err = s.readKeys(ctx, to)
+	} else if s.pages == nil {
 		_, err = s.readWhere(ctx, to)
 	}
 	switch {
@@ -166,12 +170,7 @@ func (s *side) stream(ctx context.Context, conn dialect.Conn, sql string, to sin
 		return 0, err
 	}
 	defer rows.Close()
-	menders := make([]*rules.Mender, len(s.loadedTo))
-	for i, column := range s.loadedTo {
-		if !column.Generated {
-			menders[i] = rules.NewMender(s.rules, column)
-		}
-	}
+	menders := s.menders()
 	var e encoder
 	for ; ; count++ {
 		row, err := rows.Read()
@@ -181,18 +180,33 @@ func (s *side) stream(ctx context.Context, conn dialect.Conn, sql string, to sin
 		if err != nil {
 			return 0, err
 		}
-		for i, mender := range menders {
-			if mender == nil {
-				continue
-			}
-			// A value that no rule changes is compared as it was read, so that a wrong interpretation shows.
-			if v := row[i]; s.interpreters[i].Apply(&v) == nil && len(mender.Mend(&v)) > 0 {
-				row[i] = v
-			}
-		}
+		s.mend(menders, row)
 		key, whole := e.row(s.forms, s.keys, row)
 		if err := to.add(key, whole, row); err != nil {
 			return 0, err
+		}
+	}
+}
+
+func (s *side) menders() []*rules.Mender {
+	menders := make([]*rules.Mender, len(s.loadedTo))
+	for i, column := range s.loadedTo {
+		if !column.Generated {
+			menders[i] = rules.NewMender(s.rules, column)
+		}
+	}
+	return menders
+}
+
+// mend applies the rules to as many values as there are menders.
+func (s *side) mend(menders []*rules.Mender, row record.Row) {
+	for i, mender := range menders {
+		if mender == nil {
+			continue
+		}
+		// A value that no rule changes is compared as it was read, so that a wrong interpretation shows.
+		if v := row[i]; s.interpreters[i].Apply(&v) == nil && len(mender.Mend(&v)) > 0 {
+			row[i] = v
 		}
 	}
 }

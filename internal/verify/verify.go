@@ -11,6 +11,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ type Checker struct {
 	Scratch string
 	// Progress is told of rows of the source as they are first read, by any goroutine.
 	// A negative number takes back rows that will be read again. It may be nil,
-	// and hears nothing of a repair.
+	// and hears nothing of a repair or of a Job with Keys.
 	Progress func(table *plan.Table, rows int64)
 	// Examples is the most that a Result has. Zero means DefaultExamples.
 	Examples int
@@ -64,6 +65,7 @@ type Job struct {
 	Repair bool
 	// Keys, unless it is nil, limits a comparison to the rows with these values of the
 	// table's Identity, as the source has them. It reads no others, and cannot repair.
+	// But a table whose key SQL cannot spell is compared whole.
 	Keys []record.Row
 }
 
@@ -144,6 +146,9 @@ func (d Difference) String() string {
 
 // Compare reads both tables. Its errors are the databases' and the disk's.
 func (c *Checker) Compare(ctx context.Context, job Job) (Result, error) {
+	if job.Repair && job.Keys != nil {
+		return Result{}, errors.New("a comparison by keys cannot repair; compare the whole table")
+	}
 	c.prepared.Do(c.prepare)
 	if err := take(ctx, c.running); err != nil {
 		return Result{}, err
@@ -159,6 +164,12 @@ func (c *Checker) Compare(ctx context.Context, job Job) (Result, error) {
 	pairs = slices.DeleteFunc(pairs, func(pair plan.Pair) bool { return pair.From.Stamped && pair.To.Stamped })
 	comparison, err := c.newComparison(ctx, job, pairs)
 	if err != nil {
+		return Result{}, err
+	}
+	if job.Keys != nil {
+		return comparison.resultOfKeys(ctx, job.Keys)
+	}
+	if err := comparison.planPages(ctx); err != nil {
 		return Result{}, err
 	}
 	if job.Repair {

@@ -40,6 +40,10 @@ type AlertSettings struct {
 	Backpressure time.Duration
 	// LowDisk is the room, in bytes, that is left above MinFreeDisk.
 	LowDisk int64
+	// Lag is how far a target that follows a source may fall behind it.
+	Lag time.Duration
+	// KeptLog is how many bytes of its log that source may have to keep.
+	KeptLog int64
 }
 
 // ServiceDefinition is one service of a flow.

@@ -50,10 +50,10 @@ func labelsOf(file control.FlowFile) [][2]string {
 	return nil
 }
 
-// setAsideQueue is where a migration holds its bad rows. It is empty for any other flow.
+// setAsideQueue is where a migration holds its bad rows. It is empty for any other flow, and for several targets.
 func setAsideQueue(status control.Status) string {
 	writer := slices.IndexFunc(status.Processors, func(p control.ProcessorStatus) bool { return p.Type == "PutDatabaseRecord" || p.Type == "ExportChunk" })
-	if writer < 0 || !slices.ContainsFunc(status.Processors, plansMigration) {
+	if writer < 0 || len(plannersOf(status)) != 1 {
 		return ""
 	}
 	return status.Processors[writer].Name + ".failure"
@@ -61,17 +61,21 @@ func setAsideQueue(status control.Status) string {
 
 // checkTable keeps a misspelt table from passing for one with no bad rows.
 func checkTable(ctx context.Context, client *control.Client, name string) error {
-	report, err := readReport(ctx, client)
+	reports, err := readReports(ctx, client)
 	if err != nil {
 		return err
 	}
-	if report == nil {
+	if len(reports) == 0 {
 		return exitError{exitUsage, errors.New("--table is for a migration, and the repository has none")}
 	}
 	var names []string
-	for _, t := range report.Tables {
-		names = append(names, t.Name)
+	for _, report := range reports {
+		for _, t := range report.Tables {
+			names = append(names, t.Name)
+		}
 	}
+	slices.Sort(names)
+	names = slices.Compact(names)
 	if !slices.Contains(names, name) {
 		return exitError{exitUsage, fmt.Errorf("--table: the migration has no table %q; it has %s", name, listSome(names, mostNames))}
 	}

@@ -96,7 +96,7 @@ func (p *pace) measure(g gauge, now time.Time) (rate, left string) {
 	return rate, left
 }
 
-// board turns sights of a migration into frames of its display.
+// board turns sights of one target into frames of its display.
 type board struct {
 	started time.Time
 	overall pace
@@ -108,12 +108,18 @@ func newBoard(started time.Time) *board { return &board{started: started} }
 
 func (b *board) frame(s sight, room screen) []string {
 	stage := s.stage()
-	head := fmt.Sprintf("%s %s", s.at.Sub(b.started).Round(time.Second), stage)
+	head := fmt.Sprintf("%s %s%s", s.at.Sub(b.started).Round(time.Second), s.label(), stage)
+	if s.isSteady() {
+		return []string{head + ": " + s.steadyFacts()}
+	}
 	if s.report == nil || s.starting != "" {
 		return []string{head}
 	}
 	overall, active := s.gauges(stage)
 	head += ": " + tally(s.report)
+	if follow := s.report.Follow; follow != nil {
+		head += ", " + size(follow.KeptBytes) + " of log kept"
+	}
 	rate, left := b.overall.measure(overall, s.at)
 	if room == (screen{}) {
 		return []string{plainLine(head, overall, rate, left, active, s.waits())}

@@ -1,19 +1,16 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/migration"
 )
 
-// migrationSummary is what a run or levada status says of a migration, beside the state of its flow.
+// migrationSummary is what a run or levada status says of the migration to one target, beside the state of its flow.
 type migrationSummary struct {
 	Repository string `json:"repository"`
 	*migration.Report
@@ -21,6 +18,9 @@ type migrationSummary struct {
 	HeldSamples []heldSample `json:"held_samples"`
 	// Repeated says that the run had finished before this command, which copied nothing.
 	Repeated bool `json:"repeated,omitempty"`
+	// Stale says that the figures are from a follower that no longer runs, and Next what a person is to do with one.
+	Stale bool   `json:"stale,omitempty"`
+	Next  string `json:"next,omitempty"`
 }
 
 // summarize gives nil for no report.
@@ -31,48 +31,14 @@ func summarize(report *migration.Report, repo string) *migrationSummary {
 	return &migrationSummary{Repository: repo, Report: report, HeldSamples: []heldSample{}}
 }
 
-func (s *migrationSummary) ended() bool {
-	return !s.Finished.IsZero() && !slices.ContainsFunc(s.Tables, func(t migration.TableReport) bool {
+func hasEnded(report *migration.Report) bool {
+	// An abandoned follower has verified nothing.
+	return !report.Finished.IsZero() && (report.Follow != nil || !slices.ContainsFunc(report.Tables, func(t migration.TableReport) bool {
 		return !t.Left && t.Status < migration.Verified
-	})
+	}))
 }
 
-// closeMigration prints the summary, if the run came as far as a plan. It takes and
-// returns the error that sets the exit status.
-func (r runSummary) closeMigration(ctx context.Context, s *migrationSummary, started time.Time, asJSON bool, ending error) error {
-	if s == nil {
-		if asJSON {
-			result.hold(r)
-		}
-		return ending
-	}
-	r.migrationSummary = s
-	if r.Held > 0 {
-		err := withRepo(s.Repository, false, func(client *control.Client) error { return s.sampleHeld(ctx, client, r.Queues) })
-		if err != nil {
-			say("The reasons of the rows that were set aside could not be read: %v", err)
-		}
-	}
-	finished := r.Outcome == "complete" || r.Outcome == "held"
-	if faults := s.faults(r.Held); finished && faults != "" {
-		r.Outcome, ending = "held", exitError{exitSetAside, errors.New("finished with " + faults + "; the summary says what to do")}
-	}
-	if s.Repeated = finished && s.Finished.Before(started); asJSON {
-		result.hold(r)
-		return ending
-	}
-	page := &page{}
-	s.write(page)
-	if s.Repeated {
-		page.line("This %s finished at %s. Nothing was copied now.", map[bool]string{false: "migration", true: "export"}[s.Export != nil], moment(s.Finished))
-	}
-	if finished {
-		page.line("%s", s.verdict(r.Held))
-	} else {
-		page.line("Unfinished: %s.", tally(s.Report))
-	}
-	return errors.Join(ending, page.print())
-}
+func (s *migrationSummary) ended() bool { return hasEnded(s.Report) }
 
 // write gives all but the last word. What needs a person comes last, where it is seen.
 func (s *migrationSummary) write(p *page) {
@@ -162,7 +128,8 @@ func (s *migrationSummary) ruleLines() (lines []string) {
 }
 
 func (s *migrationSummary) spanLines() []string {
-	if !s.Spanned {
+	// The log makes good what lies between a follower's snapshots.
+	if !s.Spanned || s.Follow != nil {
 		return nil
 	}
 	var older []string

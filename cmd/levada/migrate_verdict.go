@@ -11,6 +11,9 @@ import (
 // faults names what makes the exit status 3, or is empty.
 func (s *migrationSummary) faults(held int64) string {
 	var faults []string
+	if s.Follow != nil && s.Follow.Stage == migration.Abandoned {
+		faults = append(faults, "an abandoned copy")
+	}
 	if rows := setAsideIn(s.Report); rows > 0 {
 		faults = append(faults, plural(rows, "row")+" set aside")
 	}
@@ -32,7 +35,10 @@ func setAsideIn(report *migration.Report) (rows int64) {
 
 // verdict is the last word on a run that has ended.
 func (s *migrationSummary) verdict(held int64) string {
-	if s.Export != nil {
+	switch {
+	case s.Follow != nil:
+		return s.followVerdict(held)
+	case s.Export != nil:
 		return s.exportVerdict(held)
 	}
 	var rows, counted, compared int64

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/levada-flow/levada/flow"
@@ -10,21 +11,31 @@ import (
 )
 
 // newMigrationViewer gives the canvas the figures that a terminal has. It is for one caller at a time.
-func newMigrationViewer(look func(flow.Status) *sight) func(flow.Status) *ui.Migration {
-	var overall pace
-	return func(status flow.Status) *ui.Migration {
-		s := look(status)
-		if s == nil {
-			return nil
+func newMigrationViewer(repo string, look func(flow.Status) []sight) func(flow.Status) []*ui.Migration {
+	paces := map[int]*pace{}
+	return func(status flow.Status) (views []*ui.Migration) {
+		var targets []ui.Target
+		for _, s := range look(status) {
+			view := &ui.Migration{
+				Progress: ui.Progress{Stage: s.stage(), SetAsideQueue: setAsideQueue(s.status)},
+				Tables:   []ui.Table{}, Problems: []migration.Problem{}, Notes: []schema.Note{},
+			}
+			if paces[s.number] = cmp.Or(paces[s.number], &pace{}); s.report != nil {
+				s.describe(view, paces[s.number])
+			}
+			if views = append(views, view); s.several || s.follow() != nil || follows(status) {
+				_, reason := s.trouble()
+				view.Number = s.number
+				targets = append(targets, ui.Target{
+					Number: s.number, Name: view.Target, Stage: s.stage(), Done: view.Done, Summary: view.Summary,
+					Faults: view.SetAside > 0 || view.ProblemCount > 0, Reason: reason, Next: s.next(repo), Follow: s.follow(),
+				})
+			}
 		}
-		view := &ui.Migration{
-			Progress: ui.Progress{Stage: s.stage(), SetAsideQueue: setAsideQueue(status)},
-			Tables:   []ui.Table{}, Problems: []migration.Problem{}, Notes: []schema.Note{},
+		for _, view := range views {
+			view.Targets = targets
 		}
-		if s.report != nil {
-			s.describe(view, &overall)
-		}
-		return view
+		return views
 	}
 }
 
@@ -46,7 +57,9 @@ func (s sight) describe(view *ui.Migration, overall *pace) {
 	switch {
 	case s.starting != "":
 	case summary.ended():
-		view.Stage, view.Done, view.Rows, view.Summary = "finished", new(1.0), view.Written, summary.verdict(s.status.Held)
+		view.Stage, view.Done, view.Rows, view.Summary = finished, new(1.0), view.Written, summary.verdict(s.status.Held)
+	case s.isSteady():
+		view.Rows, view.Summary = view.Written, s.steadyFacts()
 	default:
 		g, _ := s.gauges(view.Stage)
 		rate, left := overall.estimate(g, s.at)

@@ -71,7 +71,11 @@ func (p *progress) draw(log string, lines []string) error {
 
 // follow shows frames until stop is called. A frame that is slow to make is made less often.
 func (p *progress) follow(frame func(screen) []string) (stop func()) {
-	refresh := pipeRefresh
+	return p.followEvery(pipeRefresh, frame)
+}
+
+// followEvery asks for a pipe's frames at a pace of the caller's.
+func (p *progress) followEvery(refresh time.Duration, frame func(screen) []string) (stop func()) {
 	if p.terminal {
 		refresh = terminalRefresh
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,17 +81,9 @@ func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 	started := time.Now()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
 
-	// An edit of the running flow makes its services anew.
-	var current atomic.Pointer[liveMigration]
-	registry := watchMigration(func(found liveMigration) { current.Store(&found) })
-	look := func(status flow.Status) *sight {
-		if live := current.Load(); live != nil {
-			return new(sightOf(*live, status))
-		}
-		return nil
-	}
-	j.console.Expect(ui.Run{Definition: definition, File: j.file, Stays: !j.untilIdle, Migration: newMigrationViewer(look)})
-	engine, err := flow.Open(j.repo, definition, registry, flow.Options{UntilIdle: j.untilIdle, Log: j.log})
+	var watch migrationWatch
+	j.console.Expect(ui.Run{Definition: definition, File: j.file, Stays: !j.untilIdle, Migrations: newMigrationViewer(j.repo, watch.look)})
+	engine, err := flow.Open(j.repo, definition, watch.registry(), flow.Options{UntilIdle: j.untilIdle, Log: j.log})
 	if _, invalid := errors.AsType[flow.Problems](err); invalid || errors.Is(err, flow.ErrRepositoryMismatch) {
 		return exitError{exitUsage, err}
 	}
@@ -103,7 +94,7 @@ func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 	if err != nil {
 		return errors.Join(err, engine.Close())
 	}
-	stopProgress := j.showProgress(engine, look)
+	stopProgress := j.showProgress(engine, watch.look)
 	err = engine.Run(ctx)
 	stopProgress()
 	detach()
@@ -117,37 +108,39 @@ func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 		return migration.ErrBehind
 	}
 
-	var story *migrationSummary
-	last := look(status)
-	if last != nil {
-		story = summarize(last.report, j.repo)
-		status.Unfinished = status.Unfinished || story == nil || !story.ended()
+	story := storyOf(watch.look(status), j.repo)
+	if !story.ended() {
+		// Only a cut-over makes a follower's target right, so a stop before it is never status 0.
+		status.Unfinished, ends, err = true, ends || follows(status), cmp.Or(err, story.trouble())
 	}
 	outcome, err := j.judge(ctx, err, status, ends)
 	if closed != nil {
 		outcome, err = "failed", errors.Join(errors.Unwrap(err), closed)
 	}
-	if j.outcome = outcome; story != nil && story.ended() {
-		j.verdict = story.verdict(status.Held)
+	if j.outcome = outcome; len(story) > 0 && story.ended() {
+		j.verdict = story.verdict()
 	}
 	summary := runSummary{Status: status, Outcome: outcome, Seconds: time.Since(started).Seconds()}
-	if last != nil {
+	if len(story) > 0 {
 		return summary.closeMigration(context.WithoutCancel(ctx), story, started, j.json, err)
 	}
 	return errors.Join(err, summary.print(j.json))
 }
 
-// showProgress reports on a flow with no end only to a terminal.
-func (j *runJob) showProgress(engine *flow.Engine, look func(flow.Status) *sight) (stop func()) {
-	if !j.progress.terminal && !j.untilIdle {
+// showProgress reports on a flow with no end only to a terminal, unless it is a follower.
+func (j *runJob) showProgress(engine *flow.Engine, look func(flow.Status) []sight) (stop func()) {
+	refresh := pipeRefresh
+	if follows(engine.Status()) {
+		refresh = stageRefresh
+	} else if !j.progress.terminal && !j.untilIdle {
 		return func() {}
 	}
 	started := time.Now()
-	board := newBoard(started)
-	return j.progress.follow(func(room screen) []string {
+	display := newDisplay(started)
+	return j.progress.followEvery(refresh, func(room screen) []string {
 		status := engine.Status()
-		if seen := look(status); seen != nil {
-			return board.frame(*seen, room)
+		if sights := look(status); len(sights) > 0 {
+			return display.frame(sights, room)
 		}
 		return []string{progressLine(status, time.Since(started))}
 	})
@@ -192,6 +185,7 @@ func abandon() {
 type runSummary struct {
 	flow.Status
 	*migrationSummary
+	Targets story `json:"targets,omitempty"`
 	// Outcome is complete, held, stopped, unfinished or failed.
 	Outcome string  `json:"outcome"`
 	Seconds float64 `json:"seconds"`

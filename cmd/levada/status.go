@@ -24,6 +24,9 @@ func statusCommand() *cobra.Command {
 		Short: "Show a migration's tables, or a flow's processors and queues, running or not",
 		Long: `Show a migration's tables, or a flow's processors and queues, running or not.
 
+For a migration that follows its source, it shows each target's stage and lag,
+the log that the source keeps, and what to do next.
+
 With no --repo, and no .levada in this directory, it shows the migration
 that is running or else the latest, and names the others.`,
 		Args: cobra.NoArgs,
@@ -45,10 +48,17 @@ that is running or else the latest, and names the others.`,
 	return command
 }
 
-// repoStatus has a summary only if the repository is a migration's.
+// repoStatus has a summary only if the repository is a migration's. It is that of the first target with a plan.
 type repoStatus struct {
 	control.Status
 	*migrationSummary
+	Targets story `json:"targets,omitempty"`
+	story   story
+}
+
+func newRepoStatus(status control.Status, reports []*migration.Report, repo string) repoStatus {
+	story := storyOf(sightsOf(reports, status), repo)
+	return repoStatus{Status: status, migrationSummary: story.first(), Targets: story.ifSeveral(), story: story}
 }
 
 func readStatus(ctx context.Context, repo string) (status repoStatus, err error) {
@@ -56,13 +66,23 @@ func readStatus(ctx context.Context, repo string) (status repoStatus, err error)
 		if status.Status, err = client.Status(ctx); err != nil || !slices.ContainsFunc(status.Processors, plansMigration) {
 			return err
 		}
-		report, err := readReport(ctx, client)
-		if status.migrationSummary = summarize(report, repo); report == nil {
+		reports, err := readReports(ctx, client)
+		if err != nil {
 			return err
 		}
-		return status.sampleHeld(ctx, client, status.Queues)
+		status = newRepoStatus(status.Status, reports, repo)
+		return status.story.sampleHeld(ctx, client)
 	})
 	return status, err
+}
+
+// readReports gives one for each target that has a plan.
+func readReports(ctx context.Context, client *control.Client) ([]*migration.Report, error) {
+	shared, err := client.Shared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return migration.ReportsOf(shared.Values, shared.Counters)
 }
 
 // readReport gives nil unless the repository has a migration's plan.
@@ -103,25 +123,39 @@ func (s repoStatus) print(asJSON bool) error {
 	case s.migrationSummary == nil:
 		return printStatus(s.Status)
 	}
+	return s.page().print()
+}
+
+func (s repoStatus) page() *page {
 	page := &page{}
 	page.line("From %s", s.Source)
-	page.line("To %s", s.Target)
+	if s.Targets == nil {
+		page.line("To %s", s.Target)
+	}
 	page.line("Repository: %s", s.Repository)
 	page.line("")
-	s.write(page)
-	switch sight := (sight{report: s.Report, status: s.Status}); {
-	case s.Running && !s.ended():
-		page.line("Running since %s: %s, %s.", moment(s.Started), sight.stage(), tally(s.Report))
-		for _, wait := range sight.waits() {
-			page.line("  %s", wait)
+	s.story.write(page, targetSummary.standing)
+	return page
+}
+
+// standing is the last word of levada status on a target with a plan.
+func (t targetSummary) standing() []string {
+	lines, flow := t.followLines(), t.sight.status
+	switch {
+	case flow.Running && !t.ended():
+		if t.Follow == nil || !t.sight.isSteady() {
+			lines = append(lines, fmt.Sprintf("Running since %s: %s, %s.", moment(t.Started), t.Stage, tally(t.Report)))
 		}
-	case !s.ended() || s.Unfinished && !s.Running:
-		page.line("Not running, and unfinished: %s. The same command goes on from here.", tally(s.Report))
-	default:
-		page.line("Finished at %s.", moment(s.Finished))
-		page.line("%s", s.verdict(s.Held))
+		for _, wait := range t.sight.waits() {
+			lines = append(lines, "  "+wait)
+		}
+		return lines
+	case t.Stale:
+		return append(lines, t.staleNotice())
+	case !t.ended() || flow.Unfinished && !flow.Running && !t.sight.several && t.Follow == nil:
+		return append(lines, fmt.Sprintf("Not running, and unfinished: %s. The same command goes on from here.", tally(t.Report)))
 	}
-	return page.print()
+	return append(lines, fmt.Sprintf("Finished at %s.", moment(t.Finished)), t.verdict(flow.Held))
 }
 
 func printStatus(status control.Status) error {

@@ -10,17 +10,24 @@ import (
 	"time"
 )
 
-// The kinds of alert. The first four last as long as their cause.
+// The kinds of alert.
 const (
 	Failing      = "failing"
 	Backpressure = "backpressure"
 	Held         = "held"
 	LowDisk      = "low_disk"
+	Lag          = "lag"
+	KeptLog      = "kept_log"
+	Down         = "down"
+	Halted       = "halted"
 	Finished     = "finished"
 	Failed       = "failed"
 	Discarded    = "discarded"
 	Notice       = "notice"
 )
+
+// Lasting are the kinds that last as long as their cause.
+var Lasting = []string{Failing, Backpressure, Held, LowDisk, Lag, KeptLog, Down, Halted}
 
 // mostPast bounds the alerts that are kept once they are over.
 const mostPast = 50
@@ -29,7 +36,7 @@ const mostPast = 50
 type Alert struct {
 	ID   int64  `json:"id"`
 	Kind string `json:"kind"`
-	// Subject is the processor or queue, if there is one.
+	// Subject is the processor, the queue or the number of the target, if there is one.
 	Subject string     `json:"subject"`
 	Level   slog.Level `json:"level"`
 	Message string     `json:"message"`

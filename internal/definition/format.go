@@ -46,6 +46,8 @@ func flowFields(f *flow.Definition) []field {
 			field{"backpressure", "How long a queue stays full.", duration(&f.Alerts.Backpressure, noLimit)},
 			field{"held", "How many flowfiles are held.", count(&f.Alerts.Held, noLimit)},
 			field{"low_disk", "The room that is left above min_free_disk.", size(&f.Alerts.LowDisk, noLimit)},
+			field{"lag", "How far a target falls behind the source that it follows.", duration(&f.Alerts.Lag, noLimit)},
+			field{"kept_log", "How much of its log that source has to keep.", size(&f.Alerts.KeptLog, noLimit)},
 		)},
 		{"services", "What processors share, by name.", form{mappingSchema(reference("service")), func(d *decoder, at place) {
 			for _, member := range d.entries(at) {

@@ -48,7 +48,7 @@ func findBottleneck(g Flow, pressedOn map[string]bool) *Bottleneck {
 			blame(5, "is stopped, and has more to fetch.")
 		case p.State == failing:
 			blame(7, "is failing: %s", causeIn(p.Error))
-		case pressedOn[p.Name]:
+		case pressedOn[p.Name], IsStandby(p.Waiting):
 		case p.State == waiting:
 			blame(4, "waits %s.", p.Waiting)
 		case p.maxRate != "" && p.Tasks > 0 && (pressed || p.load >= busyLoad):
@@ -57,7 +57,7 @@ func findBottleneck(g Flow, pressedOn map[string]bool) *Bottleneck {
 			blame(3, "is the bottleneck: it has finished nothing in the last seconds, so its queue is full and %s has to wait.", full.From)
 		case pressed:
 			blame(1+p.load, "is the bottleneck: it cannot keep up, so its queue is full and %s has to wait.", full.From)
-		case p.load >= busyLoad && p.Tasks > 0:
+		case p.load >= busyLoad && p.Tasks > 0 && !listens(p):
 			blame(p.load/2, "sets the pace: it is busy all the time, and nothing waits for room.")
 		}
 	}
@@ -65,6 +65,16 @@ func findBottleneck(g Flow, pressedOn map[string]bool) *Bottleneck {
 		return nil
 	}
 	return new(slices.MaxFunc(suspects, func(a, b suspect) int { return cmp.Compare(a.guilt, b.guilt) }).Bottleneck)
+}
+
+// IsStandby reports that what a processor waits for is its turn, which is no fault.
+func IsStandby(waiting string) bool {
+	return strings.HasPrefix(waiting, "for the copy") || strings.HasPrefix(waiting, "for orders")
+}
+
+// listens reports that a processor has a task also when it has nothing to do.
+func listens(p Processor) bool {
+	return strings.HasPrefix(p.Type, "CaptureChange") || p.Name == "supervise"
 }
 
 // causeIn keeps the end of an error's first line, which is where its cause is.

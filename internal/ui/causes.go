@@ -18,6 +18,8 @@ const (
 	defaultBackpressure = 5 * time.Minute
 	defaultHeld         = 1
 	defaultLowDisk      = 1 << 30
+	defaultLag          = 5 * time.Minute
+	defaultKeptLog      = 10 << 30
 )
 
 func reached[T int64 | time.Duration](value, threshold, fallback T) bool {

@@ -12,6 +12,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,8 +39,8 @@ type Run struct {
 	Definition *flow.Definition
 	// File is nil unless the flow can be read again.
 	File *File
-	// Migration gives nil for any other flow.
-	Migration func(control.Status) *Migration
+	// Migrations gives one for each target, and none for a flow that is no migration.
+	Migrations func(control.Status) []*Migration
 	// Stays says that the engine runs on when the work is done.
 	Stays bool
 }
@@ -168,7 +169,9 @@ func (c *Console) Close() {
 	c.stop()
 	<-c.ended
 	last := c.look(false)
-	last.Migration = c.migrationNow()
+	if views := c.migrationsNow(); len(views) > 0 {
+		last.Migration, last.OtherMigrations = views[0], views[1:]
+	}
 	c.hub.publish(last, time.Now())
 	c.hub.close()
 	c.alerts.Close()
@@ -187,7 +190,9 @@ func (c *Console) watch(ctx context.Context) {
 		// A stir of the engine ends a sleep, but never hastens the pace.
 		var stirred <-chan struct{}
 		var tick <-chan time.Time
-		if desk := c.attached().desk; watched || live.Flow.State == running || live.Flow.State == stopped && live.Flow.Queued > 0 {
+		// Lag grows while nothing stirs.
+		lagging := live.Flow.Running && live.Progress != nil && slices.ContainsFunc(live.Progress.Targets, Target.follows)
+		if desk := c.attached().desk; watched || lagging || live.Flow.State == running || live.Flow.State == stopped && live.Flow.Queued > 0 {
 			tick = time.After(pace)
 		} else if desk != nil {
 			stirred = desk.Stirred()

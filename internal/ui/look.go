@@ -14,10 +14,12 @@ import (
 type Live struct {
 	Flow   Flow          `json:"flow"`
 	Alerts []alert.Alert `json:"alerts"`
-	// Progress is a migration's.
+	// Progress is that of a migration's first target.
 	Progress *Progress `json:"progress,omitempty"`
 	// Migration is only in the last frame, since nobody can ask for it afterwards.
 	Migration *Migration `json:"migration,omitempty"`
+	// OtherMigrations are those of the further targets.
+	OtherMigrations []*Migration `json:"other_migrations,omitempty"`
 	// Change is there while the flow's file differs from what runs.
 	Change *changeNotice `json:"change,omitempty"`
 }
@@ -29,12 +31,7 @@ func (c *Console) look(last bool) Live {
 	defer c.looking.Unlock()
 	a, now := c.attached(), time.Now()
 	if a.desk != nil {
-		c.lookAtDesk(a, now)
-	}
-	if a.Migration != nil && (last || c.hub.watched()) {
-		if migration := c.migration.get(a, c.status, last); migration != nil {
-			c.latest.Progress = &migration.Progress
-		}
+		c.lookAtDesk(a, now, last)
 	}
 	if a.engine == nil {
 		c.latest.Flow.State, c.latest.Flow.Running, c.latest.Flow.Bottleneck = cmp.Or(a.outcome, "starting"), false, nil
@@ -45,7 +42,7 @@ func (c *Console) look(last bool) Live {
 	return c.latest
 }
 
-func (c *Console) lookAtDesk(a attachment, now time.Time) {
+func (c *Console) lookAtDesk(a attachment, now time.Time, last bool) {
 	status, layout, err := a.desk.Look()
 	if err != nil {
 		return // it has just been closed
@@ -58,6 +55,10 @@ func (c *Console) lookAtDesk(a attachment, now time.Time) {
 	}
 	c.status, c.latest.Flow = status, c.meter.graph(status, layout, a.Definition, now)
 	causes := causesOf(c.latest.Flow, a.Definition.Alerts, &c.meter, now)
+	if views := c.migration.get(a, status, last); len(views) > 0 {
+		c.latest.Progress = &views[0].Progress
+		causes = append(causes, causesOfTargets(views[0].Targets, a.Definition.Alerts)...)
+	}
 	if _, room, err := a.desk.Repo.Room(); err == nil {
 		c.latest.Flow.Room = room
 		causes = append(causes, lowDisk(room, a.Definition.Alerts)...)

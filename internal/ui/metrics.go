@@ -2,6 +2,7 @@ package ui
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -46,29 +47,53 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	of.gauge("queued_flowfiles", "Flowfiles on their way.", live.Flow.Queued)
 	of.gauge("held_flowfiles", "Flowfiles that wait for a person.", live.Flow.Held)
 	of.gauge("room_bytes", "The disk that the repository may still take.", live.Flow.Room)
-	for _, kind := range []string{alert.Failing, alert.Backpressure, alert.Held, alert.LowDisk} {
+	for _, kind := range alert.Lasting {
 		var standing int64
 		for _, a := range live.Alerts {
 			standing += bit(a.Kind == kind && a.Resolved.IsZero())
 		}
 		series{out, "flow", prometheus.Labels{"kind": kind}}.gauge("alerts", "Alerts whose cause lasts.", standing)
 	}
-	if view := c.console.migrationNow(); view != nil {
-		collectMigration(out, view)
+	if views := c.console.migrationsNow(); len(views) > 0 {
+		collectMigration(out, views)
+		collectTargets(out, views[0].Targets, live.Flow.Running)
 	}
 }
 
-func collectMigration(out chan<- prometheus.Metric, view *Migration) {
-	of := series{out, "migration", nil}
-	of.gauge("written_rows", "Rows that are on the target.", view.Written)
-	of.gauge("set_aside_rows", "Rows that were set aside.", view.SetAside)
-	of.gauge("problems", "Constraints that do not hold, and tables that differ.", int64(len(view.Problems)))
-	for status := range migration.Verified + 1 {
-		var tables int64
+// collectMigration adds the targets up.
+func collectMigration(out chan<- prometheus.Metric, views []*Migration) {
+	var written, setAside, problems int64
+	var tables [migration.Verified + 1]int64
+	for _, view := range views {
+		written, setAside, problems = written+view.Written, setAside+view.SetAside, problems+int64(len(view.Problems))
 		for i := range view.Tables {
-			tables += bit(view.Tables[i].Status == status)
+			tables[view.Tables[i].Status]++
 		}
-		series{out, "migration", prometheus.Labels{"status": status.String()}}.gauge("tables", "Tables by status.", tables)
+	}
+	of := series{out, "migration", nil}
+	of.gauge("written_rows", "Rows that are on the target.", written)
+	of.gauge("set_aside_rows", "Rows that were set aside.", setAside)
+	of.gauge("problems", "Constraints that do not hold, and tables that differ.", problems)
+	for status := range migration.Verified + 1 {
+		series{out, "migration", prometheus.Labels{"status": status.String()}}.gauge("tables", "Tables by status.", tables[status])
+	}
+}
+
+func collectTargets(out chan<- prometheus.Metric, targets []Target, running bool) {
+	for _, t := range targets {
+		of := series{out, "target", prometheus.Labels{"target": strconv.Itoa(t.Number)}}
+		of.gauge("up", "1 while the flow runs, unless the target is down or halted.", bit(running && !t.is(migration.Down) && !t.is(migration.Halted)))
+		of.gauge("halted", "1 if it waits for a person.", bit(t.is(migration.Halted)))
+		if t.Follow != nil {
+			of.counter("changes_total", "Changes applied, over all starts.", t.Follow.Changes)
+		}
+		if t.follows() {
+			of.add(prometheus.GaugeValue, "lag_seconds", "How long ago it was last known to have all that the source had committed.", t.Follow.LagSeconds)
+			of.gauge("lag_bytes", "The log that is not captured yet, and the changes that wait in the repository.", t.Follow.LagBytes)
+		}
+	}
+	if kept, _, followed := keptLog(targets); followed {
+		series{out, "source", nil}.gauge("kept_log_bytes", "The log that the source must keep for Levada.", kept)
 	}
 }
 
@@ -80,16 +105,16 @@ type series struct {
 }
 
 func (s series) counter(name, help string, value int64) {
-	s.add(prometheus.CounterValue, name, help, value)
+	s.add(prometheus.CounterValue, name, help, float64(value))
 }
 
 func (s series) gauge(name, help string, value int64) {
-	s.add(prometheus.GaugeValue, name, help, value)
+	s.add(prometheus.GaugeValue, name, help, float64(value))
 }
 
-func (s series) add(kind prometheus.ValueType, name, help string, value int64) {
+func (s series) add(kind prometheus.ValueType, name, help string, value float64) {
 	description := prometheus.NewDesc("levada_"+s.thing+"_"+name, help, nil, s.labels)
-	metric, err := prometheus.NewConstMetric(description, kind, float64(value))
+	metric, err := prometheus.NewConstMetric(description, kind, value)
 	if err != nil {
 		metric = prometheus.NewInvalidMetric(description, err)
 	}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/levada-flow/levada/internal/api"
@@ -10,7 +11,7 @@ import (
 	"github.com/levada-flow/levada/internal/schema"
 )
 
-// Progress is a migration as a whole.
+// Progress is the migration to one target as a whole.
 type Progress struct {
 	Source string `json:"source"`
 	Target string `json:"target"`
@@ -28,6 +29,9 @@ type Progress struct {
 	ProblemCount int    `json:"problem_count"`
 	// SetAsideQueue holds those rows.
 	SetAsideQueue string `json:"set_aside_queue"`
+	// Number says which of Targets this is. There are none of those if there is only one, and it does not follow.
+	Number  int      `json:"number,omitempty"`
+	Targets []Target `json:"targets,omitempty"`
 }
 
 // Migration is its progress and its tables.
@@ -49,30 +53,36 @@ type Table struct {
 
 // migrationCache keeps a migration of many tables from taking much of a core to describe.
 type migrationCache struct {
-	view *Migration
-	due  time.Time
+	views []*Migration
+	due   time.Time
 }
 
-func (m *migrationCache) get(a attachment, status control.Status, fresh bool) *Migration {
+func (m *migrationCache) get(a attachment, status control.Status, fresh bool) []*Migration {
 	const restPerEffort, longestRest = 100, 3 * time.Second
-	if began := time.Now(); a.Migration != nil && a.engine != nil && (fresh || began.After(m.due)) {
-		m.view = a.Migration(status)
+	if began := time.Now(); a.Migrations != nil && a.engine != nil && (fresh || began.After(m.due)) {
+		m.views = a.Migrations(status)
 		m.due = began.Add(min(restPerEffort*time.Since(began), longestRest))
 	}
-	return m.view
+	return m.views
 }
 
-// migrationNow gives nil for a flow that is no migration.
-func (c *Console) migrationNow() *Migration {
+// migrationsNow gives none for a flow that is no migration.
+func (c *Console) migrationsNow() []*Migration {
 	c.look(false)
 	c.looking.Lock()
 	defer c.looking.Unlock()
-	return c.migration.get(c.attached(), c.status, false)
+	return c.migration.views
 }
 
-func (c *Console) serveMigration(*http.Request) (*Migration, error) {
-	if view := c.migrationNow(); view != nil {
-		return view, nil
+func (c *Console) serveMigration(r *http.Request) (*Migration, error) {
+	views, wanted := c.migrationsNow(), r.URL.Query().Get("target")
+	if len(views) == 0 {
+		return nil, api.Refuse(http.StatusNotFound, "this flow is no migration")
 	}
-	return nil, api.Refuse(http.StatusNotFound, "this flow is no migration")
+	for _, view := range views {
+		if wanted == "" || wanted == strconv.Itoa(max(view.Number, 1)) {
+			return view, nil
+		}
+	}
+	return nil, api.Refuse(http.StatusNotFound, "this migration has no target of that number")
 }

@@ -199,6 +199,7 @@ paths:
   /migration:
     get:
       summary: A migration's progress and tables, at most three seconds old. It is 404 for any other flow.
+      parameters: [{name: target, in: query, description: The number of a target. The default is the first., schema: {type: integer}}]
       responses:
         "200": {description: The migration., content: {application/json: {schema: {$ref: "#/components/schemas/Migration"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -256,6 +257,7 @@ components:
         alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
         progress: {$ref: "#/components/schemas/Progress"}
         migration: {$ref: "#/components/schemas/Migration", description: Only in the last one before the process exits.}
+        other_migrations: {type: array, items: {$ref: "#/components/schemas/Migration"}, description: "With migration, those of the further targets."}
         change: {$ref: "#/components/schemas/ChangeNotice", description: There while the file differs from the flow.}
     Flow:
       type: object
@@ -459,8 +461,8 @@ components:
       required: [id, kind, subject, level, message, raised, dismissed]
       properties:
         id: {type: integer}
-        kind: {enum: [failing, backpressure, held, low_disk, finished, failed, discarded, notice]}
-        subject: {type: string, description: "The processor or queue, if there is one."}
+        kind: {enum: [failing, backpressure, held, low_disk, lag, kept_log, down, halted, finished, failed, discarded, notice]}
+        subject: {type: string, description: "The processor, the queue or the number of the target, if there is one."}
         level: {enum: [INFO, WARN, ERROR]}
         message: {type: string}
         detail: {type: string}
@@ -475,7 +477,7 @@ components:
         target: {type: string}
         stage:
           type: string
-          description: A step of the start, then copying, building indexes, adding foreign keys, verifying and finished.
+          description: A step of the start, then copying, building indexes, adding foreign keys, verifying and finished. With a follower, also a stage of Follow.
         done: {type: [number, "null"], description: "From 0 to 1. This, rows, the rate and the time left are the stage's."}
         rows: {type: integer}
         rows_per_second: {type: integer}
@@ -485,6 +487,37 @@ components:
         set_aside: {type: integer}
         set_aside_queue: {type: string}
         problem_count: {type: integer}
+        number: {type: integer, description: Which of targets all this is about.}
+        targets: {type: array, items: {$ref: "#/components/schemas/Target"}, description: "There if there are several, or one that follows the source."}
+    Target:
+      type: object
+      required: [number, name, stage, done, summary, faults]
+      properties:
+        number: {type: integer}
+        name: {type: string, description: Empty until it has been reached.}
+        stage: {type: string, description: "As in Progress, but a follower ends as cut over or abandoned."}
+        done: {type: [number, "null"], description: "How much of the stage, from 0 to 1."}
+        summary: {type: string}
+        faults: {type: boolean, description: "It has problems, or rows that were set aside."}
+        reason: {type: string, description: Why it is down or halted.}
+        next: {type: string, description: What a person is to do next.}
+        follow: {$ref: "#/components/schemas/Follow"}
+    Follow:
+      type: object
+      required: [stage, prepared, stream, captured, applied, changes, lag_seconds, lag_bytes, queued_bytes, kept_log_bytes]
+      properties:
+        stage: {enum: [copying, catching up, following, down, halted, cut over, abandoned]}
+        reason: {type: string}
+        prepared: {type: boolean, description: Its constraints are in place and every table has been verified.}
+        stream: {type: string, description: The name of what the source keeps for Levada.}
+        captured: {type: string, description: The position up to which the repository has the log.}
+        applied: {type: string, description: The position up to which the target has it.}
+        changes: {type: integer}
+        lag_seconds: {type: number, description: How long ago the target was last known to have all that the source had committed.}
+        lag_bytes: {type: integer, description: "The log that is not captured yet, and queued_bytes."}
+        queued_bytes: {type: integer, description: What waits for the target in the repository.}
+        kept_log_bytes: {type: integer}
+        measured: {type: string, format: date-time}
     Migration:
       allOf:
         - {$ref: "#/components/schemas/Progress"}

@@ -61,8 +61,8 @@ func TestEveryOperation(t *testing.T) {
 	same(t, "state", get[control.State](r, "/state?processor=write")["write"]["a"], "b")
 	r.call(404, "GET", "/migration", "")
 	r.console.update(func(a *attachment) {
-		a.Migration = func(control.Status) *Migration {
-			return &Migration{Tables: []Table{{}}, Problems: []migration.Problem{{}}, Notes: []schema.Note{{}}}
+		a.Migrations = func(control.Status) []*Migration {
+			return []*Migration{{Tables: []Table{{}}, Problems: []migration.Problem{{}}, Notes: []schema.Note{{}}}}
 		}
 	})
 	for _, path := range []string{"/status", "/shared", "/session", "/openapi.yaml", "/migration"} {

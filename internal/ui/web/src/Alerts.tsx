@@ -4,9 +4,11 @@ import { Action } from "./parts/Action";
 import type { Tone } from "./parts/Badge";
 import type { IconName } from "./parts/Icon";
 import { Note } from "./parts/Note";
-import { linkTo } from "./route";
+import { linkTo, type View } from "./route";
 
 type Alert = Schemas["Alert"];
+
+const places: Partial<Record<Alert["kind"], View>> = { failing: "processor", lag: "migration", down: "migration", halted: "migration" };
 
 function lookOf(alert: Alert): [Tone, IconName] {
   if (alert.resolved) return ["plain", "done"];
@@ -23,7 +25,7 @@ export function AlertNote({ alert }: { alert: Alert }) {
       icon={icon}
       actions={
         <>
-          {alert.subject && <a href={linkTo(alert.kind === "failing" ? "processor" : "queue", alert.subject)}>Show</a>}
+          {alert.subject && <a href={linkTo(places[alert.kind] ?? "queue", alert.subject)}>Show</a>}
           <time>
             {timeOfDay(alert.raised)}
             {alert.resolved && `, over at ${timeOfDay(alert.resolved)}`}

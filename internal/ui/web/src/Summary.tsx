@@ -1,7 +1,8 @@
 import type { Flow, Schemas } from "./api";
 import { count, percent, plural, roughly, sentence, size, span } from "./format";
-import { useLive } from "./live";
-import type { Look } from "./parts/Badge";
+import { useIsMoving, useLive } from "./live";
+import { followOf, lookOf, type Target } from "./migration/stages";
+import { Badge, type Look } from "./parts/Badge";
 import { Bar } from "./parts/Bar";
 import { Icon } from "./parts/Icon";
 import { linkTo } from "./route";
@@ -47,6 +48,42 @@ function MigrationProgress({ progress, flow }: { progress: Schemas["Progress"]; 
   );
 }
 
+function TargetFigures({ targets }: { targets: Target[] }) {
+  const moving = useIsMoving();
+  const kept = targets.flatMap((target) => followOf(target)?.kept_log_bytes ?? []);
+  return (
+    <ul className="figures">
+      {targets.map((target) => {
+        const follow = target.stage === "copying" ? undefined : followOf(target);
+        return (
+          <li key={target.number}>
+            <a href={linkTo("migration", String(target.number))}>
+              <Badge look={lookOf(target, moving)} />
+            </a>
+            <span className="muted">
+              target {target.number}
+              {follow && `, lag ${span(follow.lag_seconds)}`}
+            </span>
+          </li>
+        );
+      })}
+      {kept.length > 0 && (
+        <li>
+          <strong>{size(Math.max(...kept))}</strong>
+          <span className="muted">of log kept by the source</span>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+/** The bars are for one target, until it has its copy. */
+function MigrationFigures({ progress, flow }: { progress: Schemas["Progress"]; flow: Flow }) {
+  const { targets = [], stage } = progress;
+  const copying = targets.length === 1 && stages.includes(stage);
+  return targets.length === 0 || copying ? <MigrationProgress progress={progress} flow={flow} /> : <TargetFigures targets={targets} />;
+}
+
 function FlowFigures({ flow }: { flow: Flow }) {
   // Rows leave through the last processor that counts any.
   const last = flow.processors.findLast((processor) => processor.rows > 0);
@@ -87,10 +124,11 @@ const remarks: Record<Flow["state"], Look> = {
 export function Summary() {
   const flow = useLive((store) => store.flow);
   const progress = useLive((store) => store.progress);
-  const [tone, icon, remark] = remarks[flow.state];
+  const troubled = flow.running && progress?.targets?.find(({ stage }) => stage === "halted" || stage === "down");
+  const [tone, icon, remark]: Look = troubled ? ["bad", "failing", `Target ${troubled.number} is ${troubled.stage}.`] : remarks[flow.state];
   return (
     <section className="summary" aria-label="Summary">
-      {progress ? <MigrationProgress progress={progress} flow={flow} /> : <FlowFigures flow={flow} />}
+      {progress ? <MigrationFigures progress={progress} flow={flow} /> : <FlowFigures flow={flow} />}
       {flow.bottleneck ? (
         <a className="bottleneck" data-tone="warn" href={linkTo("processor", flow.bottleneck.processor)}>
           <Icon name="bottleneck" />

@@ -21,7 +21,7 @@ function View() {
   const [view, subject] = useRoute();
   switch (view) {
     case "migration":
-      return <MigrationView />;
+      return <MigrationView target={Number(subject) || undefined} />;
     case "provenance":
       return <SearchView key={subject} processor={subject} />;
     case "lineage":

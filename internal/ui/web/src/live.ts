@@ -41,14 +41,26 @@ export function useLive<T>(select: (store: Store) => T): T {
 
 export const useMayAct = () => useLive((store) => store.link === "open" && !store.readOnly);
 
+export const useIsMoving = () => useLive((store) => store.link === "open" && store.flow.running);
+
 const byName = <T extends { name: string }>(items: T[]) => new Map(items.map((item) => [item.name, item]));
 
 function receive(next: Live) {
   // An engine that is starting has no graph yet, and the last one is better than none.
   if (next.flow.processors.length === 0) next.flow = { ...store.flow, state: next.flow.state, running: false, bottleneck: undefined };
   frame = share(frame, next);
-  const { flow, alerts, progress, migration, change } = frame;
-  update({ flow, alerts, progress, migration, change, link: "open", processors: byName(flow.processors), queues: byName(flow.queues) });
+  const { flow, alerts, progress, migration, other_migrations, change } = frame;
+  update({
+    flow,
+    alerts,
+    progress,
+    migration,
+    other_migrations,
+    change,
+    link: "open",
+    processors: byName(flow.processors),
+    queues: byName(flow.queues),
+  });
 }
 
 function retry(link: Store["link"]) {

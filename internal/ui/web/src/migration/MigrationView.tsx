@@ -1,12 +1,12 @@
-import { useState } from "react";
+import { useCallback, useState } from "react";
 import { api, type Schemas, useAnswer } from "../api";
 import { count } from "../format";
 import { useLive } from "../live";
 import { Note } from "../parts/Note";
 import { SetAside } from "./SetAside";
 import { Tables } from "./Tables";
+import { Targets } from "./Targets";
 
-const readMigration = (signal: AbortSignal) => api.GET("/migration", { signal });
 const mostRemarks = 500;
 
 function Remarks({ remarks, none }: { remarks: { table?: string; kind: string; text: string }[]; none: string }) {
@@ -89,8 +89,20 @@ function Parts({ migration: m }: { migration: Schemas["Migration"] }) {
   );
 }
 
-export function MigrationView() {
-  const { data: asked, error } = useAnswer(readMigration, 700);
-  const data = useLive((store) => store.migration) ?? asked;
-  return <section className="view">{data ? <Parts migration={data} /> : <Note>{error}</Note>}</section>;
+function OneTarget({ target }: { target?: number }) {
+  const read = useCallback((signal: AbortSignal) => api.GET("/migration", { params: { query: { target } }, signal }), [target]);
+  const { data: asked, error } = useAnswer(read, 700);
+  const data = useLive((store) => store.other_migrations?.find(({ number }) => number === target) ?? store.migration) ?? asked;
+  return data ? <Parts migration={data} /> : <Note>{error}</Note>;
+}
+
+export function MigrationView({ target }: { target?: number }) {
+  const targets = useLive((store) => store.progress?.targets);
+  const chosen = (targets?.find(({ number }) => number === target) ?? targets?.[0])?.number;
+  return (
+    <section className="view">
+      {targets && <Targets targets={targets} chosen={chosen} />}
+      <OneTarget key={chosen} target={chosen} />
+    </section>
+  );
 }

@@ -3,6 +3,7 @@ const ring = "M14 8A6 6 0 1 1 2 8a6 6 0 0 1 12 0";
 const outlines = {
   idle: ring,
   running: "M3 3.5 7.5 8 3 12.5M8.5 3.5 13 8l-4.5 4.5",
+  follow: "M1.5 8h3l2-4.5 3 9 2-4.5h3",
   blocked: "M2 8h8M7 4.5 10.5 8 7 11.5M13.5 3v10",
   waiting: `${ring}M8 4.8V8l2.2 1.4`,
   failing: "M8 2 14.5 13.5h-13zM8 6.5v3M8 11.5v.01",

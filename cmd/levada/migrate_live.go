@@ -50,7 +50,10 @@ func (w *migrationWatch) look(status flow.Status) []sight {
 		if service, found := w.services.Load(p.Name); found && plansMigration(p) {
 			live := service.(liveMigration)
 			s := sight{at: time.Now(), number: numberIn(p.Name), report: live.Report()}
-			s.starting, s.compared = live.Activity()
+			// How a follower ended counts for more than the tidying up after it.
+			if s.follow() == nil || !hasEnded(s.report) {
+				s.starting, s.compared = live.Activity()
+			}
 			sights = append(sights, s)
 		}
 	}

@@ -124,7 +124,7 @@ func TestKeysLimitAComparison(t *testing.T) {
 }
 
 // unspellable matches the lines of types that one side cannot look up, or not at such a length.
-var unspellable = regexp.MustCompile(`(?i)^(json|xml|pair|point|set|geometry)\b|70000`)
+var unspellable = regexp.MustCompile(`(?i)^(jsonb?|document|xml|pair|point|set|geometry)\b|70000`)
 
 // Each column in turn is taken for the Identity, and each value for a key.
 func TestKeysOfEveryType(t *testing.T) {

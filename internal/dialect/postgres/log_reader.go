@@ -77,8 +77,8 @@ func (r *logReader) Next(ctx context.Context, deadline time.Time, visit func(*ch
 	if r.failed != nil {
 		return false, r.failed
 	}
-	if soonest := time.Now().Add(glance); deadline.Before(soonest) {
-		deadline = soonest
+	if deadline.IsZero() {
+		deadline = time.Now()
 	}
 	found, err := r.transaction(ctx, deadline, visit)
 	if err == nil && !found && r.position >= r.handOver {
@@ -109,6 +109,9 @@ func (r *logReader) transaction(ctx context.Context, deadline time.Time, visit f
 		case message[0] == pglogrepl.PrimaryKeepaliveMessageByteID:
 			if err := r.keepalive(message[1:], inside); err != nil {
 				return false, lost(ctx, err)
+			}
+			if !inside && time.Now().After(deadline) {
+				return false, nil
 			}
 			continue
 		case message[0] != pglogrepl.XLogDataByteID || len(message) <= dataHeaderSize:

@@ -25,6 +25,9 @@ const (
 	beatsPerTimeout = 4
 	// glance is the least wait, since a read whose deadline has passed does not even look.
 	glance = time.Millisecond
+	// The server sends each change by itself, and waking for each costs both sides more than the change does.
+	// So after a run of reads that found little and hardly waited, the next lets some gather for a glance.
+	trickleReads, trickleBytes = 32, 16 << 10
 )
 
 var errNothingYet = errors.New("nothing came before the deadline")
@@ -46,6 +49,7 @@ type sender struct {
 	ctx      context.Context
 	deadline time.Time
 	silence  time.Duration
+	trickle  int
 
 	// asked is the position at which the server has asked for an answer, until it has one.
 	acknowledged, asked atomic.Uint64
@@ -161,11 +165,15 @@ func (s *sender) watch(ctx context.Context) func() bool {
 }
 
 func (s *sender) Read(p []byte) (int, error) {
+	if s.trickle >= trickleReads {
+		s.trickle = trickleReads - 2
+		time.Sleep(glance)
+	}
 	for {
 		began := time.Now()
 		until := began.Add(max(s.options.StallTimeout-s.silence, glance))
 		if !s.deadline.IsZero() && s.deadline.Before(until) {
-			until = s.deadline
+			until = began.Add(max(s.deadline.Sub(began), glance))
 		}
 		_ = s.SetReadDeadline(until)
 		if err := s.ctx.Err(); err != nil {
@@ -173,7 +181,11 @@ func (s *sender) Read(p []byte) (int, error) {
 		}
 		n, err := s.Conn.Read(p)
 		if n > 0 {
-			s.silence = 0
+			if s.silence = 0; time.Since(began) > glance/4 {
+				s.trickle = 0
+			} else if n < trickleBytes {
+				s.trickle++
+			}
 			return n, nil
 		}
 		if !errors.Is(err, os.ErrDeadlineExceeded) {

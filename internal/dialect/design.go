@@ -21,6 +21,10 @@ type Designer interface {
 	// all that it leaves out but triggers, Lacks and Others.
 	Design(wanted *schema.Catalogue, target schema.Server) *Design
 
+	// Alter gives the steps, which may be repeated, by which a table that is in use follows its
+	// Design. The error says what the server cannot do, or not without a loss.
+	Alter(wanted *schema.Catalogue, target schema.Server, alteration Alteration) ([]Step, error)
+
 	// The rest are for tables as the target's own catalogue gives them.
 
 	// Empty removes every row of the tables, and none of a table that is not

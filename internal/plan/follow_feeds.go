@@ -54,7 +54,8 @@ func (p *planner) findFeeds() {
 	for _, m := range those(p.members, isSelected) {
 		t := m.table
 		for _, feed := range m.feeds() {
-			if t.Feeds = append(t.Feeds, feed.Name); feed.Form == schema.View {
+			t.Feeds, t.feeds = append(t.Feeds, feed.Name), append(t.feeds, feed.Definition)
+			if feed.Form == schema.View {
 				p.refuse("%s is a view or a foreign table, of which the log has no changes; follow the tables behind it, "+
 					"leave it out with %s, or copy it in a run without --follow", feed.label, spelling.Flag("exclude", feed.label))
 			}

@@ -146,7 +146,7 @@ func (t *Table) designedIndex(columns []string) int {
 }
 
 // putOffKeys designs the tables again, now that their identities are known. Nothing changes but when keys are made.
-func (p *planner) putOffKeys(wanted *schema.Catalogue) {
+func (p *planner) putOffKeys() {
 	for _, t := range p.Tables {
 		kept := -1
 		if len(t.Identity) > 0 && (!t.Hollow || t.partsShare(t.Identity)) {
@@ -157,7 +157,7 @@ func (p *planner) putOffKeys(wanted *schema.Catalogue) {
 			index.Later = place != kept && (index.Unique || index.Method == "exclusion")
 		}
 	}
-	for i, design := range p.designer.Design(wanted, p.Target.Server).Tables {
+	for i, design := range p.designer.Design(p.wanted, p.Target.Server).Tables {
 		p.Tables[i].Design, p.Tables[i].Later = design, design.Later
 	}
 }

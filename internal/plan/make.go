@@ -218,7 +218,7 @@ func (p *planner) design() {
 		wanted.Tables = append(wanted.Tables, t.Wanted)
 	}
 	design := p.designer.Design(wanted, p.Target.Server)
-	p.Preamble, p.Before, p.After = design.Preamble, design.Before, design.After
+	p.wanted, p.Preamble, p.Before, p.After = wanted, design.Preamble, design.Before, design.After
 	p.notePartlySeen()
 	p.noteLeftBehind()
 	p.Notes = append(p.Notes, design.Notes...)
@@ -244,6 +244,6 @@ func (p *planner) design() {
 		}
 	}
 	if p.Settings.Follow {
-		p.putOffKeys(wanted)
+		p.putOffKeys()
 	}
 }

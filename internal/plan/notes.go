@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -169,29 +170,42 @@ func (p *Plan) AllNotes(tables []*Table) []schema.Note {
 
 // shapeOf gives Table.Shape. It leaves out what is empty.
 func shapeOf(t *Table) map[string]string {
-	var columns, types []string
-	for _, column := range t.Wanted.Columns {
-		if column.Name == column.Was {
-			columns = append(columns, spelling.Name(column.Name))
-		} else {
-			columns = append(columns, spelling.Name(column.Was)+"="+spelling.Name(column.Name))
-		}
-		if column.Override != "" || column.Family != t.Source.Column(column.Was).Family {
-			types = append(types, spelling.Name(column.Was)+"="+cmp.Or(column.Override, column.Type.SQL))
-		}
+	columns := make([]shapedColumn, len(t.Wanted.Columns))
+	for i, column := range t.Wanted.Columns {
+		columns[i] = shapedColumn{column.Was, column.Name, t.typedAs(&column)}
 	}
-	slices.Sort(columns)
-	slices.Sort(types)
-	shape := map[string]string{}
-	for key, text := range map[string]string{
-		"target table": spellTable(t.Wanted.Name, ""), "columns": strings.Join(columns, ", "), "types": strings.Join(types, ", "),
-		"filter": t.Filter, "query": t.Query,
-	} {
-		if text != "" {
-			shape[key] = abridged(text)
-		}
-	}
+	shape := map[string]string{"target table": abridged(spellTable(t.Wanted.Name, "")), "filter": abridged(t.Filter), "query": abridged(t.Query)}
+	shapeColumns(shape, columns)
+	maps.DeleteFunc(shape, func(_, text string) bool { return text == "" })
 	return shape
+}
+
+// shapedColumn has a column's names in the source and on the target, and what typedAs gives.
+type shapedColumn struct{ was, name, typed string }
+
+// typedAs is the type that a setting has given a wanted column, or empty.
+func (t *Table) typedAs(column *schema.ColumnDefinition) string {
+	if column.Override == "" && column.Family == t.Source.Column(column.Was).Family {
+		return ""
+	}
+	return cmp.Or(column.Override, column.Type.SQL)
+}
+
+func shapeColumns(shape map[string]string, columns []shapedColumn) {
+	var names, types []string
+	for _, column := range columns {
+		if column.name == column.was {
+			names = append(names, spelling.Name(column.name))
+		} else {
+			names = append(names, spelling.Name(column.was)+"="+spelling.Name(column.name))
+		}
+		if column.typed != "" {
+			types = append(types, spelling.Name(column.was)+"="+column.typed)
+		}
+	}
+	slices.Sort(names)
+	slices.Sort(types)
+	shape["columns"], shape["types"] = abridged(strings.Join(names, ", ")), abridged(strings.Join(types, ", "))
 }
 
 // abridged is short, and differs for different texts.

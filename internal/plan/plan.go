@@ -40,6 +40,8 @@ type Plan struct {
 	Notes []schema.Note
 
 	designer dialect.Designer
+	// wanted is what the designer was asked for.
+	wanted *schema.Catalogue
 	// looseSource has no types of its own for dates and times, and keeps them as text.
 	looseSource bool
 }
@@ -105,6 +107,8 @@ type Table struct {
 	designed []schema.Column
 	// rowKeys are, with Settings.Follow, the source's keys that could be its Identity, the best first.
 	rowKeys []rowKey
+	// feeds describe the Feeds.
+	feeds []*schema.Definition
 	// designedKey is the Identity before Adopt.
 	designedKey []string
 }

@@ -10,7 +10,8 @@ import (
 
 func TestDefaults(t *testing.T) {
 	got, err := ParseSettings(nil)
-	want := Settings{Strategy: "auto", Names: "auto", OnExisting: "refuse", OnRestart: "resume", Workers: 4, MaxRejects: 10000, ChunkBytes: 16 << 20}
+	want := Settings{Strategy: "auto", Names: "auto", OnExisting: "refuse", OnRestart: "resume", Workers: 4, MaxRejects: 10000, ChunkBytes: 16 << 20,
+		OnSchemaChange: "carry", BacklogBytes: 32 << 30}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}

@@ -33,6 +33,8 @@ type Definition struct {
 	Rows, Bytes int64
 	// Stamp changes when the table is dropped and made again. Other DDL may change it too, and no write of rows does.
 	Stamp string
+	// Files changes whenever its rows are all written anew. It is empty unless Stamp outlasts all other DDL.
+	Files string
 	// Lacks lists what else it has that the model has no place for, and that only
 	// Native could carry.
 	Lacks []Lack
@@ -85,6 +87,10 @@ type ColumnDefinition struct {
 	Virtual  bool
 	Counter  *Counter
 	Comment  string
+	// Stamp, if there is one, stays through a change of its name or type, and differs once it is dropped and made again.
+	Stamp string
+	// Backfilled says that the rows which are older than it are known to have been given a value.
+	Backfilled bool
 	// Native is for the dialect that read it.
 	Native any
 }

@@ -52,6 +52,11 @@ type tableDraft struct {
 }
 
 func (syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.Design {
+	design, _ := draftAll(wanted, target)
+	return design
+}
+
+func draftAll(wanted *schema.Catalogue, target schema.Server) (*dialect.Design, []*tableDraft) {
 	d := &designer{
 		from: wanted.Server, to: target, server: serverOf(target),
 		pageSize: cmp.Or(toInt(target.Settings["innodb_page_size"]), usualPage),
@@ -75,7 +80,7 @@ func (syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.De
 		design.Tables = append(design.Tables, t.design())
 	}
 	design.Notes = d.notes
-	return design
+	return design, drafts
 }
 
 func (d *designer) preamble() []string {

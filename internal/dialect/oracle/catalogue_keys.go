@@ -67,6 +67,9 @@ func (r *cataloguer) readIndexExpression(row []string) {
 	}
 }
 
+// checkName is Check.Native. It is also one that the server made up.
+type checkName string
+
 var notNullCheck = regexp.MustCompile(`^"([^"]+)" IS NOT NULL$`)
 
 func (r *cataloguer) readConstraint(table *schema.Definition, facts []string) {
@@ -79,7 +82,9 @@ func (r *cataloguer) readConstraint(table *schema.Definition, facts []string) {
 		if match := notNullCheck.FindStringSubmatch(condition); match != nil && (table.Column(match[1]) == nil || table.Column(match[1]).NotNull) {
 			return
 		}
-		table.Checks = append(table.Checks, schema.Check{Name: shown, Condition: readExpression(condition, table, r.Server), Unvalidated: !validated})
+		table.Checks = append(table.Checks, schema.Check{
+			Name: shown, Condition: readExpression(condition, table, r.Server), Unvalidated: !validated, Native: checkName(name),
+		})
 	default:
 		key := schema.Index{Name: shown, Primary: kind == "P", Unique: true, Deferrable: facts[5] == "DEFERRABLE"}
 		for _, column := range r.parts[schema.TableName{Schema: table.Name.Schema, Name: name}] {

@@ -44,6 +44,11 @@ type tableDraft struct {
 }
 
 func (s syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.Design {
+	design, _ := s.draftAll(wanted, target)
+	return design
+}
+
+func (s syntax) draftAll(wanted *schema.Catalogue, target schema.Server) (*dialect.Design, []*tableDraft) {
 	d := &designer{
 		from: wanted.Server, to: target, native: wanted.Server.Engine == engineName,
 		charset: charsetOf(target), maxString: maxStringOf(target), naming: s.Naming(target),
@@ -63,7 +68,7 @@ func (s syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.
 	for _, t := range drafts {
 		design.Tables = append(design.Tables, t.out)
 	}
-	return design
+	return design, drafts
 }
 
 func (d *designer) startTable(wanted *schema.Definition) *tableDraft {
@@ -175,8 +180,8 @@ func (t *tableDraft) checks() (lines []string, late []dialect.Step) {
 		}
 	}
 	for _, c := range t.columns {
-		if len(c.allowed) > 0 && c.Override == "" && c.computedSQL == "" {
-			lines = append(lines, "CHECK ("+quoteName(c.Name)+" IN ("+strings.Join(c.allowed, ", ")+"))")
+		if check := c.allowing(c.Name); check != "" {
+			lines = append(lines, check)
 		}
 	}
 	return lines, late

@@ -14,6 +14,7 @@ import (
 var unreadable = []struct{ pattern, replacement, reason string }{
 	{`(\S) AS OF SCN \d+`, "$1", "it has no flashback clause"},
 	{`(\S) ENABLE NOVALIDATE$`, "$1", "it has no state of a constraint"},
+	{` USING INDEX \(CREATE .*\)$`, "", "it makes no index within a constraint"},
 	{`INDEX "[^"]+"\.`, "INDEX ", "it takes no schema before an index's name"},
 	{`INTERVAL (DAY\(\d\) TO SECOND\(\d\)|YEAR\(\d\) TO MONTH)`, "DATE", "it has no interval type with sizes"},
 	{`DEFAULT ON NULL`, "DEFAULT", "it has no such default"},

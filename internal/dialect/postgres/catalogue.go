@@ -132,7 +132,7 @@ func (r *catalogueReader) name(e entry, namespace, name string) (schema.TableNam
 // presentSQL is false of what is unlogged on a standby.
 const presentSQL = `(relpersistence = 'p' OR NOT pg_is_in_recovery())`
 
-const tablesSQL = `SELECT c.oid, relnamespace, relname, relkind, relpersistence, relispartition, relreplident, relrowsecurity, reltoastrelid,
+const tablesSQL = `SELECT c.oid, relnamespace, relname, relkind, relpersistence, relispartition, relreplident, relrowsecurity, reltoastrelid, relfilenode,
 	reloftype <> 0 AS typed, reltablespace <> 0 AS placed, (SELECT amname FROM pg_am WHERE oid = relam) AS method,
 	to_json(reloptions) AS options, (SELECT to_json(t.reloptions) FROM pg_class t WHERE t.oid = c.reltoastrelid) AS toast_options,
 	pg_get_expr(relpartbound, 0) AS bound, CASE relkind WHEN 'p' THEN pg_get_partkeydef(c.oid) END AS key,
@@ -166,7 +166,7 @@ func (r *catalogueReader) readTables(ctx context.Context) error {
 		}
 		t := &tableReading{
 			Definition: &schema.Definition{
-				Name: name, Was: name, Form: relationKinds[kind].form, Comment: r.comments[at], Stamp: at.oid,
+				Name: name, Was: name, Form: relationKinds[kind].form, Comment: r.comments[at], Stamp: at.oid, Files: e.text("relfilenode"),
 				Partition: e.is("relispartition"), Partitioned: kind == "p", Transactional: kind != "f", Native: native,
 			},
 			oid: at.oid, native: native, names: map[string]string{}, collations: map[string]string{},

@@ -14,7 +14,7 @@ import (
 
 // attributesSQL gives pg_get_expr no table for a default, which spares the server opening it.
 const attributesSQL = `SELECT attrelid, attnum, attname, atttypid, atttypmod, attcollation, attnotnull, attidentity, attgenerated, attislocal,
-	attstorage, nullif(attstattarget, -1) AS statistics, to_json(attoptions) AS options, %s, d.oid AS fill_oid,
+	atthasmissing, attstorage, nullif(attstattarget, -1) AS statistics, to_json(attoptions) AS options, %s, d.oid AS fill_oid,
 	pg_get_expr(adbin, CASE attgenerated WHEN '' THEN 0 ELSE adrelid END) AS fill
 FROM pg_attribute LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
 WHERE attrelid IN (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND oid >= ` + firstUserOID + `)
@@ -43,7 +43,9 @@ func (r *catalogueReader) readColumns(ctx context.Context) error {
 			local: e.is("attislocal"), compression: compressions[e.text("attcompression")], options: usersOptions(decoded[[]string](e, "options")),
 			statistics: e.text("statistics"),
 		}
-		column := schema.ColumnDefinition{Column: schema.Column{Name: name}, Was: name, Comment: r.comments[at], Native: native}
+		column := schema.ColumnDefinition{
+			Column: schema.Column{Name: name}, Was: name, Comment: r.comments[at], Stamp: at.part, Backfilled: e.is("atthasmissing"), Native: native,
+		}
 		r.readType(t, &column, e)
 		column.NotNull = native.notNull || native.domainNotNull
 		column.HasDefault = native.hasDefault || native.identity || native.domainDefault

@@ -59,6 +59,10 @@ type draft struct {
 }
 
 func (syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.Design {
+	return &draftAll(wanted, target).Design
+}
+
+func draftAll(wanted *schema.Catalogue, target schema.Server) *designer {
 	d := &designer{
 		Design: dialect.Design{Preamble: preamble, Tables: make([]dialect.TableDesign, len(wanted.Tables))},
 		from:   wanted.Server, to: target, target: nativeServerOf(target), native: wanted.Server.Engine == "postgres",
@@ -76,7 +80,7 @@ func (syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.De
 	}
 	d.designUnused(wanted.Supports)
 	d.noteDatabase()
-	return &d.Design
+	return d
 }
 
 func (d *designer) addDraft(table *schema.Definition, out *dialect.TableDesign) {

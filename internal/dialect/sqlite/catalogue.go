@@ -19,6 +19,8 @@ import (
 // nativeTable is schema.Definition.Native.
 type nativeTable struct {
 	strict, withoutRowid, autoincrement bool
+	// sql is the statement that made it.
+	sql string
 }
 
 // nativeColumn is schema.ColumnDefinition.Native.
@@ -135,7 +137,7 @@ func (r *schemaReader) listTables() error {
 			t.Triggers = append(t.Triggers, schema.Trigger{Name: row[1], Enabled: true})
 		case t.Form == schema.Base:
 			t.text, t.Stamp = readTableText(row[3]), fmt.Sprintf("%s %08x", row[4], crc32.ChecksumIEEE([]byte(row[3])))
-			t.native.autoincrement = t.text.autoincrement
+			t.native.autoincrement, t.native.sql = t.text.autoincrement, row[3]
 		}
 	}
 	return err

@@ -25,9 +25,9 @@ type nativeColumn struct {
 	seed string
 	// sequence is the one whose next value is its default.
 	sequence *sequence
-	// defaultName is empty if the server made it up.
-	defaultName string
-	rowGUID     bool
+	// defaultName is defaultConstraint, or empty if the server made that up.
+	defaultName, defaultConstraint string
+	rowGUID                        bool
 }
 
 // sequence is Support.Native.
@@ -128,7 +128,7 @@ func (c *catalogue) defineValue(e *entry, column *schema.ColumnDefinition, f fac
 		column.Counter, native.seed = &counter, f["seed"]
 	case f.is("has_default"):
 		column.Default = readExpression(f["default_sql"], e.Definition)
-		native.defaultName = when(!f.is("default_is_unnamed"), f["default_name"])
+		native.defaultName, native.defaultConstraint = when(!f.is("default_is_unnamed"), f["default_name"]), f["default_name"]
 		if native.sequence = c.sequenceOf(f["default_sql"]); native.sequence != nil && column.Type.Scale == 0 && (column.Family == schema.Integer || column.Family == schema.Decimal) {
 			counter := native.sequence.counter
 			column.Counter, column.Default = &counter, nil

@@ -46,6 +46,10 @@ type draft struct {
 }
 
 func (s syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.Design {
+	return &s.draftAll(wanted, target).Design
+}
+
+func (s syntax) draftAll(wanted *schema.Catalogue, target schema.Server) *designer {
 	d := &designer{
 		Design: dialect.Design{Preamble: preamble, Tables: make([]dialect.TableDesign, len(wanted.Tables))},
 		from:   wanted.Server, to: target, native: wanted.Server.Engine == engineName, key: s.Naming(target).Key,
@@ -67,7 +71,7 @@ func (s syntax) Design(wanted *schema.Catalogue, target schema.Server) *dialect.
 			d.needSequence(s)
 		}
 	}
-	return &d.Design
+	return d
 }
 
 func (d *designer) addDraft(table *schema.Definition, out *dialect.TableDesign) {

@@ -151,6 +151,9 @@ func TestStatementsOfPaging(t *testing.T) {
 var beyondSqlglot = []struct{ page, form, instead string }{
 	{"ALTER TABLE", ` WITH NOCHECK ADD `, " ADD "},
 	{"ALTER TABLE", ` (?:WITH CHECK CHECK|NOCHECK) CONSTRAINT `, " DROP CONSTRAINT "},
+	{"ALTER TABLE", ` ALTER COLUMN `, " ADD "},
+	{"ALTER TABLE", ` ADD (CONSTRAINT \S+ DEFAULT .*) FOR (\S+)$`, " ADD $2 int $1"},
+	{"DROP INDEX", `^(DROP INDEX .* ON )\S+\.`, "$1"},
 	{"CREATE TABLE", ` ROWGUIDCOL`, ""},
 	{"CREATE INDEX", `( WHERE .*) (WITH \(FILLFACTOR.*)`, " $2$1"},
 	{"IF...ELSE", `^IF (.*?) (SET @|EXEC |DBCC |CREATE TABLE )`, "SELECT 1 WHERE $1; $2"},

@@ -19,9 +19,13 @@ import (
 const (
 	errSortAborted      = 1028
 	errServerFull       = 1040
+	errDatabaseDenied   = 1044
 	errUserFull         = 1203
+	errLockTimeout      = 1205
 	errUserLimit        = 1226
+	errReadingLog       = 1236
 	errSubqueryRows     = 1242
+	errTruncatedValue   = 1292
 	errNotPreparable    = 1295
 	errInterrupted      = 1317
 	errTableChanged     = 1412

@@ -14,13 +14,13 @@ import (
 const lockSeconds = 5
 
 // withoutCommits runs work while no transaction can commit, or at least none that
-// has changed the tables.
+// has changed the tables which the statements lock.
 //
 //  1. Callers make their connections first, to keep the lock brief.
 //  2. The lock outlasted the work only if UNLOCK TABLES succeeds.
 //  3. The server's writers wait while we wait for a lock, and while we hold it.
 //     The server itself ends either after lockSeconds.
-func (db *database) withoutCommits(ctx context.Context, tables []schema.TableName, work func() error) error {
+func (db *database) withoutCommits(ctx context.Context, statements []string, work func() error) error {
 	locker, err := db.connectInTime(ctx)
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func (db *database) withoutCommits(ctx context.Context, tables []schema.TableNam
 		"wait_timeout = %[1]d, autocommit = 0, innodb_table_locks = 1", lockSeconds)); err != nil {
 		return err
 	}
-	if err := locker.lock(ctx, lockStatements(tables, locker.server)); err != nil {
+	if err := locker.lock(ctx, statements); err != nil {
 		return err
 	}
 	if err := work(); err != nil {
@@ -48,16 +48,19 @@ func lockStatements(tables []schema.TableName, s server) []string {
 	if len(tables) == 0 {
 		return []string{flush}
 	}
+	if s.mariaDB {
+		return []string{flush, lockForReading(tables)}
+	}
+	return []string{lockForReading(tables), flush}
+}
+
+func lockForReading(tables []schema.TableName) string {
 	quoted := make([]string, len(tables))
 	for i, table := range tables {
 		quoted[i] = quoteTable(table) + " READ"
 	}
 	slices.Sort(quoted)
-	lock := "LOCK TABLES " + strings.Join(slices.Compact(quoted), ", ")
-	if s.mariaDB {
-		return []string{flush, lock}
-	}
-	return []string{lock, flush}
+	return "LOCK TABLES " + strings.Join(slices.Compact(quoted), ", ")
 }
 
 // lock runs the first of the statements that the user may.

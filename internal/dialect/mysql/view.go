@@ -34,6 +34,9 @@ func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ di
 		}
 		links = append(links, l)
 	}
+	if request.Place {
+		return db.place(ctx, links, request.Exactly)
+	}
 	allInnoDB, err := links[0].allInnoDB(ctx, request.Tables)
 	if err != nil {
 		return nil, err
@@ -42,7 +45,7 @@ func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ di
 	if len(links) == 1 {
 		err = startSnapshots(ctx, links)
 	} else {
-		err = db.withoutCommits(ctx, request.Tables, func() (err error) {
+		err = db.withoutCommits(ctx, lockStatements(request.Tables, links[0].server), func() (err error) {
 			if err = startSnapshots(ctx, links); err == nil && allInnoDB {
 				v.mark, err = links[0].mark(ctx)
 			}
@@ -101,13 +104,15 @@ func (db *database) connectInTime(ctx context.Context) (*link, error) {
 	return dialect.ConnectInTime(ctx, db.options, db.connect)
 }
 
+const (
+	repeatableRead = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+	startSnapshot  = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
+	holdSnapshot   = "SAVEPOINT levada_view"
+)
+
 func startSnapshots(ctx context.Context, links []*link) error {
 	for _, l := range links {
-		for _, sql := range []string{
-			"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-			"START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
-			"SAVEPOINT levada_view",
-		} {
+		for _, sql := range []string{repeatableRead, startSnapshot, holdSnapshot} {
 			if _, err := l.exec(ctx, sql); err != nil {
 				return err
 			}

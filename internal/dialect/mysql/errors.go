@@ -25,7 +25,6 @@ const (
 	errUserLimit        = 1226
 	errReadingLog       = 1236
 	errSubqueryRows     = 1242
-	errTruncatedValue   = 1292
 	errNotPreparable    = 1295
 	errInterrupted      = 1317
 	errTableChanged     = 1412

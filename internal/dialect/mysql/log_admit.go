@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/value"
 )
 
 // The bounds of one query of Admit.
@@ -27,13 +28,13 @@ const (
 type admission struct {
 	table, condition string
 	columns          []admittedColumn
-	// hasMembers says that one is an ENUM or a SET, which here is only text.
-	hasMembers bool
 }
 
 type admittedColumn struct {
 	name, marker string
 	index        int
+	// numbered is an ENUM or a SET that the condition takes for a number. No cast gives both sides of one.
+	numbered *schema.ColumnDefinition
 }
 
 func (b binlog) Admit(ctx context.Context, table *schema.Definition, condition string, columns []string, rows []record.Row) ([]bool, error) {
@@ -43,14 +44,18 @@ func (b binlog) Admit(ctx context.Context, table *schema.Definition, condition s
 	}
 	defer leased.Release()
 	c, a := leased.(*conn), admission{table: table.Name.Name, condition: condition}
-	mentioned := map[string]bool{}
-	for p := (phrase{words: slices.Collect(lexicon.Words(condition))}); len(p.words) > 0; {
-		mentioned[strings.ToLower(p.identifier())] = true
-	}
+	uses, numeric := mentions(condition)
 	for i, name := range columns {
-		if column := table.Column(name); column != nil && mentioned[strings.ToLower(name)] {
-			a.columns = append(a.columns, admittedColumn{name, typedMarker(column, c.link.server), i})
-			a.hasMembers = a.hasMembers || column.Family == schema.Enum || column.Family == schema.Set
+		column, lower := table.Column(name), strings.ToLower(name)
+		switch {
+		case column == nil || uses[lower] == 0:
+		case numeric[lower] == 0 || column.Family != schema.Enum && column.Family != schema.Set:
+			a.columns = append(a.columns, admittedColumn{name, typedMarker(column, c.link.server), i, nil})
+		case numeric[lower] == uses[lower]:
+			a.columns = append(a.columns, admittedColumn{name, "CAST(? AS UNSIGNED)", i, column})
+		default:
+			return nil, dialect.Errorf(dialect.BadStatement, "the condition on %s takes column %s, an ENUM or a SET, "+
+				"both for text and for a number; use only its members' names", table.Name, name)
 		}
 	}
 	admitted := make([]bool, len(rows))
@@ -72,6 +77,9 @@ func (a admission) ask(ctx context.Context, c *conn, rows []record.Row, admitted
 		list := "SELECT " + strconv.Itoa(count) + " AS levada_row"
 		for _, column := range a.columns {
 			v := rows[count][column.index]
+			if column.numbered != nil {
+				v = memberNumber(column.numbered, v)
+			}
 			if list += ", " + column.marker; count == 0 {
 				list += " AS " + quoteName(column.name)
 			}
@@ -91,7 +99,7 @@ func (a admission) ask(ctx context.Context, c *conn, rows []record.Row, admitted
 	for {
 		row, err := result.Read()
 		if errors.Is(err, io.EOF) {
-			return count, a.checkMembers(ctx, c.link)
+			return count, nil
 		} else if err != nil {
 			return 0, err
 		}
@@ -99,17 +107,52 @@ func (a admission) ask(ctx context.Context, c *conn, rows []record.Row, admitted
 	}
 }
 
-func (a admission) checkMembers(ctx context.Context, l *link) error {
-	if !a.hasMembers {
-		return nil
+// mentions counts the uses of each name in a condition, in lower case, and those as a number.
+func mentions(condition string) (all, numeric map[string]int) {
+	all, numeric = map[string]int{}, map[string]int{}
+	words := slices.Collect(lexicon.Words(condition))
+	// beside is the nearest word in a direction that is not part of a comparison.
+	beside := func(i, step int, between ...string) string {
+		for i += step; i >= 0 && i < len(words); i += step {
+			if !slices.Contains(between, strings.ToUpper(words[i])) {
+				return words[i]
+			}
+		}
+		return " "
 	}
-	warnings, err := l.texts(ctx, "SHOW WARNINGS")
-	for _, warning := range warnings {
-		if warning[1] == strconv.Itoa(errTruncatedValue) {
-			return dialect.Errorf(dialect.BadStatement, "the condition on %s takes text for a number; compare an ENUM or a SET by its members' names: %s", a.table, warning[2])
+	for i := range words {
+		name := strings.ToLower((&phrase{words: words[i:]}).identifier())
+		all[name]++
+		start := i
+		if i > 1 && words[i-1] == "." {
+			start -= 2
+		}
+		if strings.Contains(arithmetic, beside(start, -1, "=", "<", ">", "!")[:1]) ||
+			strings.Contains(arithmetic, beside(i, 1, "=", "<", ">", "!", "NOT", "IN", "BETWEEN", "(")[:1]) {
+			numeric[name]++
 		}
 	}
-	return err
+	return all, numeric
+}
+
+// arithmetic has the first characters of numbers and of the operators on them.
+const arithmetic = "0123456789+-*/%&|^~"
+
+// memberNumber is the number that the server stores for an ENUM or a SET.
+func memberNumber(column *schema.ColumnDefinition, v record.Value) record.Value {
+	if v.Kind == record.Null {
+		return v
+	}
+	if column.Family == schema.Enum {
+		return value.Int(int64(slices.Index(column.Members, string(v.Bytes)) + 1))
+	}
+	var chosen int64
+	for member := range strings.SplitSeq(string(v.Bytes), ",") {
+		if i := slices.Index(column.Members, member); i >= 0 {
+			chosen |= 1 << i
+		}
+	}
+	return value.Int(chosen)
 }
 
 func typedMarker(column *schema.ColumnDefinition, s server) string {

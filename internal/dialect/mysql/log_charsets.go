@@ -67,7 +67,7 @@ func (all charsets) load(ctx context.Context, l *link, collation int) (*charset,
 	}
 	// A longer code begins with a high byte, and one of three bytes with 0x8F.
 	codes := []string{"SELECT n FROM b", "SELECT 256 * x.n + y.n FROM b x, b y WHERE x.n > 127", "SELECT 0x8F0000 + 256 * x.n + y.n FROM b x, b y WHERE x.n > 127"}
-	found, err := l.texts(ctx, fmt.Sprintf("WITH b (n) AS (%[1]s), codes (n) AS (%[2]s) SELECT n, CONVERT(CHAR(n USING %[3]s) USING utf8mb4) FROM codes "+
+	found, err := l.texts(ctx, fmt.Sprintf("WITH b (n) AS (%[1]s), codes (n) AS (%[2]s) SELECT n, CHAR(n USING %[3]s) FROM codes "+
 		"WHERE CHAR_LENGTH(CHAR(n USING %[3]s)) = 1 AND HEX(CHAR(n USING %[3]s)) = HEX(CHAR(n))",
 		strings.Join(digits, " UNION ALL "), strings.Join(codes[:c.widest], " UNION ALL "), quoteName(c.name)))
 	if err != nil {

@@ -128,7 +128,7 @@ func TestAdmitUsesTheColumnsTypes(t *testing.T) {
 	}
 	for _, condition := range []string{
 		"ci = 'é?'", "t.`CS` = 'a' -- note", "f = 1.1 OR f = 0.5", "d > 1000000000000000000000.01", "u > 9223372036854775807", "at < '2020-1-1 0:0:0.6'",
-		"day = '0000-00-00'", "b = 'A' OR b = X'ff'", "e > 'b'", "JSON_EXTRACT(j, '$.a') = 2", "bits & 1", "ST_X(g) = 3", "span < '-2:00:00'", "ci IS NULL", "1 = 1",
+		"day = '0000-00-00'", "b = 'A' OR b = X'ff'", "e > 'b'", "e IN (2, 3) OR 5 < t.e", "JSON_EXTRACT(j, '$.a') = 2", "bits & 1", "ST_X(g) = 3", "span < '-2:00:00'", "ci IS NULL", "1 = 1",
 	} {
 		got, err := f.log.Admit(t.Context(), table, condition, names, rows)
 		if err != nil {
@@ -143,7 +143,7 @@ func TestAdmitUsesTheColumnsTypes(t *testing.T) {
 			}
 		}
 	}
-	_, err := f.log.Admit(t.Context(), table, "e = 2", names, rows)
+	_, err := f.log.Admit(t.Context(), table, "e = 2 OR e = 'z'", names, rows)
 	wantCause(t, err, dialect.BadStatement, "ENUM")
 }
 

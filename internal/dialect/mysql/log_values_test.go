@@ -67,7 +67,7 @@ func loggedTypes(server *dbtest.Database) []loggedType {
 	}
 	for _, set := range []string{"latin1", "ascii", "cp1251", "swe7", "sjis", "ujis", "gbk"} {
 		types = append(types, loggedType{"TEXT CHARACTER SET " + set, append(many(func() string {
-			return fmt.Sprintf("CONCAT(IFNULL(CHAR(%d USING %s), ''), 'z')", 0x80+random.IntN(0x80)<<(8*random.IntN(2))+0xa1*random.IntN(2), set)
+			return fmt.Sprintf("X'%x7a'", []byte{0x80 | byte(random.Uint32()), byte(random.Uint32())})
 		}), "'日本語ｱ丂\\\\[~'")})
 	}
 	if server.IsMySQL() {

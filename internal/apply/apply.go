@@ -2,10 +2,8 @@
 package apply
 
 import (
-	"context"
 	"errors"
 
-	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
@@ -76,19 +74,6 @@ func (h *Halt) Error() string { return h.Reason }
 // ErrStale says that a table has changed since Setup.Planned, so the plan must be made again.
 var ErrStale = errors.New("the source's schema has changed")
 
-// Applier is for one goroutine at a time.
-type Applier struct{}
-
-// Open enters the run in the ledger, or reads how far it has come.
-func Open(ctx context.Context, setup Setup) (*Applier, error) { panic("not built") }
-
-// Apply applies consecutive batches, in transactions that end where one of the source's
-// does. It stops before the first transaction that is not applied yet and for which stop is true; stop may be nil.
-// The outcome holds also with an error. With a *Halt or ErrStale, the target has every transaction before the one at fault.
-func (a *Applier) Apply(ctx context.Context, batches []Batch, stop func(change.Transaction) bool) (Outcome, error) {
-	panic("not built")
-}
-
 // Standing is what the ledger has.
 type Standing struct {
 	// Batch is the last that the target has whole, or 0.
@@ -100,30 +85,3 @@ type Standing struct {
 	// Tracking says that the keys of changed rows are noted.
 	Tracking bool
 }
-
-// Standing does not ask the target.
-func (a *Applier) Standing() Standing { panic("not built") }
-
-// Doubt is for tables that are to be repaired.
-func (a *Applier) Doubt(ctx context.Context, tables []string) error { panic("not built") }
-
-// Trust is for tables that have been made what the source had at the last transaction that was applied.
-func (a *Applier) Trust(ctx context.Context, tables []string) error { panic("not built") }
-
-// Track has the keys of changed rows noted from now on, in the transactions that change
-// them. It may be repeated, and returns a mark that parts the notes so far from later ones.
-func (a *Applier) Track(ctx context.Context) (mark int64, err error) { panic("not built") }
-
-// Changed visits what was noted before the mark: the values of a table's Identity as the source
-// has them, some thousands at a time and seldom twice, or nil for a table that must be
-// compared whole. It may run beside the other methods, and holds no connection while it visits.
-func (a *Applier) Changed(ctx context.Context, mark int64, visit func(table string, keys []record.Row) error) error {
-	panic("not built")
-}
-
-// Forget deletes those notes. It may run beside the other methods.
-func (a *Applier) Forget(ctx context.Context, mark int64) error { panic("not built") }
-
-// RowDigest names a row of the source by the values of its table's Identity or,
-// with none, of the columns that are loaded, in the order of the Pairs. It is stored.
-func RowDigest(values record.Row) string { panic("not built") }

@@ -18,9 +18,14 @@ func (l *Ledger) Open(ctx context.Context, owner string) error {
 			return err
 		}
 	}
+	return l.open(ctx, fmt.Sprintf("%s owner=%+q", entryVersion, owner), l.compare)
+}
+
+// open gives judge the generation of a run that is there already.
+func (l *Ledger) open(ctx context.Context, entry string, judge func(found int64) error) error {
 	return l.lease(ctx, func(conn dialect.Conn) (err error) {
 		for range triesToOpen {
-			if err = l.enter(ctx, conn, owner); dialect.CauseOf(err) != dialect.Missing {
+			if err = l.enter(ctx, conn, entry, judge); dialect.CauseOf(err) != dialect.Missing {
 				break
 			}
 		}
@@ -32,14 +37,14 @@ func (l *Ledger) Open(ctx context.Context, owner string) error {
 const triesToOpen = 20
 
 // enter makes the table and the run's row, unless they are there.
-func (l *Ledger) enter(ctx context.Context, conn dialect.Conn, owner string) error {
+func (l *Ledger) enter(ctx context.Context, conn dialect.Conn, entry string, judge func(found int64) error) error {
 	if err := l.create(ctx, conn); err != nil {
 		return err
 	}
 	generation, err := l.generation(ctx, conn, false)
 	if errors.Is(err, errNoRow) {
 		_, err = conn.Exec(ctx, l.insertion()+"VALUES (?, ?, ?, ?)",
-			value.Text(l.Run), value.Text(runRow), value.Int(l.Generation), value.Text(fmt.Sprintf("%s owner=%+q", entryVersion, owner)))
+			value.Text(l.Run), value.Text(runRow), value.Int(l.Generation), value.Text(entry))
 		if dialect.CauseOf(err) != dialect.Duplicate {
 			return err
 		}
@@ -48,7 +53,7 @@ func (l *Ledger) enter(ctx context.Context, conn dialect.Conn, owner string) err
 	if err != nil {
 		return err
 	}
-	return l.compare(generation)
+	return judge(generation)
 }
 
 func (l *Ledger) create(ctx context.Context, conn dialect.Conn) error {

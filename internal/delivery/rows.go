@@ -5,7 +5,6 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
 )
 
 // maxRejects is the number of rejected rows at which a transaction ends.
@@ -14,12 +13,8 @@ const maxRejects = 1000
 // fittedRows yields a chunk's rows in the form that its table takes, and notes
 // those that do not fit. It ends early once there are maxRejects of them.
 type fittedRows struct {
-	source  dialect.RowSource
-	plan    *Plan
-	fitters []*schema.Fitter
-	mending mending
-	// interpreted are the columns that have an Interpreter.
-	interpreted []int
+	*Fitting
+	source dialect.RowSource
 	// row gathers the values, unless the fields are the columns in their order.
 	row record.Row
 	// strict makes a row that does not fit a *Refusal.
@@ -36,18 +31,10 @@ func (j *Job) fitted() (*fittedRows, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := &fittedRows{
-		source: source, plan: j.Plan, strict: j.AllOrNothing || j.Replan != nil, next: j.Start, mending: newMending(j.Plan),
-	}
-	for i, column := range j.Plan.Load.Columns {
-		rows.fitters = append(rows.fitters, schema.NewFitter(column))
+	rows := &fittedRows{Fitting: NewFitting(j.Plan), source: source, strict: j.AllOrNothing || j.Replan != nil, next: j.Start}
+	for i := range j.Plan.Load.Columns {
 		if j.Plan.Fields[i] != i && rows.row == nil {
 			rows.row = make(record.Row, len(j.Plan.Fields))
-		}
-	}
-	for i, interpreter := range j.Plan.Interpreters {
-		if interpreter != nil {
-			rows.interpreted = append(rows.interpreted, i)
 		}
 	}
 	return rows, nil
@@ -62,7 +49,7 @@ func (r *fittedRows) Read() (record.Row, error) {
 		}
 		r.next++
 		row := r.arrange(values)
-		column, err := r.fit(row)
+		column, err := r.Fit(row)
 		if err == nil {
 			return row, nil
 		}
@@ -73,15 +60,6 @@ func (r *fittedRows) Read() (record.Row, error) {
 		r.rejects = append(r.rejects, reject)
 	}
 	return nil, io.EOF
-}
-
-func (r *fittedRows) fit(row record.Row) (refused int, err error) {
-	for _, i := range r.interpreted {
-		if err := r.plan.Interpreters[i].Apply(&row[i]); err != nil {
-			return i, err
-		}
-	}
-	return r.mending.fit(r.fitters, row)
 }
 
 // arrange puts the values in the order of the columns.

@@ -148,6 +148,10 @@ const (
 	InsertIgnore Statement = "insert_ignore"
 	Update       Statement = "update"
 	Delete       Statement = "delete"
+	// DeleteOne deletes, for each row, one that has just those values, whatever a
+	// collation or a type takes for equal. All its columns are Keys, and Load
+	// returns the number of rows that it has deleted.
+	DeleteOne Statement = "delete_one"
 )
 
 // Load describes one bulk write.
@@ -159,4 +163,18 @@ type Load struct {
 	// Keys are the indexes in Columns that identify a row; Insert has none. In
 	// Update and Delete a NULL key matches NULL.
 	Keys []int
+	// Frequent is for one of many loads a second, which leaves nothing in the
+	// catalogue. No two rows of its Upsert or Update have one key, and that of an
+	// Upsert is known to be unique. Its Update may list a column twice, to find rows
+	// by one value and give them another, if there is one row or all get the same.
+	Frequent bool
+	// Only spares the rows of tables that inherit from it. It needs Frequent.
+	Only bool
 }
+
+// These begin and end the part of a transaction in which deferrable constraints
+// wait. They are the standard's, for a server whose catalogue has such a constraint.
+const (
+	DeferConstraints = "SET CONSTRAINTS ALL DEFERRED"
+	CheckConstraints = "SET CONSTRAINTS ALL IMMEDIATE"
+)

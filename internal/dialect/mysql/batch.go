@@ -142,6 +142,7 @@ func (b *batcher) send(ctx context.Context, cells []driver.Value) error {
 	if err != nil {
 		return b.blame(err)
 	}
+	b.matched += matched
 	return b.verify(ctx, int64(rows), matched)
 }
 

@@ -16,14 +16,18 @@ var roundingNotes = []uint16{1265, 1292}
 // leave room for every other warning in the list that the server keeps.
 func (l *loader) findGenerated(ctx context.Context) error {
 	const field, extra, spareWarnings = 0, 5, 4
-	columns, err := l.link.texts(ctx, "SHOW COLUMNS FROM "+quoteTable(l.Table))
-	if err != nil {
-		return err
-	}
-	for _, column := range columns {
-		if strings.Contains(column[extra], " GENERATED") {
-			l.generated = append(l.generated, column[field])
+	var known bool
+	if l.generated, known = l.link.generated.Recall(l.Load); !known {
+		columns, err := l.link.texts(ctx, "SHOW COLUMNS FROM "+quoteTable(l.Table))
+		if err != nil {
+			return err
 		}
+		for _, column := range columns {
+			if strings.Contains(column[extra], " GENERATED") {
+				l.generated = append(l.generated, column[field])
+			}
+		}
+		l.link.generated.Keep(l.Load, l.generated)
 	}
 	notesPerRow := len(l.generated)
 	if l.Statement != dialect.Insert { // the server computes the row that is offered, the old one and the new one

@@ -38,7 +38,7 @@ type loader struct {
 	generated     []string
 	statementRows int
 
-	read int64
+	read, matched int64
 	// sourceErr is the error of the source, which goes back as it is.
 	sourceErr error
 }
@@ -66,6 +66,9 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSo
 	})
 	if l.sourceErr != nil && ctx.Err() == nil {
 		return l.read, l.sourceErr
+	}
+	if load.Statement == dialect.DeleteOne {
+		return l.matched, err
 	}
 	return l.read, err
 }

@@ -33,6 +33,8 @@ func (l *loader) shape(ctx context.Context) (shape, error) {
 		return l.updateShape(), nil
 	case dialect.Delete:
 		return l.deleteShape(), nil
+	case dialect.DeleteOne:
+		return l.deleteOneShape(), nil
 	}
 	return shape{}, dialect.Errorf(dialect.BadStatement, "unknown statement %q", l.Statement)
 }
@@ -104,7 +106,7 @@ func (l *loader) onDuplicate() string {
 
 // checkKeysAreUnique refuses keys on which the server would never see a clash.
 func (l *loader) checkKeysAreUnique(ctx context.Context) error {
-	if len(l.Keys) == 0 {
+	if len(l.Keys) == 0 || l.Frequent {
 		return nil
 	}
 	indexes, err := l.link.uniqueKeys(ctx, l.Table)

@@ -31,6 +31,8 @@ type loader struct {
 	row []cell
 	// The rest measure the batch.
 	rows, bytes, locators int
+	// matched counts the rows that all statements have reached.
+	matched int64
 }
 
 func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSource) (read int64, err error) {
@@ -44,7 +46,10 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSo
 	for ; ; read++ {
 		row, err := source.Read()
 		if err == io.EOF { //nolint:errorlint // the error of a cut stream may wrap io.EOF
-			return read, l.flush(ctx)
+			if err = l.flush(ctx); load.Statement == dialect.DeleteOne {
+				return l.matched, err
+			}
+			return read, err
 		}
 		if err == nil {
 			err = l.add(ctx, row)
@@ -68,7 +73,7 @@ func newLoader(c *conn, load dialect.Load) (*loader, error) {
 		case load.Statement == dialect.Delete && !l.isKey(i):
 		case !s.isKnown():
 			return nil, &dialect.Error{Cause: dialect.BadStatement, Column: column.Name, Err: errUnmovable(column.Name, s)}
-		case s.isLarge() && l.isKey(i):
+		case s.isLarge() && l.isKey(i) && (load.Statement != dialect.DeleteOne || !s.isLob()):
 			return nil, dialect.Errorf(dialect.BadStatement, "column %s (%s) cannot be a key: %w", column.Name, s, errUnordered)
 		case s.isLarge():
 			large = append(large, i)
@@ -116,7 +121,7 @@ func (l *loader) add(ctx context.Context, row record.Row) (err error) {
 
 // nullKeysChange reports that the next row needs another WHERE than the batch.
 func (l *loader) nullKeysChange() bool {
-	return l.rows > 0 && (l.Statement == dialect.Update || l.Statement == dialect.Delete) &&
+	return l.rows > 0 && (l.Statement == dialect.Update || l.Statement == dialect.Delete || l.Statement == dialect.DeleteOne) &&
 		slices.ContainsFunc(l.Keys, func(i int) bool { return l.columns[i].cells[0].valid != l.row[i].valid })
 }
 
@@ -167,6 +172,7 @@ func (l *loader) send(ctx context.Context, from, to int) error {
 			verb, _ := firstWords(sql)
 			return withGrant(err, grants[verb])
 		}
+		l.matched += stored
 		mustStoreAll := l.Statement == dialect.Insert || l.Statement == dialect.Upsert && len(l.Keys) < len(l.Columns)
 		if sent := int64(to - from); mustStoreAll && stored < sent {
 			return dialect.Errorf(dialect.BadData, "the server stored %d of %d rows, and gave no reason", stored, sent)

@@ -23,6 +23,8 @@ func (l *loader) statement(from, to int) (string, binds) {
 	switch {
 	case l.Statement == dialect.Delete:
 		sql = "DELETE FROM " + table + s.where()
+	case l.Statement == dialect.DeleteOne:
+		sql = "DELETE FROM " + table + s.where() + " AND ROWNUM = 1"
 	case l.Statement == dialect.Update:
 		sql = "UPDATE " + table + " SET " + s.assignments()
 		sql += s.where()
@@ -54,6 +56,9 @@ func (s *spelling) where() string {
 	return " WHERE " + joinWith(s.Keys, " AND ", func(i int) string {
 		if !s.columns[i].cells[s.from].valid {
 			return s.name(i) + " IS NULL"
+		}
+		if s.columns[i].isLob() {
+			return "DBMS_LOB.COMPARE(" + s.name(i) + ", " + s.value(i) + ") = 0"
 		}
 		return s.name(i) + " = " + s.key(i)
 	})

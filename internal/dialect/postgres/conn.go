@@ -88,8 +88,9 @@ func (l *link) watchStatement(kind byte, body []byte) error {
 	case msgCopyIn, msgCopyOut:
 		return dialect.Errorf(dialect.BadStatement, "COPY to or from the client cannot be run as a statement; use SELECT or INSERT")
 	case msgComplete:
-		verb, _, _ := strings.Cut(strings.TrimSuffix(string(body), "\x00"), " ")
-		l.altered = l.altered || slices.Contains([]string{"SET", "RESET", "DISCARD", "DEALLOCATE", "DO", "CALL"}, verb)
+		tag := strings.TrimSuffix(string(body), "\x00")
+		verb, _, _ := strings.Cut(tag, " ")
+		l.altered = l.altered || tag != "SET CONSTRAINTS" && slices.Contains([]string{"SET", "RESET", "DISCARD", "DEALLOCATE", "DO", "CALL"}, verb)
 	}
 	return nil
 }

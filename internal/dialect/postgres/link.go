@@ -46,6 +46,8 @@ type link struct {
 	copyBuffer []byte
 	// prepared has the session's named statements, by their SQL.
 	prepared map[string]*prepared
+	// targets has answers to targetSQL.
+	targets dialect.Recent[[]string]
 
 	ctx     context.Context
 	unwatch func() bool

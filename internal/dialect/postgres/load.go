@@ -61,6 +61,10 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, rows dialect.RowSour
 	if err != nil {
 		return 0, err
 	}
+	inserts := load.Statement == dialect.Insert || load.Statement == dialect.InsertIgnore
+	if load.Frequent && !inserts || load.Statement == dialect.DeleteOne {
+		return c.link.unnest(ctx, t, rows)
+	}
 	if load.Statement != dialect.Insert || t.indirect {
 		return newMerge(c.link, t).run(ctx, rows)
 	}
@@ -73,7 +77,7 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, rows dialect.RowSour
 }
 
 func checkLoad(load dialect.Load) error {
-	needsKeys := []dialect.Statement{dialect.Upsert, dialect.Update, dialect.Delete}
+	needsKeys := []dialect.Statement{dialect.Upsert, dialect.Update, dialect.Delete, dialect.DeleteOne}
 	switch {
 	case len(load.Columns) == 0:
 		return dialect.Errorf(dialect.BadStatement, "a load of %s needs at least one column", load.Table)
@@ -107,18 +111,24 @@ func (c *conn) inspect(ctx context.Context, load dialect.Load) (*target, error) 
 				column.Name, load.Table, column.Type.SQL, now.sql)
 		}
 	}
-	facts, err := c.link.ask(ctx, familySQL+targetSQL, t.table)
-	if err != nil {
-		return nil, err
+	row, known := c.link.targets.Recall(load)
+	if !known {
+		facts, err := c.link.ask(ctx, familySQL+targetSQL, t.table)
+		if err != nil {
+			return nil, err
+		}
+		row = facts.rows[0]
 	}
-	row := facts.rows[0]
 	rewritten, hasRules, secured := row[0] == "t", row[1] == "t", row[2] == "t"
-	if secured && (load.Statement == dialect.Update || load.Statement == dialect.Delete) {
+	if secured && (load.Statement == dialect.Update || load.Statement == dialect.Delete || load.Statement == dialect.DeleteOne) {
 		return nil, dialect.Errorf(dialect.Denied, "%s would pass over the rows of %s that row-level security hides; %s", load.Statement, load.Table, bypassHint)
 	}
 	t.indirect, t.triggers, t.inserted = rewritten || secured, number(row[3]), number(row[5])
 	if hasRules { // as every view has
 		t.triggers = onInsert | onDelete | onUpdate
+	}
+	if t.triggers&onInsert == 0 { // otherwise the count of rows must be fresh
+		c.link.targets.Keep(load, row)
 	}
 	if err := json.Unmarshal([]byte(row[4]), &t.identities); err != nil {
 		return nil, c.link.abandon(err)

@@ -220,10 +220,14 @@ func (m *merge) checkFixed(ctx context.Context, match string) error {
 			return err
 		}
 		if differing > 0 {
-			return badValue(name, fmt.Errorf("a row's identity cannot be changed while %s is GENERATED ALWAYS", name))
+			return errIdentity(name)
 		}
 	}
 	return nil
+}
+
+func errIdentity(column string) error {
+	return badValue(column, fmt.Errorf("a row's identity cannot be changed while %s is GENERATED ALWAYS", column))
 }
 
 func (m *merge) count(ctx context.Context, from string) (int64, error) {

@@ -87,6 +87,8 @@ type typeInfo struct {
 	codec codec
 	// element is the type of an array's elements, and otherwise oid.
 	element uint32
+	// bare is sql with no modifier.
+	bare string
 }
 
 // knownTypes returns the type of each field, or false if one is not cached.
@@ -108,14 +110,15 @@ func (c *conn) learnTypes(ctx context.Context, fields []pgproto3.FieldDescriptio
 	for i, field := range fields {
 		wanted[i] = fmt.Sprintf("(%d, %d::oid, %d)", i, field.DataTypeOID, field.TypeModifier)
 	}
-	found, err := c.link.script(ctx, `SELECT pg_catalog.format_type(id, modifier), typtype = 'e', CASE typcategory WHEN 'A' THEN typelem ELSE id END
+	found, err := c.link.script(ctx, `SELECT pg_catalog.format_type(id, modifier), typtype = 'e', CASE typcategory WHEN 'A' THEN typelem ELSE id END,
+		pg_catalog.format_type(id, -1)
 		FROM (VALUES `+strings.Join(wanted, ", ")+`) AS wanted (place, id, modifier) LEFT JOIN pg_catalog.pg_type ON oid = id ORDER BY place`)
 	if err != nil {
 		return err
 	}
 	for i, row := range found.rows {
 		id := typeID{fields[i].DataTypeOID, fields[i].TypeModifier}
-		info := typeInfo{typeID: c.link.typeID(id.oid, id.modifier), sql: row[0], codec: builtIn[id.oid], element: uint32(number(row[2]))}
+		info := typeInfo{typeID: c.link.typeID(id.oid, id.modifier), sql: row[0], codec: builtIn[id.oid], element: uint32(number(row[2])), bare: row[3]}
 		if row[1] == "t" {
 			info.codec = verbatim
 		}

@@ -54,9 +54,10 @@ func (c *conn) Load(ctx context.Context, load dialect.Load, source dialect.RowSo
 		if err != nil {
 			return count, err
 		}
-		count++
 		c.enter(ctx)
-		err = l.load(row)
+		if err = l.load(row); load.Statement != dialect.DeleteOne || c.db.Changes() > 0 {
+			count++
+		}
 		c.leave()
 		if err != nil {
 			return count, l.blame(c.explain(ctx, err))
@@ -87,7 +88,7 @@ func (l *loader) plan(load dialect.Load) (err error) {
 	if err := l.planStorers(load, utf16); err != nil {
 		return err
 	}
-	sql, err := spellLoad(load, conflictClauses)
+	sql, err := spellLoad(load, l.table, conflictClauses)
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func (l *loader) plan(load dialect.Load) (err error) {
 	if l.write, err = l.link.db.Prepare(sql.write); err != nil {
 		return err
 	}
-	if triggers {
+	if triggers && load.Statement != dialect.DeleteOne { // whose count tells of a row that was skipped
 		if l.witness, err = l.link.db.Prepare(sql.witness); err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func (l *loader) plan(load dialect.Load) (err error) {
 }
 
 func (l *loader) planStorers(load dialect.Load, utf16 bool) error {
-	matches := load.Statement == dialect.Update || load.Statement == dialect.Delete
+	matches := load.Statement == dialect.Update || load.Statement == dialect.Delete || load.Statement == dialect.DeleteOne
 	for _, column := range load.Columns {
 		at := slices.IndexFunc(l.table.Columns, func(c schema.Column) bool { return c.Name == column.Name })
 		if at < 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/schema"
 )
 
 // loadSQL is the statement that a load runs for each row.
@@ -18,7 +19,7 @@ type loadSQL struct {
 
 // spellLoad overrides the table's conflict clauses only where it may have some,
 // because OR ABORT also overrides the INSERT OR IGNORE in a trigger's body.
-func spellLoad(load dialect.Load, conflictClauses bool) (loadSQL, error) {
+func spellLoad(load dialect.Load, target *table, conflictClauses bool) (loadSQL, error) {
 	var all, others []int
 	for i := range load.Columns {
 		if all = append(all, i); !slices.Contains(load.Keys, i) {
@@ -68,6 +69,31 @@ func spellLoad(load dialect.Load, conflictClauses bool) (loadSQL, error) {
 		return loadSQL{"UPDATE" + abort + " " + table + " SET " + set + where, slices.Concat(others, load.Keys), count}, nil
 	case dialect.Delete:
 		return loadSQL{"DELETE FROM " + table + where, load.Keys, count}, nil
+	case dialect.DeleteOne:
+		// The first comparison is for an index, and the second is exact.
+		where = " WHERE " + list(load.Keys, "@ IS ?", " AND ") + " AND " + list(load.Keys, "@ IS ? COLLATE BINARY", " AND ")
+		locator := target.locator()
+		return loadSQL{"DELETE FROM " + table + " WHERE (" + locator + ") = (SELECT " + locator + " FROM " + table + where + " LIMIT 1)",
+			slices.Concat(load.Keys, load.Keys), count}, nil
 	}
 	return loadSQL{}, dialect.Errorf(dialect.BadStatement, "%q is not a statement of a load", load.Statement)
+}
+
+// locator spells what tells one row from all others.
+func (t *table) locator() string {
+	var key []string
+	for _, c := range t.Columns {
+		if c.NotNull && slices.Contains(t.PrimaryKey, c.Name) {
+			key = append(key, quote(c.Name))
+		}
+	}
+	if len(key) > 0 && len(key) == len(t.PrimaryKey) { // as in every table with no rowid
+		return strings.Join(key, ", ")
+	}
+	for _, name := range []string{"rowid", "oid"} {
+		if !slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, name) }) {
+			return name
+		}
+	}
+	return "_rowid_"
 }

@@ -21,6 +21,8 @@ type load struct {
 	table *relation
 	// sent are the columns that travel.
 	sent []sentColumn
+	// deleted is the count of a DeleteOne.
+	deleted int64
 }
 
 type sentColumn struct {
@@ -36,9 +38,9 @@ func (c *conn) Load(ctx context.Context, plan dialect.Load, source dialect.RowSo
 		return 0, errNoTransaction
 	}
 	rows := &watchedSource{RowSource: source}
-	err = c.do(ctx, func() error {
-		l, err := c.planLoad(ctx, plan)
-		if err != nil {
+	var l *load
+	err = c.do(ctx, func() (err error) {
+		if l, err = c.planLoad(ctx, plan); err != nil {
 			return err
 		}
 		if l.isDirect() {
@@ -49,12 +51,16 @@ func (c *conn) Load(ctx context.Context, plan dialect.Load, source dialect.RowSo
 	if rows.err != nil && ctx.Err() == nil {
 		return rows.count, rows.err
 	}
+	if err == nil && plan.Statement == dialect.DeleteOne {
+		return l.deleted, nil
+	}
 	return rows.count, err
 }
 
 // triggerEvents has the bit of each event that a statement causes, by its number in sys.trigger_events.
 var triggerEvents = map[dialect.Statement]int64{
 	dialect.Insert: 1 << 1, dialect.InsertIgnore: 1 << 1, dialect.Upsert: 1<<1 | 1<<2, dialect.Update: 1 << 2, dialect.Delete: 1 << 3,
+	dialect.DeleteOne: 1 << 3,
 }
 
 // planLoad reads the table afresh: the driver encodes by the types that it finds, and would wrap a value of an older one.

@@ -129,6 +129,9 @@ func (l *load) screenStage(ctx context.Context) error {
 }
 
 func (l *load) apply(ctx context.Context, count int64) (err error) {
+	if l.Statement == dialect.DeleteOne {
+		return l.deleteEach(ctx, count)
+	}
 	link, sql := l.conn.link, l.statement(count)
 	if sql == "" {
 		return nil

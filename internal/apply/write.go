@@ -1,0 +1,241 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
+)
+
+// writeNet writes the net's tables.
+//
+//  1. A table that nothing refers to loses its rows first, which frees their unique values.
+//  2. Rows are written parents first.
+//  3. Other deletes come last, children first. By then no row that stays refers to one
+//     that goes, so the target's actions find nothing.
+func (p *pass) writeNet() error {
+	tables := slices.DeleteFunc(slices.Clone(p.net.tables), func(n *tableNet) bool { return p.doubted(n.table) })
+	slices.SortFunc(tables, func(a, b *tableNet) int { return byRank(a.table, b.table) })
+	for _, n := range tables {
+		if err := p.sift(n, n.selected(func(e *effect) bool { return e.row != nil })); err != nil {
+			return err
+		}
+		if !n.table.referred() {
+			if err := p.deleteRows(n); err != nil {
+				return err
+			}
+		}
+	}
+	for _, n := range tables {
+		if err := p.writeRows(n); err != nil {
+			return err
+		}
+	}
+	if err := p.act(); err != nil {
+		return err
+	}
+	for _, n := range slices.Backward(tables) {
+		if err := p.deleteRows(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *tableNet) selected(wanted func(*effect) bool) (effects []*effect) {
+	for i := range n.effects {
+		if e := &n.effects[i]; wanted(e) {
+			effects = append(effects, e)
+		}
+	}
+	return effects
+}
+
+// deleteRows leaves each key that it has deleted fresh, so it may be repeated.
+func (p *pass) deleteRows(n *tableNet) error {
+	t := n.table
+	if t.keyless {
+		return p.deleteCopies(n)
+	}
+	untangles := p.untangling && t.swaps && !t.referred() && !t.ownColumns && !n.written
+	gone := n.selected(func(e *effect) bool { return !e.fresh && (e.row == nil || untangles) })
+	_, err := p.load(t, dialect.Delete, t.key, gone)
+	for _, e := range gone {
+		e.fresh, e.fetch = true, e.partial
+	}
+	return err
+}
+
+func (p *pass) deleteCopies(n *tableNet) error {
+	t := n.table
+	var excusable, gone []*effect
+	for _, row := range n.excusable {
+		excusable = append(excusable, &effect{key: row, row: row, copies: -1})
+	}
+	if err := p.sift(n, excusable); err != nil {
+		return err
+	}
+	n.excusable, excusable = nil, slices.DeleteFunc(excusable, func(e *effect) bool { return e.copies == 0 })
+	for i := range n.effects {
+		for e := &n.effects[i]; e.copies < 0; e.copies++ {
+			gone = append(gone, e)
+		}
+	}
+	missing, err := p.load(t, dialect.DeleteOne, t.written, gone)
+	switch {
+	case err != nil:
+		return err
+	case missing > 0 && t.changed:
+		// An action on the target may have made the change already.
+		p.doubt(t)
+		return nil
+	case missing > 0:
+		return dialect.Errorf(dialect.BadData, "the target has no such row, so it is no longer a copy of the source")
+	}
+	_, err = p.load(t, dialect.DeleteOne, t.written, excusable)
+	return err
+}
+
+func (p *pass) writeRows(n *tableNet) error {
+	t := n.table
+	n.written = true
+	if t.keyless {
+		var copies []*effect
+		for i := range n.effects {
+			for range n.effects[i].copies {
+				copies = append(copies, &n.effects[i])
+			}
+		}
+		_, err := p.load(t, dialect.Insert, t.written, copies)
+		return err
+	}
+	if err := p.writeWhole(t, n.selected(func(e *effect) bool { return e.row != nil && !e.partial })); err != nil {
+		return err
+	}
+	if err := p.patch(t, n.selected(func(e *effect) bool { return e.row != nil && e.partial && !e.fetch })); err != nil {
+		return err
+	}
+	return p.refetch(n, n.selected(func(e *effect) bool { return e.row != nil && e.fetch }))
+}
+
+// writeWhole updates first, which frees unique values, unless the updates may refer to the new rows.
+func (p *pass) writeWhole(t *table, effects []*effect) (err error) {
+	var fresh, others []*effect
+	for _, e := range effects {
+		if e.fresh {
+			fresh = append(fresh, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	if slices.Contains(t.parents, t) {
+		if _, err := p.load(t, dialect.Insert, t.written, fresh); err != nil {
+			return err
+		}
+		fresh = nil
+	}
+	_, err = p.load(t, dialect.Upsert, t.written, others)
+	if err == nil {
+		_, err = p.load(t, dialect.Insert, t.written, fresh)
+	}
+	return err
+}
+
+// patch updates the columns that the effects have, and marks those whose row is not there.
+func (p *pass) patch(t *table, effects []*effect) error {
+	for _, group := range p.groupByColumns(t.written, effects) {
+		missing, err := p.update(t, group.columns, group.effects)
+		if err != nil {
+			return err
+		}
+		for _, e := range missing {
+			e.fetch = true
+		}
+	}
+	return nil
+}
+
+func (p *pass) update(t *table, columns []int, effects []*effect) (missing []*effect, err error) {
+	others := slices.DeleteFunc(slices.Clone(columns), func(at int) bool { return at < t.keys })
+	if len(others) > 0 {
+		if _, err := p.load(t, dialect.Update, slices.Concat(t.key, others), effects); err != nil {
+			return nil, err
+		}
+	}
+	return p.missing(t, effects)
+}
+
+// group is effects that have values for the same columns.
+type group struct {
+	columns []int
+	effects []*effect
+}
+
+func (p *pass) groupByColumns(among []int, effects []*effect) (groups []*group) {
+	var columns []int
+	for _, e := range effects {
+		p.values = e.row.values(p.values)
+		columns = present(columns[:0], among, p.values)
+		at := slices.IndexFunc(groups, func(g *group) bool { return slices.Equal(g.columns, columns) })
+		if at < 0 {
+			at, groups = len(groups), append(groups, &group{columns: slices.Clone(columns)})
+		}
+		groups[at].effects = append(groups[at].effects, e)
+	}
+	return groups
+}
+
+const rowsToAdmit = 1000
+
+// sift takes the rows that fail the filter for gone, and marks those that lack what it needs.
+func (p *pass) sift(n *tableNet, effects []*effect) error {
+	t := n.table
+	if t.Filter == "" {
+		return nil
+	}
+	for chunk := range slices.Chunk(effects, rowsToAdmit) {
+		var asked []*effect
+		var rows []record.Row
+		for _, e := range chunk {
+			p.values = e.row.values(p.values)
+			switch {
+			case !lacksAny(p.values, t.filtered):
+				asked, rows = append(asked, e), append(rows, pick(p.values, t.filtered))
+			case t.keyless:
+				p.doubt(t)
+				e.copies = 0
+			default:
+				e.fetch = true
+			}
+		}
+		admitted, err := p.admit(p.ctx, t, rows)
+		if err != nil {
+			return err
+		}
+		for i, e := range asked {
+			if !admitted[i] {
+				if e.row, e.copies = nil, 0; !e.fresh && !t.keyless {
+					p.doubt(t.endangered()...)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (a *Applier) admit(ctx context.Context, t *table, rows []record.Row) ([]bool, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	names := make([]string, len(t.filtered))
+	for i, at := range t.filtered {
+		names[i] = t.columns[at].from.Name
+	}
+	admitted, err := a.setup.Log.Admit(ctx, t.Source, t.Filter, names, rows)
+	if err != nil {
+		return nil, fmt.Errorf("apply the filter: %w", err)
+	}
+	return admitted, nil
+}

@@ -27,7 +27,7 @@ func (syntax) Alter(wanted *schema.Catalogue, target schema.Server, alteration d
 			continue
 		}
 		has := existing.byName[change.Has.Name]
-		if err := has.follow(c, change); err != nil {
+		if err := existing.follow(has, c, change); err != nil {
 			return nil, err
 		}
 		modified, names = append(modified, " MODIFY "+existing.spellColumn(has)), append(names, has.Name)
@@ -39,7 +39,7 @@ func (syntax) Alter(wanted *schema.Catalogue, target schema.Server, alteration d
 }
 
 // follow changes the draft of an existing column.
-func (c *columnDraft) follow(wanted *columnDraft, change dialect.ColumnChange) error {
+func (t *tableDraft) follow(c, wanted *columnDraft, change dialect.ColumnChange) (err error) {
 	if sequence := c.native.sequence; sequence.Name != "" {
 		c.defaultSQL = "nextval(" + quoteTable(sequence) + ")"
 	}
@@ -60,7 +60,13 @@ func (c *columnDraft) follow(wanted *columnDraft, change dialect.ColumnChange) e
 	if wanted.kept && c.shape.charset != wanted.shape.charset && c.shape.charset != "utf8mb4" {
 		collation = wanted.collation
 	}
-	c.reshape(wanted.sql, wanted.shape, collation)
+	if c.reshape(wanted.sql, wanted.shape, collation); c.Default == nil || c.native.sequence.Name != "" {
+		return nil
+	}
+	// How a default is spelled depends on the type.
+	if c.defaultSQL, err = t.spellDefault(c); err != nil {
+		return fmt.Errorf("the default of column %s would be lost: %w", c.Name, err)
+	}
 	return nil
 }
 

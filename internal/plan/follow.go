@@ -163,10 +163,12 @@ func (e *evolver) compareNew(change dialect.ColumnChange) {
 	e.carry("column %s (%s) is new", from.Name, abridged(from.Type.SQL))
 	filled := from.Default != nil || from.Counter != nil || from.Generated || e.rewritten() ||
 		slices.ContainsFunc(e.t.feeds, func(feed *schema.Definition) bool { return feed.Column(from.Name).Backfilled })
-	// One that the target has already may hold anything.
-	if e.Doubtful = e.Doubtful || filled || change.Has != nil; change.Has == nil {
+	if has := change.Has; has == nil {
 		e.changes = append(e.changes, change)
+	} else { // it has been added meanwhile, or is left over with old values
+		filled = filled || has.Default != nil || has.Counter != nil || has.NotNull || slices.Contains(e.was.Spare, has.Name)
 	}
+	e.Doubtful = e.Doubtful || filled
 }
 
 func (e *evolver) compareOld(change dialect.ColumnChange, old, now outlinedColumn) {

@@ -126,8 +126,8 @@ func TestACarriedTableIsAsIfMadeAnew(t *testing.T) {
 					run(t, f.target, slices.Concat(steps, steps)...)
 				}
 				p = f.plan()
-				for i := range cases {
-					wantEqual(t, "steps that are left", f.evolve(p, fill("@", i)).Steps, nil)
+				for i, c := range cases {
+					wantEqual(t, "steps that are left", f.want(p, fill("@", i), c[2]).Steps, nil)
 					wantEqual(t, "rows", f.to.Rows(t, fill("SELECT id FROM @", i)), []string{"1"})
 				}
 				enum := slices.IndexFunc(cases, func(c [3]string) bool { return strings.Contains(c[1], "huge") })
@@ -229,6 +229,18 @@ func TestSettingsAreNoChangeOfTheSource(t *testing.T) {
 	f.want(p, "t", "carried")
 	f.want(p, "own", "the target has it as numeric(12,2)")
 	f.want(f.plan(typed, renamed), "t", "reshaped")
+}
+
+func TestAColumnThatComesBackIsDoubted(t *testing.T) {
+	db := dbtest.MariaDB(t)
+	db.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, v int)")
+	f := startFollowing(t, db, dbtest.SQLite(t))
+	db.Exec(t, "ALTER TABLE t DROP v")
+	accepted := f.plan("on-schema-change accept")
+	f.shapes["t"] = f.want(accepted, "t", "doubted").Shape
+	f.outlines["t"], _ = json.Marshal(accepted.Tables[0].Outline())
+	db.Exec(t, "ALTER TABLE t ADD v int")
+	f.want(f.plan(), "t", "doubted")
 }
 
 func TestPartitionsComeAndGo(t *testing.T) {

@@ -22,6 +22,8 @@ type Outline struct {
 	Files string `json:"files,omitempty"`
 	// Parts has, by the stamp of each partition that is merged into it, a digest of its name.
 	Parts map[string]string `json:"parts,omitempty"`
+	// Spare are the target's columns that the source had none for.
+	Spare []string `json:"spare,omitempty"`
 }
 
 // outlinedColumn has short keys, since a table may have thousands. One that is left out has only its name.
@@ -83,6 +85,12 @@ func (t *Table) Outline() Outline {
 	}
 	for i := range t.Source.Columns {
 		outline.Columns = append(outline.Columns, t.outlineColumn(&t.Source.Columns[i]))
+	}
+	if t.Existing != nil {
+		pairs, _ := t.PairWith(t.Existing)
+		outline.Spare = those(columnNames(t.Existing), func(name string) bool {
+			return !slices.ContainsFunc(pairs, func(pair Pair) bool { return pair.To.Name == name })
+		})
 	}
 	return outline
 }

@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// Words yields each word, quotation and sign of a statement as it is written, and no
-// comment. A comment that MySQL runs is read as part of the statement.
-func (l Lexicon) Words(sql string) iter.Seq[string] {
-	return func(yield func(string) bool) {
+// Words yields each word, quotation and sign of a statement as it is written, with its
+// offset, and no comment. A comment that MySQL runs is read as part of the statement.
+func (l Lexicon) Words(sql string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
 		for rest, running := sql, false; rest != ""; {
 			kind, size := l.token(rest)
 			switch {
@@ -23,7 +23,7 @@ func (l Lexicon) Words(sql string) iter.Seq[string] {
 					size++
 				}
 			}
-			if kind != comment && rest[0] > ' ' && !yield(rest[:size]) {
+			if kind != comment && rest[0] > ' ' && !yield(len(sql)-len(rest), rest[:size]) {
 				return
 			}
 			rest = rest[size:]

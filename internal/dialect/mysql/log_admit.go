@@ -43,8 +43,8 @@ func (b binlog) Admit(ctx context.Context, table *schema.Definition, condition s
 		return nil, err
 	}
 	defer leased.Release()
-	c, a := leased.(*conn), admission{table: table.Name.Name, condition: condition}
-	uses, numeric := mentions(condition)
+	c, a := leased.(*conn), admission{table: table.Name.Name, condition: withoutDatabase(condition, table.Name)}
+	uses, numeric := mentions(a.condition)
 	for i, name := range columns {
 		column, lower := table.Column(name), strings.ToLower(name)
 		switch {
@@ -107,10 +107,29 @@ func (a admission) ask(ctx context.Context, c *conn, rows []record.Row, admitted
 	}
 }
 
+func wordsOf(sql string) (words []string, offsets []int) {
+	for offset, word := range lexicon.Words(sql) {
+		words, offsets = append(words, word), append(offsets, offset)
+	}
+	return words, offsets
+}
+
+// withoutDatabase shortens each database.table.column, since a derived table is in no database.
+func withoutDatabase(condition string, table schema.TableName) string {
+	words, offsets := wordsOf(condition)
+	for i := len(words) - 1; i >= 0; i-- {
+		p := phrase{words: words[i:]}
+		if strings.EqualFold(p.identifier(), table.Schema) && p.skip(".") && strings.EqualFold(p.identifier(), table.Name) && p.skip(".") {
+			condition = condition[:offsets[i]] + condition[offsets[i+2]:]
+		}
+	}
+	return condition
+}
+
 // mentions counts the uses of each name in a condition, in lower case, and those as a number.
 func mentions(condition string) (all, numeric map[string]int) {
 	all, numeric = map[string]int{}, map[string]int{}
-	words := slices.Collect(lexicon.Words(condition))
+	words, _ := wordsOf(condition)
 	// beside is the nearest word in a direction that is not part of a comparison.
 	beside := func(i, step int, between ...string) string {
 		for i += step; i >= 0 && i < len(words); i += step {

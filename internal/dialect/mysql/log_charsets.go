@@ -67,8 +67,8 @@ func (all charsets) load(ctx context.Context, l *link, collation int) (*charset,
 	}
 	// A longer code begins with a high byte, and one of three bytes with 0x8F.
 	codes := []string{"SELECT n FROM b", "SELECT 256 * x.n + y.n FROM b x, b y WHERE x.n > 127", "SELECT 0x8F0000 + 256 * x.n + y.n FROM b x, b y WHERE x.n > 127"}
-	found, err := l.texts(ctx, fmt.Sprintf("WITH b (n) AS (%[1]s), codes (n) AS (%[2]s) SELECT n, CHAR(n USING %[3]s) FROM codes "+
-		"WHERE CHAR_LENGTH(CHAR(n USING %[3]s)) = 1 AND HEX(CHAR(n USING %[3]s)) = HEX(CHAR(n))",
+	found, err := l.texts(ctx, fmt.Sprintf("WITH b (n) AS (%[1]s), codes (n) AS (%[2]s) "+
+		"SELECT n, CHAR(n USING %[3]s), CHAR_LENGTH(CHAR(n USING %[3]s)), HEX(CHAR(n USING %[3]s)) FROM codes",
 		strings.Join(digits, " UNION ALL "), strings.Join(codes[:c.widest], " UNION ALL "), quoteName(c.name)))
 	if err != nil {
 		return nil, err
@@ -79,6 +79,9 @@ func (all charsets) load(ctx context.Context, l *link, collation int) (*charset,
 	}
 	for _, row := range found {
 		code, _ := strconv.ParseUint(row[0], 10, 32)
+		if kept, _ := strconv.ParseUint(row[3], 16, 32); row[2] != "1" || kept != code {
+			continue // it is not one character
+		}
 		letter, size := utf8.DecodeRuneInString(row[1])
 		if size == 0 {
 			letter = '?'

@@ -28,7 +28,10 @@ type phrase struct {
 func effectOf(sql, database string, plainBackslashes bool) statementEffect {
 	l := lexicon
 	l.Backslashes = !plainBackslashes
-	p := &phrase{words: slices.Collect(l.Words(sql)), database: database}
+	p := &phrase{database: database}
+	for _, word := range l.Words(sql) {
+		p.words = append(p.words, word)
+	}
 	for p.skip("SET", "STATEMENT") {
 		p.skipPast("FOR")
 	}

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
@@ -22,12 +21,13 @@ type logReader struct {
 	events
 	db     *database
 	server server
+	id     uint32
 	tables *streamTables
 	texts  charsets
 
 	position gtids
-	// reached is where the position lies in the log's files.
-	reached logOffset
+	// reached is where the position lies in the log's files, and connectedAt where it lay when the feed was opened.
+	reached, connectedAt logOffset
 	// arrived says that the server has skipped all that precedes the first position.
 	arrived bool
 
@@ -56,19 +56,19 @@ func (b binlog) Read(ctx context.Context, stream dialect.Stream, position string
 	if err != nil {
 		return nil, err
 	}
-	r := &logReader{db: b.db, mapped: map[uint64]*streamTable{}}
-	r.position, _ = parseGTIDs(position)
+	r := &logReader{db: b.db, id: replicaID(stream.Name), position: start, mapped: map[uint64]*streamTable{}}
 	err = b.db.withLink(ctx, func(l *link) error {
 		settings, err := l.settings(ctx, "lower_case_table_names")
 		if err != nil {
 			return err
 		}
 		r.server, r.tables = l.server, newStreamTables(stream.Tables, b.db.config.DBName, settings["lower_case_table_names"] != "0")
-		if r.texts, err = l.charsets(ctx); err == nil {
-			r.feed, err = l.openFeed(ctx, start, replicaID(stream.Name))
-		}
+		r.texts, err = l.charsets(ctx)
 		return err
 	})
+	if err == nil {
+		err = r.connect(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -80,19 +80,22 @@ func (r *logReader) Next(ctx context.Context, deadline time.Time, visit func(*ch
 		return false, err
 	}
 	r.feed.ctx, r.visit = ctx, visit
+	if err := r.avoidTear(ctx); err != nil {
+		return false, err
+	}
 	if began, err := r.awaitTransaction(deadline); !began || err != nil {
 		return false, err
 	}
 	for !r.transaction.ended {
 		if err := r.next(); err != nil {
-			return false, r.feed.explain(err)
+			return false, r.explain(err)
 		}
 		if err := r.withinTransaction(ctx); err != nil {
 			return false, err
 		}
 	}
 	if err := r.closePayload(); err != nil {
-		return false, r.feed.explain(err)
+		return false, r.explain(err)
 	}
 	r.position.add(r.transaction.gtid)
 	r.reached = r.end
@@ -107,7 +110,7 @@ func (r *logReader) awaitTransaction(deadline time.Time) (bool, error) {
 			err = r.next()
 		}
 		if err != nil {
-			return false, r.feed.explain(err)
+			return false, r.explain(err)
 		}
 		if !ready {
 			return false, nil
@@ -213,6 +216,8 @@ func (r *logReader) withinTransaction(ctx context.Context) error {
 		return r.prepare(len(r.body) > 0 && r.body[0] != 0)
 	case replication.INCIDENT_EVENT:
 		return r.incident()
+	case replication.ROTATE_EVENT:
+		return r.explain(errTorn)
 	default:
 		return r.passOver()
 	}
@@ -239,48 +244,6 @@ func (r *logReader) passOver() error {
 	}
 	return dialect.Errorf(dialect.Unusable, "after position %s the binary log has an event of type %d, which Levada cannot read there; "+
 		"copy the tables afresh", r.position, r.header.EventType)
-}
-
-// emit visits r.change as one of the current transaction.
-func (r *logReader) emit() error {
-	t := &r.transaction
-	if t.spelled.Position == "" {
-		t.spelled.Position = t.gtid.String()
-	}
-	r.change.Transaction = t.spelled
-	return r.visit(&r.change)
-}
-
-// statementBytes is how much of a statement a change carries.
-const statementBytes = 1000
-
-// announce gives an operation that has no row.
-func (r *logReader) announce(operation change.Operation, table *streamTable, statement string) error {
-	if held := r.transaction.held; held != nil {
-		held.giveUp(table)
-		return nil
-	}
-	if operation == change.Replace {
-		if table.replaced {
-			return nil
-		}
-		r.tables.touch(table)
-		table.replaced = true
-	}
-	r.change = change.Change{Operation: operation, Table: table.named}
-	if operation != change.Truncate {
-		r.change.Statement = strings.ToValidUTF8(statement[:min(len(statement), statementBytes)], "")
-	}
-	return r.emit()
-}
-
-func (r *logReader) replace(tables []*streamTable, statement string) error {
-	for _, table := range tables {
-		if err := r.announce(change.Replace, table, statement); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (r *logReader) Position() string {

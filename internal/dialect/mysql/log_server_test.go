@@ -2,6 +2,9 @@ package mysql
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +20,16 @@ func TestLogOfAChangingServer(t *testing.T) {
 	server := dbtest.Private(t, dbtest.StartMariaDB, dbtest.Settings{Logged: true, TLS: true, Extra: map[string]string{"binlog_ignore_db": "ignored"}})
 	server.Exec(t, "CREATE TABLE t (s TEXT)")
 	t.Run("fixes", func(t *testing.T) { testFixes(t, server) })
+	t.Run("connections", func(t *testing.T) {
+		f := follow(t, server, "t")
+		server.AdminExec(t, "ALTER USER "+server.User+" REQUIRE SSL")
+		f.readFrom(f.start)
+		server.AdminExec(t, "ALTER USER "+server.User+" REQUIRE NONE")
+		local := open(t, "mysql://"+server.User+":"+server.Password+"@/"+server.Name+"?socket="+server.Server.Socket, dialect.Options{})
+		f.log = local.(dialect.Logged).Log()
+		f.readFrom(f.start)
+		f.after("INSERT INTO t VALUES ('a'); DELETE FROM t", "insert t a", "delete t a")
+	})
 	t.Run("compressed", func(t *testing.T) {
 		f, long := follow(t, server, "t"), strings.Repeat("x", 3000)
 		f.after(either(server, "SET GLOBAL log_bin_compress = ON", "SET binlog_transaction_compression = ON")+
@@ -25,6 +38,7 @@ func TestLogOfAChangingServer(t *testing.T) {
 			"SET GLOBAL binlog_row_metadata = FULL",
 			"insert t "+long, "update t "+long+" y", "update t y "+long, "delete t "+long, "truncate t", "replace t")
 	})
+	t.Run("torn", func(t *testing.T) { testTorn(t, server) })
 	t.Run("purged", func(t *testing.T) { testPurged(t, server) })
 }
 
@@ -91,4 +105,33 @@ func testPurged(t *testing.T, server *dbtest.Database) {
 	}
 	f.readFrom(noTransactions)
 	wantLines(t, f.changes(), "insert t b")
+}
+
+// testTorn cuts a file short as a crash would: within an event, and between two.
+func testTorn(t *testing.T, server *dbtest.Database) {
+	if server.IsMySQL() {
+		t.Skip("MySQL mends its log when it starts")
+	}
+	f := follow(t, server, "t")
+	for _, cut := range []int64{40, 31} { // the commit's event has 31 bytes
+		server.Exec(t, "INSERT INTO t VALUES ('whole'); INSERT INTO t VALUES ('torn')")
+		status := strings.FieldsFunc(server.Rows(t, "SHOW MASTER STATUS")[0], func(r rune) bool { return r == '|' || r == '\t' })
+		size, err := strconv.ParseInt(status[1], 10, 64)
+		must(t, err)
+		server.Server.Kill()
+		must(t, os.Truncate(filepath.Join(server.Server.Dir, "data", status[0]), size-cut))
+		must(t, server.Server.Restart())
+	}
+	server.Exec(t, "INSERT INTO t VALUES ('last')")
+	f = &following{T: t, server: server, stream: f.stream, start: f.start, log: streamOf(t, server).log}
+	for range 2 {
+		f.readFrom(f.start)
+		began, err := true, error(nil)
+		for began {
+			began, err = f.reader.Next(t.Context(), time.Now().Add(10*time.Second), func(*change.Change) error { return nil })
+		}
+		wantCause(t, err, dialect.Transient)
+	}
+	f.readFrom(f.start)
+	wantLines(t, f.changes(), "insert t whole", "insert t whole", "insert t last")
 }

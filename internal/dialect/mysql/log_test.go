@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -194,5 +195,18 @@ func TestReaderStopsAndGoesOn(t *testing.T) {
 	defer cancel()
 	if _, err := f.reader.Next(ctx, time.Now().Add(time.Hour), nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Error(err)
+	}
+}
+
+func TestLoggedRowsCostNoAllocationEach(t *testing.T) {
+	server := dbtest.LoggedMariaDB(t)
+	server.Exec(t, "CREATE TABLE t (n INT, d DECIMAL(9,2), s VARCHAR(9) CHARACTER SET latin1, at DATETIME(3), span TIME, day DATE, j JSON)")
+	f, rows := follow(t, server, "t"), 0
+	server.Exec(t, `INSERT INTO t VALUES (1, 1.5, 'é', NOW(), '01:00', CURDATE(), '[1.5, {"a": 2}]')`+strings.Repeat("; INSERT INTO t SELECT * FROM t", 15))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f.drain(func(*change.Change) { rows++ })
+	if runtime.ReadMemStats(&after); rows != 1<<15 || after.Mallocs-before.Mallocs > uint64(rows/4) {
+		t.Errorf("%d allocations for %d rows", after.Mallocs-before.Mallocs, rows)
 	}
 }

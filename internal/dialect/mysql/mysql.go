@@ -19,8 +19,9 @@ type database struct {
 	// kills are the errands that end abandoned sessions on the server.
 	kills   sync.WaitGroup
 	orphans dialect.Orphans[session]
-	// milestones are shared by all who ask for the Log.
+	// milestones and tears are what readers have learned of the binary log.
 	milestones milestones
+	tears      tears
 }
 
 // Open returns the database at a mysql:// or mariadb:// URL. It does not connect.

@@ -53,15 +53,6 @@ func TestAStarterSweepsBeforeAnythingMoves(t *testing.T) {
 	same(t, "arrivals", sorted(end.all("n")), []string{"4", "5"})
 }
 
-func TestOnlyAStarterMaySweep(t *testing.T) {
-	r := newRig(t)
-	r.add("make", trigger(func(s *flow.Session) error { return s.Sweep(func(map[string]string, bool) bool { return true }) }))
-	r.add("end", &sink{})
-	r.connect("make", "end")
-	_, err := r.tryRun()
-	failsWith(t, err, "outside Start")
-}
-
 func TestSharedStateCommitsWithTheSessionAndASettlerMayGoOn(t *testing.T) {
 	r, end, rounds := newRig(t), &sink{}, 0
 	var values map[string]string

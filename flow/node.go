@@ -56,6 +56,8 @@ type node struct {
 	// starved is true from a full disk until a trigger succeeds.
 	starved bool
 	waiting string
+	// awaited is the reason of a Session.Await that is not over.
+	awaited string
 	// step is a person's wish for one trigger, whatever the schedule. Once that
 	// has begun, it is stepping.
 	step, stepping bool
@@ -111,7 +113,10 @@ func (n *node) newSession(ctx context.Context) *Session {
 	}
 }
 
-func (n *node) ingests() bool { return n.spec.Ingests || n.source != nil }
+func (n *node) ingests() bool { return n.spec.Ingests || n.source != nil && !n.spec.Endless }
+
+// refires reports that a firing follows each firing.
+func (n *node) refires() bool { return n.spec.Endless && n.source != nil && n.schedule.kind == onStart }
 
 // take returns the next input or, with none, when one is due.
 func (n *node) take(now time.Time) (item *queue.Item, due time.Time, err error) {

@@ -122,7 +122,7 @@ func (e *Engine) dispatch(ctx context.Context, lastResort bool) (seen survey, er
 		if err := e.dispatchNode(ctx, n, now, lastResort && !seen.busy, false, &seen); err != nil {
 			return seen, err
 		}
-		seen.busy = seen.busy || n.working()
+		seen.busy = seen.busy || n.working() && !n.spec.Endless
 		firing = firing || n.source != nil && n.source.wantsTrigger(now)
 	}
 	live, _ := e.queues.Count()
@@ -161,6 +161,10 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			n.waiting, seen.busy = "to be started", true
 			return nil
 		}
+		if n.awaited != "" {
+			n.waiting = n.awaited
+			return nil
+		}
 		if !n.step && n.awaitsCron(now) {
 			n.waiting = "for its schedule, until " + n.opensAt.Format(time.DateTime)
 			waitUntil(n.opensAt)
@@ -178,7 +182,11 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			return nil
 		}
 		if n.starved && (!lastResort || n.active > 0) || n.ingests() && e.repo.LowOnDisk() {
-			n.waiting, seen.needsDisk = "for disk space", n
+			if n.waiting = "for disk space"; n.spec.Endless {
+				seen.wakeAt = queue.Earlier(seen.wakeAt, now.Add(diskRecheck))
+			} else {
+				seen.needsDisk = n
+			}
 			return nil
 		}
 		session := n.newSession(ctx)

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -59,6 +60,9 @@ type Session struct {
 	onCommit     []func()
 	work         work
 	again, yield bool
+	// awaited and until are those of Await.
+	awaited string
+	until   <-chan struct{}
 	// fault is the first error of the repository or misuse of the session.
 	fault error
 	// circling describes a flowfile that has used up its rounds of a loop.
@@ -306,6 +310,12 @@ func (s *Session) Again() { s.again = true }
 
 // Yield pauses the processor for its yield time.
 func (s *Session) Yield() { s.yield = true }
+
+// Await keeps the processor from its next trigger, once this one has committed, until the
+// channel is closed. The reason is shown as what it waits for, such as "for the copy".
+func (s *Session) Await(reason string, until <-chan struct{}) {
+	s.awaited, s.until = cmp.Or(reason, "for the outside"), until
+}
 
 // State returns a copy of the processor's state, with this session's changes.
 func (s *Session) State() map[string]string {

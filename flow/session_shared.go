@@ -27,15 +27,14 @@ func (s *Session) AddShared(key string, by int64) {
 	s.pending.Count[repository.Name{Space: queue.SharedSpace, Key: key}] += by
 }
 
-// Sweep shows a Starter every flowfile of every queue, and discards those for which
+// Sweep shows a Starter every flowfile, and any other session the held ones, and discards those for which
 // it returns true. That takes effect at once, and no rollback undoes it. The
 // function must not change the attributes or use the session.
 func (s *Session) Sweep(discard func(attributes map[string]string, held bool) bool) error {
-	if !s.starting {
-		s.misuse("it swept the queues outside Start")
-		return s.fault
-	}
 	for _, q := range s.node.engine.queues.All() {
+		if !s.starting && !q.Held {
+			continue
+		}
 		match := func(entry *repository.Entry) bool { return discard(entry.Attributes, q.Held) }
 		if _, err := q.Drop(match, s.node.Name); err != nil {
 			return s.stored(err)

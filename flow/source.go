@@ -73,6 +73,8 @@ func (n *node) scheduleFirst(now time.Time) {
 func (n *node) nextFiring(now time.Time) time.Time {
 	switch {
 	case n.engine.options.UntilIdle:
+	case n.refires():
+		return now
 	case n.schedule.kind == onInterval:
 		return now.Add(n.schedule.interval)
 	case n.schedule.kind == onCron:
@@ -95,6 +97,15 @@ func markAfter(session *Session) string {
 		return queue.MarkOpen
 	}
 	return queue.MarkFired
+}
+
+// noteFiring spares an Endless source that found nothing a write to the disk.
+func (n *node) noteFiring(session *Session, idle bool) {
+	n.engine.mu.Lock()
+	defer n.engine.mu.Unlock()
+	if mark := markAfter(session); !n.spec.Endless || !idle || mark != n.source.mark {
+		session.pending.Set[n.markName()] = mark
+	}
 }
 
 // advance follows the commit of a session of a firing.

@@ -58,8 +58,12 @@ type ProcessorSpec struct {
 	// Serial limits it to one task at a time.
 	Serial bool
 	// Ingests says that it brings data into the repository, so it pauses when
-	// disk is low. Every source does.
-	Ingests    bool
+	// disk is low. Every source does, but an Endless one.
+	Ingests bool
+	// Endless marks a source whose triggers mostly wait for the outside. With no schedule,
+	// a firing follows each firing, unless Options.UntilIdle is set. It pauses on low
+	// disk only with Ingests, and then goes on by itself when there is room.
+	Endless    bool
 	Properties []Property
 	// Dynamic describes properties that the user names, or is nil. Its Name is
 	// a pattern in which one * stands for any text.

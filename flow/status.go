@@ -28,7 +28,7 @@ func (c controlled) Ends() bool {
 }
 
 func (n *node) timed() bool {
-	return n.source != nil && (n.schedule.kind == onInterval || n.schedule.kind == onCron)
+	return n.source != nil && (n.schedule.kind == onInterval || n.schedule.kind == onCron || n.refires())
 }
 
 func (c controlled) Activity(processor string) control.Activity {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -61,7 +62,7 @@ func (n *node) trigger(session *Session, failuresBefore int, hadAllDisk bool) er
 		}
 		idle = session.idle()
 		if session.firing {
-			session.pending.Set[n.markName()] = markAfter(session)
+			n.noteFiring(session, idle)
 		}
 		return err
 	})
@@ -74,7 +75,7 @@ func (n *node) trigger(session *Session, failuresBefore int, hadAllDisk bool) er
 		return nil
 	case session.ctx.Err() != nil:
 		return session.end(time.Time{})
-	case errors.Is(err, repository.ErrDiskFull) && !isFatal(err):
+	case errors.Is(err, repository.ErrDiskFull) && !isFatal(err) && !n.spec.Endless:
 		n.engine.mu.Lock()
 		n.starved = true
 		n.engine.mu.Unlock()
@@ -126,11 +127,25 @@ func (n *node) succeed(session *Session, idle bool) {
 		n.step = true
 	}
 	switch {
+	case session.awaited != "":
+		n.awaited = session.awaited
+		n.engine.tasks.Go(func() { n.await(session.ctx, session.until) })
 	case session.yield:
 		n.resumeAt = now.Add(n.Yield)
 	case idle && n.resumeAt.Before(now) && (session.again || !session.firing):
 		n.resumeAt = now.Add(idleTriggerPause)
 	}
+}
+
+func (n *node) await(ctx context.Context, until <-chan struct{}) {
+	select {
+	case <-until:
+	case <-ctx.Done():
+	}
+	n.engine.mu.Lock()
+	n.awaited = ""
+	n.engine.mu.Unlock()
+	n.engine.wake()
 }
 
 // retryLater follows a transient fault. The processor backs off, as the fault is

@@ -158,9 +158,9 @@ func (o *orders) site(t *testing.T, processorType string) *site {
 	}
 	s := &site{in: t.TempDir(), out: t.TempDir(), target: dbtest.SQLite(t)}
 	if subject.migrates != "" {
-		request := migrate.Request{Source: migrate.End{URL: o.source.URL}, Target: migrate.End{URL: s.target.URL}, Values: plan.Values{"verify": {"true"}}}
+		request := migrate.Request{Source: migrate.End{URL: o.source.URL}, Targets: []migrate.End{migrate.End{URL: s.target.URL}}, Values: plan.Values{"verify": {"true"}}}
 		if subject.migrates == "bucket" {
-			request.Target.URL, request.Values["format"] = "file://"+s.out, []string{"avro"}
+			request.Targets[0].URL, request.Values["format"] = "file://"+s.out, []string{"avro"}
 		}
 		var err error
 		s.flow, err = request.Flow()

@@ -79,7 +79,7 @@ func (j *demoJob) perform(command *cobra.Command) error {
 	}
 	j.repo = filepath.Join(j.dir, "repository")
 	request := migrate.Request{
-		Source: migrate.End{URL: "sqlite:" + source}, Target: migrate.End{URL: "sqlite:" + target},
+		Source: migrate.End{URL: "sqlite:" + source}, Targets: []migrate.End{{URL: "sqlite:" + target}},
 		Values: plan.Values{"verify": {"true"}},
 	}
 	if j.listen.address != "" {
@@ -96,5 +96,5 @@ func (j *demoJob) perform(command *cobra.Command) error {
 }
 
 func bothEnds(request migrate.Request) string {
-	return spelling.ShellWord(request.Source.URL) + " " + spelling.ShellWord(request.Target.URL)
+	return spelling.ShellWord(request.Source.URL) + " " + spelling.ShellWord(request.Targets[0].URL)
 }

@@ -35,7 +35,7 @@ func (j *demoJob) show(command *cobra.Command, request migrate.Request) (err err
 	if j.listen.address, err = settlePort(j.listen.address); err != nil {
 		return exitError{exitUsage, fmt.Errorf("--listen: %w; choose another address", err)}
 	}
-	arguments := []string{"migrate", request.Source.URL, request.Target.URL, "--verify", "--repo", j.repo, "--listen", j.listen.address}
+	arguments := []string{"migrate", request.Source.URL, request.Targets[0].URL, "--verify", "--repo", j.repo, "--listen", j.listen.address}
 	for _, flag := range [][2]string{
 		{"chunk-rows", fmt.Sprint(max(j.rows/showChunks, 1))}, {"max-rate", fmt.Sprintf("%dKiB", max(j.rows*showBytesPerOrder>>10, 16))}, {"workers", "2"},
 	} {
@@ -49,7 +49,7 @@ func (j *demoJob) show(command *cobra.Command, request migrate.Request) (err err
 
 	crowding, endCrowding := context.WithCancel(ctx)
 	defer endCrowding()
-	go demo.Crowd(crowding, request.Target.URL, func() bool {
+	go demo.Crowd(crowding, request.Targets[0].URL, func() bool {
 		_, loading := loadedRows(crowding, j.repo)
 		return loading
 	})

@@ -6,15 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/dialect/open"
 	"github.com/levada-flow/levada/internal/diskspace"
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/migration"
@@ -34,6 +32,10 @@ env:NAME and @FILE stand for a URL, and keep its password out of ps.
 
 A TARGET of s3://BUCKET/PREFIX, gs://, azblob:// or file:///DIRECTORY exports the tables as files
 (--format), with a manifest.json that is written last. Credentials are those of the store's own tools.
+
+With several TARGETs the source is read once for all. With --follow, the changes of a PostgreSQL, MySQL
+or MariaDB source are applied after the copy, until levada cutover. SQL Server, Oracle and SQLite
+sources follow by high-water mark only, with --incremental.
 
 Stop it or kill it at any moment: the same command goes on from there, and every row
 arrives once. What it has done is kept in a repository, whose directory it prints.
@@ -61,6 +63,9 @@ const migrateExamples = `  # Look first: the plan and the DDL, with nothing chan
   levada migrate env:SOURCE_URL env:TARGET_URL --schema-only
   levada migrate env:SOURCE_URL env:TARGET_URL --data-only
 
+  # Copy while the application runs, and follow its changes. Then, from another terminal, levada cutover.
+  levada migrate env:SOURCE_URL env:TARGET_URL --follow
+
   # Export to Parquet files on S3.
   levada migrate env:SOURCE_URL s3://lake/shop/2026-01-31
 
@@ -70,64 +75,62 @@ const migrateExamples = `  # Look first: the plan and the DDL, with nothing chan
 // migrateJob holds the flags of levada migrate.
 type migrateJob struct {
 	runJob
-	settings          *settingFlags
-	source, target    *databaseFlags
-	name              string
+	settings *settingFlags
+	endFlags
 	dryRun, printFlow bool
 }
 
 func migrateCommand() *cobra.Command {
 	job := migrateJob{runJob: runJob{untilIdle: true}}
 	command := &cobra.Command{
-		Use:         "migrate SOURCE TARGET",
+		Use:         "migrate SOURCE TARGET...",
 		Short:       "Copy a whole database, with its schema, and check the result",
 		Long:        migrateLesson,
 		Example:     migrateExamples,
-		Args:        cobra.ExactArgs(2),
+		Args:        cobra.MinimumNArgs(2),
 		Annotations: map[string]string{promisesResult: ""},
 		RunE: func(command *cobra.Command, arguments []string) error {
 			job.rehearsal = job.dryRun || job.printFlow
 			return job.attend(command.Context(), func(ctx context.Context) error {
-				return withStatus(job.migrate(ctx, arguments[0], arguments[1]))
+				return withStatus(job.migrate(ctx, arguments[0], arguments[1:]))
 			})
 		},
 	}
 	job.settings = addSettingFlags(command, nil)
-	job.source, job.target = addDatabaseFlags(command, "source"), addDatabaseFlags(command, "target")
+	job.addEndFlags(command, &job.repo)
 	job.register(command)
 	flags := command.Flags()
-	flags.StringVar(&job.repo, "repo", "", "the repository's `directory` (default: one for this source and target, in ~/.local/state/levada)")
-	flags.StringVar(&job.name, "name", "", "use a default repository of this `name`, apart from other migrations between the same databases")
 	flags.BoolVar(&job.dryRun, "dry-run", false, "print the plan and the DDL, and change nothing")
 	flags.BoolVar(&job.printFlow, "print-flow", false, "print the flow for levada run, and connect to nothing")
 	return command
 }
 
-func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) error {
-	switch {
-	case j.dryRun && j.printFlow:
+func (j *migrateJob) migrate(ctx context.Context, sourceURL string, targetURLs []string) error {
+	if j.dryRun && j.printFlow {
 		return exitError{exitUsage, errors.New("--dry-run and --print-flow print different things; use one of them")}
-	case j.name != "" && j.repo != "":
-		return exitError{exitUsage, errors.New("--name and --repo both choose the repository; use one of them")}
 	}
 	values, err := j.settings.values()
 	if err != nil {
 		return err
 	}
-	export, err := j.resolveTarget(&targetURL)
+	request, err := j.request(sourceURL, targetURLs, j.printFlow)
 	if err != nil {
 		return err
 	}
-	settings, err := plan.ParseFor(values, export)
+	request.Values = values
+	settings, err := request.Settings()
 	if err != nil {
 		return err
 	}
-	request := migrate.Request{Source: j.source.end(sourceURL), Target: j.target.end(targetURL), Values: values}
 	if j.printFlow {
-		return printFlow(request, j.json)
+		return printFlow(request, settings[0].Follow, j.json)
 	}
 	placed := j.repo != ""
-	if err := j.prepare(ctx, &request, settings); err != nil || j.dryRun {
+	site, err := j.survey(ctx, &request, settings[0])
+	if err == nil && j.dryRun {
+		err = j.rehearse(ctx, site, request, settings)
+	}
+	if site.close(); err != nil || j.dryRun {
 		if ctx.Err() != nil && err != nil {
 			err = fmt.Errorf("stopped before anything was changed: %w", context.Cause(ctx))
 		}
@@ -138,18 +141,23 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL, targetURL string) e
 	}
 	say("Repository: %s", harmless(j.repo))
 	_, unseen := os.Lstat(j.repo)
+	if err := j.reseat(ctx, site, request, placed); err != nil {
+		return err
+	}
 	err = j.runRequest(ctx, request)
 	if err != nil && !placed && errors.Is(unseen, fs.ErrNotExist) {
 		if err := migrate.RemoveUnused(context.WithoutCancel(ctx), j.repo); err != nil {
 			say("The unused repository could not be removed: %s", harmless(err.Error()))
 		}
 	}
-	if !errors.Is(err, migration.ErrBehind) {
-		return err
+	for range request.Targets {
+		if errors.Is(err, migration.ErrBehind) {
+			say("The interrupted run is finished. Catching up with what has changed since it began.")
+			delete(request.Values, "reload")
+			err = j.runRequest(ctx, request)
+		}
 	}
-	say("The interrupted run is finished. Catching up with what has changed since it began.")
-	delete(request.Values, "reload")
-	return j.runRequest(ctx, request)
+	return err
 }
 
 func (j *runJob) runRequest(ctx context.Context, request migrate.Request) error {
@@ -160,11 +168,13 @@ func (j *runJob) runRequest(ctx context.Context, request migrate.Request) error 
 	return j.run(ctx, definition)
 }
 
-func (f *databaseFlags) end(url string) migrate.End {
-	return migrate.End{URL: url, CAFile: f.caFile, ServerName: f.serverName}
-}
-
-func printFlow(request migrate.Request, asJSON bool) error {
+func printFlow(request migrate.Request, follows, asJSON bool) error {
+	variables := map[string]string{"SOURCE_URL": request.Source.URL}
+	for i, target := range request.Targets {
+		if variables[migrate.Variable(i+1)] = target.URL; follows || len(request.Targets) > 1 {
+			request.Targets[i].Number = i + 1
+		}
+	}
 	if _, err := request.Definition(processors.Registry()); err != nil {
 		return err
 	}
@@ -172,9 +182,9 @@ func printFlow(request migrate.Request, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	for _, end := range [][2]string{{"SOURCE_URL", request.Source.URL}, {"TARGET_URL", request.Target.URL}} {
-		if redact.HasPassword(end[1]) {
-			say("The flow holds no password. To run it, set %s to the whole URL.", end[0])
+	for _, variable := range slices.Sorted(maps.Keys(variables)) {
+		if redact.HasPassword(variables[variable]) {
+			say("The flow holds no password. To run it, set %s to the whole URL.", variable)
 		}
 	}
 	if asJSON {
@@ -185,80 +195,29 @@ func printFlow(request migrate.Request, asJSON bool) error {
 	return err
 }
 
-// prepare reaches both ends, which the engine would go on trying for minutes,
-// and finds the repository. It is also the whole of a dry run.
-func (j *migrateJob) prepare(ctx context.Context, request *migrate.Request, settings plan.Settings) error {
-	source, err := j.source.openOnce(&request.Source.URL)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	setup, databases := migration.Setup{Settings: settings, Source: source, Read: source.Reader, Log: j.log}, []dialect.Database{source}
-	if !bucket.IsURL(request.Target.URL) {
-		if setup.Target, err = j.target.openOnce(&request.Target.URL); err != nil {
-			return err
-		}
-		defer setup.Target.Close()
-		databases = append(databases, setup.Target)
-	}
-	if untried := open.Untried(databases...); len(untried) > 0 {
-		say("Levada has never been run against a real %s: run `levada selftest` on yours first, and add --verify.", strings.Join(untried, " or "))
-	}
-	from, err := migration.Locate(ctx, source)
-	if err != nil {
-		return fmt.Errorf("the source: %w", err)
-	}
-	var to migration.Place
-	if setup.Target != nil {
-		to, err = migration.LocateTarget(ctx, setup.Target)
-	} else if setup.Bucket, err = reachBucket(ctx, request.Target.URL); err == nil {
-		defer setup.Bucket.Close()
-		to = migration.PlaceOfBucket(setup.Bucket.Location)
-	}
-	if err != nil {
-		return fmt.Errorf("the target: %w", err)
-	}
-	if j.repo == "" {
-		if j.repo, err = migrate.DefaultRepository(from, to, j.name); err != nil {
-			return exitError{exitUsage, err}
-		}
-	}
-	if !j.dryRun {
-		return nil
-	}
-	setup.Disk = func() (string, int64, error) {
-		room, err := diskspace.Room(j.repo)
-		return j.repo, room, err
-	}
-	return j.rehearse(ctx, migration.New(setup))
-}
-
-// openOnce replaces env:NAME or @FILE with its URL, since the file may be a pipe.
-func (f *databaseFlags) openOnce(url *string) (dialect.Database, error) {
-	resolved, err := open.Resolve(*url)
-	if err != nil {
-		return nil, exitError{exitUsage, fmt.Errorf("the %s: %w", f.role, err)}
-	}
-	*url = resolved
-	return f.open(resolved, dialect.Options{})
-}
-
-func (j *migrateJob) rehearse(ctx context.Context, m *migration.Migration) error {
-	var shared control.Shared
+func (j *migrateJob) rehearse(ctx context.Context, site *site, request migrate.Request, settings []plan.Settings) error {
 	state := "it would be made"
-	if client, err := control.Connect(j.repo, false); err == nil {
-		shared, err = client.Shared(ctx)
-		if err := errors.Join(err, client.Close()); err != nil {
-			return err
-		}
+	if site.exists {
 		state = "what it has done is left out"
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return err
 	}
 	say("Repository: %s (%s)", harmless(j.repo), state)
 	var script bytes.Buffer
-	if err := m.Rehearse(ctx, &script, shared.Values, shared.Counters); err != nil {
-		return err
+	for i, target := range request.Targets {
+		if fault := site.targets[i].Fault; fault != nil {
+			return fault
+		}
+		if len(request.Targets) > 1 {
+			fmt.Fprintf(&script, "-- Target %d: %s\n\n", target.Number, spelling.Printable(site.targets[i].Place.String()))
+		}
+		setup := site.setups[i]
+		setup.Settings, setup.Number, setup.Log = settings[i], target.Number, j.log
+		setup.Disk = func() (string, int64, error) {
+			room, err := diskspace.Room(j.repo)
+			return j.repo, room, err
+		}
+		if err := migration.Rehearse(ctx, setup, &script, site.shared.Values, site.shared.Counters); err != nil {
+			return err
+		}
 	}
 	if j.json {
 		result.hold(map[string]string{"repository": j.repo, "script": script.String()})

@@ -20,6 +20,7 @@ const summerTimeZone = "Europe/Lisbon"
 func freshDatabase(t testing.TB, engine string) *dbtest.Database {
 	fresh := map[string]func(testing.TB) *dbtest.Database{
 		"postgres": dbtest.Postgres, "mysql": dbtest.MariaDB, "sqlite": dbtest.SQLite, "sqlserver": dbtest.SQLServer, "oracle": dbtest.Oracle,
+		"logged-postgres": dbtest.LoggedPostgres, "logged-mysql": dbtest.LoggedMariaDB,
 	}[engine]
 	if fresh == nil {
 		t.Fatalf("no engine is called %q", engine)

@@ -7,28 +7,8 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/dialect/open"
 	"github.com/levada-flow/levada/internal/migration"
 )
-
-// resolveTarget replaces env:NAME or @FILE with its URL, and reports whether that is a bucket's. A flow
-// that is only printed keeps a database's as it is written, and needs no variable to be set.
-func (j *migrateJob) resolveTarget(url *string) (export bool, err error) {
-	resolved, err := open.Resolve(*url)
-	if export = bucket.IsURL(resolved); j.printFlow && !export {
-		return false, nil
-	}
-	if *url = resolved; err == nil && export {
-		_, err = bucket.Parse(resolved)
-	}
-	switch {
-	case err != nil:
-		return false, exitError{exitUsage, fmt.Errorf("the target: %w", err)}
-	case export && j.target.caFile+j.target.serverName != "":
-		return false, exitError{exitUsage, errors.New("--target-ca-file and --target-server-name are not for a bucket; name a PEM file in SSL_CERT_FILE")}
-	}
-	return export, nil
-}
 
 // reachBucket makes one request, so that wrong credentials or a wrong name show at once.
 func reachBucket(ctx context.Context, url string) (*bucket.Bucket, error) {

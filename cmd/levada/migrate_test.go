@@ -30,6 +30,17 @@ func TestMigrateOnEachEngine(t *testing.T) {
 	}
 }
 
+// TestFollow runs scripts in portable SQL, from each log to the other engine.
+func TestFollow(t *testing.T) {
+	t.Parallel()
+	for _, pair := range [][2]string{{"mysql", "postgres"}, {"postgres", "mysql"}} {
+		t.Run(pair[0]+"-"+pair[1], func(t *testing.T) {
+			t.Parallel()
+			runMigrateScripts(t, "testdata/follow", map[string]string{"SOURCE": "logged-" + pair[0], "TARGET": pair[1]})
+		})
+	}
+}
+
 // scene is the databases of one script, by the variable that holds the URL.
 type scene struct {
 	t         testing.TB

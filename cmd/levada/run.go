@@ -77,10 +77,18 @@ func (j *runJob) register(command *cobra.Command) {
 	j.listen.register(command)
 }
 
+// run opens the flow again for as long as a follower asks for that.
 func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 	started := time.Now()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
+	for {
+		if err := j.runOnce(ctx, definition, started); !errors.Is(err, migration.ErrRestart) {
+			return err
+		}
+	}
+}
 
+func (j *runJob) runOnce(ctx context.Context, definition *flow.Definition, started time.Time) error {
 	var watch migrationWatch
 	j.console.Expect(ui.Run{Definition: definition, File: j.file, Stays: !j.untilIdle, Migrations: newMigrationViewer(j.repo, watch.look)})
 	engine, err := flow.Open(j.repo, definition, watch.registry(), flow.Options{UntilIdle: j.untilIdle, Log: j.log})
@@ -94,6 +102,7 @@ func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 	if err != nil {
 		return errors.Join(err, engine.Close())
 	}
+	takeOrders(engine, &watch)
 	stopProgress := j.showProgress(engine, watch.look)
 	err = engine.Run(ctx)
 	stopProgress()
@@ -106,6 +115,9 @@ func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 	}
 	if errors.Is(err, migration.ErrBehind) && closed == nil {
 		return migration.ErrBehind
+	}
+	if closed == nil && watch.restarts(err, j.log) {
+		return migration.ErrRestart
 	}
 
 	story := storyOf(watch.look(status), j.repo)

@@ -64,7 +64,9 @@ type Desk struct {
 
 	mux *http.ServeMux
 	// front answers the socket in the desk's place.
-	front   atomic.Pointer[http.Handler]
+	front atomic.Pointer[http.Handler]
+	// jobs answers jobsPath, on the socket alone.
+	jobs    atomic.Pointer[http.Handler]
 	closers []func() error
 	stirred chan struct{}
 	// scanning lets one search at a time take a core from the flow.

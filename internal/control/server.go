@@ -40,7 +40,9 @@ func (d *Desk) SetFront(front http.Handler) { d.front.Store(&front) }
 
 func (d *Desk) serve(listener net.Listener) {
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if front := d.front.Load(); front != nil {
+		if jobs := d.jobs.Load(); jobs != nil && r.URL.Path == api.Root+jobsPath {
+			(*jobs).ServeHTTP(w, r)
+		} else if front := d.front.Load(); front != nil {
 			(*front).ServeHTTP(w, r)
 		} else {
 			d.ServeHTTP(w, r)

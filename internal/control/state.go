@@ -168,3 +168,21 @@ func (d *Desk) replaceState(processor string, values map[string]string) error {
 	}
 	return d.Queues.Commit(commit)
 }
+
+// Retire readies a repository at rest for a flow without these processors: it drops their state,
+// their input and what they hold.
+func (d *Desk) Retire(processors []string) error {
+	for _, q := range d.Queues.All() {
+		if slices.Contains(processors, q.To) || q.Held && slices.Contains(processors, q.From) {
+			if _, err := q.Drop(nil, "the removal of its processor"); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range processors {
+		if err := d.replaceState(name, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -3,33 +3,12 @@ name: migrate
 parameters:
   source: {{.Source.Parameter "SOURCE_URL"}}
   target: {{quote .Target.URL}}
+{{- template "repository" .}}
 services:
 {{- template "source" .}}
   chunks:
     type: AvroReader
-  files:
-{{- if eq .Settings.Format "parquet"}}
-    type: ParquetRecordSetWriter
-    properties:
-      text_columns: ${export.text_columns}
-{{- else if eq .Settings.Format "avro"}}
-    type: AvroRecordSetWriter
-    properties: {compression_format: snappy}
-{{- else if eq .Settings.Format "csv"}}
-    type: CSVRecordSetWriter
-    properties: {allow_empty_rows: true}
-{{- else}}
-    type: JsonRecordSetWriter
-    properties: {output_grouping: lines}
-{{- end}}
-  migration:
-    type: Migration
-    properties:
-      source: source
-      bucket: "#{target}"
-{{- range .Properties}}
-      {{.}}
-{{- end}}
+{{- template "bucket" .}}
 processors:
   plan:
     type: PlanMigration
@@ -50,16 +29,12 @@ processors:
   manifest:
     type: WriteManifest
     position: {x: 800, y: 230}
-    properties: {migration: migration}
-    terminate: [success]
-    hold: [failure]
+{{- template "step" .Target}}
   verify:
     type: VerifyTable
     position: {x: 400, y: 230}
     concurrency: {{.Settings.Workers}}
-    properties: {migration: migration}
-    terminate: [success]
-    hold: [failure]
+{{- template "step" .Target}}
 connections:
 {{- template "chunks" .}}
   - {from: write, to: manifest, backpressure: {count: {{.Backlog}}, size: {{.QueueBytes}}}}

@@ -3,23 +3,10 @@ name: migrate
 parameters:
   source: {{.Source.Parameter "SOURCE_URL"}}
   target: {{.Target.Parameter "TARGET_URL"}}
+{{- template "repository" .}}
 services:
 {{- template "source" .}}
-  target:
-    type: Database
-    properties:
-      url: "#{target}"
-      skip_foreign_keys: true
-      max_connections: {{.Writers}}
-{{- template "tls" .Target}}
-  migration:
-    type: Migration
-    properties:
-      source: source
-      target: target
-{{- range .Properties}}
-      {{.}}
-{{- end}}
+{{- template "database" .}}
 processors:
   plan:
     type: PlanMigration
@@ -34,38 +21,22 @@ processors:
     type: PutDatabaseRecord
     position: {x: 800, y: 460}
     concurrency: {{.Settings.Workers}}
-    properties:
-      database: target
-      migration: migration
-      table_name: ${migration.target}
-      column_names: ${migration.column_names}
-      statement_type: ${migration.statement}
-      update_keys: ${migration.update_keys}
-      rules: ${migration.rules}
-      drop_ledger: true
-    terminate: [success]
-    hold: [failure]
+{{- template "load" .Target}}
   index:
     type: IndexTable
     position: {x: 800, y: 230}
     concurrency: {{.Settings.Workers}}
-    properties: {migration: migration}
-    terminate: [success]
-    hold: [failure]
+{{- template "step" .Target}}
   link:
     type: AddForeignKeys
     position: {x: 0, y: 230}
     concurrency: {{.Settings.Workers}}
-    properties: {migration: migration}
-    terminate: [success]
-    hold: [failure]
+{{- template "step" .Target}}
   verify:
     type: VerifyTable
     position: {x: 400, y: 230}
     concurrency: {{.Settings.Workers}}
-    properties: {migration: migration}
-    terminate: [success]
-    hold: [failure]
+{{- template "step" .Target}}
 connections:
 {{- template "chunks" .}}
   - {from: write, relationships: [retry], to: write}

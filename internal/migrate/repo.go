@@ -108,7 +108,7 @@ func Repositories() ([]Repository, error) {
 		path := filepath.Join(dir, entry.Name())
 		// One may be a link to a larger disk.
 		switch info, err := os.Stat(path); {
-		case err != nil || !info.IsDir() || strings.HasPrefix(entry.Name(), discardMark):
+		case err != nil || !info.IsDir() || strings.HasPrefix(entry.Name(), discardMark) || isAlias(path):
 		case control.Running(path):
 			running = append(running, Repository{path, true, info.ModTime()})
 		default:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/schema"
 )
@@ -15,6 +16,8 @@ type decision struct {
 	*Migration
 	// run is the number of the run that is unfinished, or else of the next.
 	run int
+	// begun says that changes have been applied to the target.
+	begun bool
 	// remade has the partitions and heirs of tables that are made again.
 	remade map[*plan.Table]bool
 	// copies has the source's name for each table of the target that an earlier start has readied.
@@ -22,10 +25,14 @@ type decision struct {
 	reasons []string
 	// alike counts the refusals by their format.
 	alike map[string]int
+	// halts are changes of the source's tables that a person must deal with, and alterations carry the others over.
+	halts       []string
+	alterations []dialect.Step
 }
 
 func (m *Migration) newDecision(s *state) *decision {
 	d := &decision{Migration: m, run: s.run.Number, remade: map[*plan.Table]bool{}, copies: map[schema.TableName]string{}, alike: map[string]int{}}
+	d.begun = s.member.Begun && s.member.Stream == m.group.stream.Name
 	if s.run.Number == 0 || !s.run.Finished.IsZero() {
 		d.run++
 	}
@@ -65,6 +72,9 @@ func (d *decision) refusal() error {
 
 // decide sets t.next. Parents come before their parts.
 func (d *decision) decide(ctx context.Context, t *table, s *state) (err error) {
+	if d.Settings.Follow && !d.evolve(t, s) {
+		return nil
+	}
 	t.next = t.was
 	switch {
 	case t.was.Generation == 0, t.was.Bare && !d.Settings.SchemaOnly && t.was.Run != d.run:
@@ -130,6 +140,9 @@ func (d *decision) begin(ctx context.Context, t *table) error {
 	defer func() { t.next.Theirs = t.next.Prepare == truncate || t.next.Prepare == replace }()
 	t.was.Owned = t.was.Owned && !t.was.Bare && t.was.Target == t.Wanted.Name
 	switch {
+	case d.restores() && !t.Reload:
+		d.takeRestored(t)
+		return nil
 	case t.Existing == nil:
 		d.renew(t, create)
 		return nil

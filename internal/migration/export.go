@@ -30,21 +30,18 @@ import (
 // Exports reports that the target is a bucket.
 func (m *Migration) Exports() bool { return m.Bucket != nil }
 
-// beginExport readies the bucket, unless the export is finished, and schedules the work.
-func (m *Migration) beginExport(ctx context.Context, store *batch, a *agenda) error {
-	if !a.run.Export.Published {
-		if err := m.prepareBucket(ctx, store, a); err != nil {
-			return err
-		}
+// readyExport leaves the bucket of a finished export alone.
+func (m *Migration) readyExport(ctx context.Context, store *batch, a *agenda) error {
+	if a.run.Export.Published {
+		return nil
 	}
-	m.scheduleExport(false, 0)
-	return nil
+	return m.prepareBucket(ctx, store, a)
 }
 
 // considerExport makes the plan and decides on each table. It changes nothing.
 func (m *Migration) considerExport(ctx context.Context, s *state, queued map[string]census) (a *agenda, err error) {
 	m.enter("reading the catalogue")
-	if m.plan, err = plan.MakeExport(ctx, m.Settings, m.Source); err != nil {
+	if m.plan, err = m.makePlan(ctx); err != nil {
 		return nil, err
 	}
 	source, target := PlaceOf(m.plan.Source.Server), PlaceOfBucket(m.Bucket.Location)
@@ -155,7 +152,7 @@ func (m *Migration) prepareBucket(ctx context.Context, store *batch, a *agenda) 
 			}
 		}
 		if record.Status, record.Former = Created, ""; record.Left {
-			store.SetShared(tableKey+name, "")
+			store.SetShared(s.prefix+tableKey+name, "")
 			store.OnCommit(func() { s.locked(func() { delete(s.tables, name) }) })
 		} else {
 			s.saveTable(store, name, record)
@@ -176,9 +173,9 @@ func (m *Migration) scheduleExport(idle bool, held int64) bool {
 		return cmp.Or(cmp.Compare(b.Source.Bytes, a.Source.Bytes), cmp.Compare(a.Name, b.Name))
 	}) {
 		switch record := s.table(t.Name); {
-		case record.Status == Created:
+		case record.Status == Created && !t.led:
 			loads = append(loads, Task{Load, t.Name})
-		case record.Status == Loading && !idle:
+		case record.Status == Created, record.Status == Loading && !idle:
 			loading = true
 		case record.Status < Verified:
 			checks = append(checks, Task{Verify, t.Name})

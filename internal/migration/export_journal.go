@@ -19,7 +19,7 @@ import (
 
 func (m *Migration) journalOf(table string) (path string, length int64, err error) {
 	dir, _, err := m.Disk()
-	return filepath.Join(dir, "export", delivery.Digest(table)+".jsonl"), m.state.Load().counter(journalKey + table), err
+	return filepath.Join(dir, "export", delivery.Digest(prefixOf(m.Number)+table)+".jsonl"), m.state.Load().counter(journalKey + table), err
 }
 
 // Enter counts uploaded chunks and finished loads, with the commit. One session at a time may call it, once.

@@ -42,12 +42,3 @@ type FollowReport struct {
 	// Measured is when those figures last changed. They stand still while nothing runs.
 	Measured time.Time `json:"measured,omitzero"`
 }
-
-// ReportsOf is ReportOf for every target, in the order of their numbers.
-func ReportsOf(values map[string]string, counters map[string]int64) ([]*Report, error) {
-	report, err := ReportOf(values, counters)
-	if report == nil {
-		return nil, err
-	}
-	return []*Report{report}, nil
-}

@@ -50,12 +50,15 @@ func (m *Migration) Index(ctx context.Context, store Store, file Attributed) (pr
 	}
 	record.Status, record.Unbuilt = Indexed, problems
 	s.saveTable(store, t.Name, record)
+	store.OnCommit(m.group.moved.fire)
 	m.countTime(store, t, time.Since(began))
 	return problems, nil
 }
 
 // Stop is an error that trying again does not mend.
 type Stop struct{ error }
+
+func (s Stop) Unwrap() error { return s.error }
 
 func (m *Migration) build(ctx context.Context, t *table) (problems []string, err error) {
 	for _, wave := range t.Design.Index {

@@ -29,6 +29,8 @@ const (
 	RulesAttribute       = "migration.rules"
 	StatementAttribute   = "migration.statement"
 	UpdateKeysAttribute  = "migration.update_keys"
+	// CopiesAttribute has, on a shared read, the attributes of each member that gets its rows, by number.
+	CopiesAttribute = "migration.copies"
 )
 
 // BeginLoad marks a table as loading, with the commit, and returns how to copy it.
@@ -42,28 +44,50 @@ func (m *Migration) BeginLoad(ctx context.Context, store Store, name string) (ma
 			return nil, fmt.Errorf("table %s: its watermark %s: %w", name, record.Watermark, err)
 		}
 	}
+	attributes, err := m.howToRead(ctx, t, where)
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", name, err)
+	}
 	record.Status = Loading
 	s.saveTable(store, name, record)
-
-	attributes := map[string]string{
-		SourceAttribute: quoted(t.Source.Name), TargetAttribute: quoted(record.Target), OnlyAttribute: strconv.FormatBool(t.Only),
-		ChunkRowsAttribute: "0", StatementAttribute: string(dialect.Insert), RulesAttribute: t.rules(),
+	if m.Number == 0 {
+		maps.Copy(attributes, m.howToWrite(t, record))
+		return attributes, nil
 	}
-	var columns, selected []string
-	names := map[string]string{}
-	for _, pair := range t.Pairs {
-		if !pair.To.Generated {
-			columns, selected = append(columns, pair.From.Name), append(selected, m.Source.Quote(pair.From.Name))
-			names[pair.From.Name] = pair.To.Name
+	copies := map[int]map[string]string{m.Number: m.howToWrite(t, record)}
+	for _, fellow := range t.fellows {
+		s := fellow.state.Load()
+		record := s.table(name)
+		record.Status = Loading
+		s.saveTable(store, name, record)
+		copies[fellow.Number] = fellow.howToWrite(fellow.tables[name], record)
+	}
+	attributes[CopiesAttribute] = encode(copies)
+	return attributes, nil
+}
+
+// howToRead serves the table's fellows too.
+func (m *Migration) howToRead(ctx context.Context, t *table, where []string) (map[string]string, error) {
+	attributes := map[string]string{SourceAttribute: quoted(t.Source.Name), OnlyAttribute: strconv.FormatBool(t.Only), ChunkRowsAttribute: "0"}
+	whole, exported, wanted := t.ChunkRows == 0 || t.Query != "" || len(where) > 0, false, map[string]bool{}
+	for _, reader := range append([]*Migration{m}, t.fellows...) {
+		own := reader.tables[t.Name]
+		whole, exported = whole || own.Split || !slices.Equal(own.Key, t.Key), exported || reader.Exports()
+		for _, pair := range own.Pairs {
+			wanted[pair.From.Name] = wanted[pair.From.Name] || !pair.To.Generated
 		}
 	}
-	attributes[ColumnNamesAttribute] = encode(names)
-	whole := t.Split || t.ChunkRows == 0 || t.Query != "" || len(where) > 0
-	if !whole && m.Exports() {
+	var columns, selected []string
+	for _, pair := range t.Pairs {
+		if wanted[pair.From.Name] {
+			columns, selected = append(columns, pair.From.Name), append(selected, m.Source.Quote(pair.From.Name))
+		}
+	}
+	if !whole && exported {
 		// A table with no rows has no pages, and it needs a file all the same.
 		found, err := m.sourceHasRows(ctx, t)
 		if err != nil {
-			return nil, fmt.Errorf("table %s: %w", name, err)
+			return nil, err
 		}
 		whole = !found
 	}
@@ -73,6 +97,22 @@ func (m *Migration) BeginLoad(ctx context.Context, store Store, name string) (ma
 		attributes[ColumnsAttribute], attributes[KeyAttribute] = encode(columns), encode(t.Key)
 		attributes[WhereAttribute], attributes[ChunkRowsAttribute] = t.Filter, strconv.FormatInt(t.ChunkRows, 10)
 	}
+	return attributes, nil
+}
+
+func (m *Migration) howToWrite(t *table, record tableRecord) map[string]string {
+	attributes := map[string]string{
+		GenerationAttribute: strconv.Itoa(record.Generation), TargetAttribute: quoted(record.Target),
+		StatementAttribute: string(dialect.Insert), RulesAttribute: t.rules(),
+	}
+	names := map[string]string{}
+	for _, pair := range t.Pairs {
+		// A shared read may have the column for another target.
+		if !pair.To.Generated || m.Number > 0 {
+			names[pair.From.Name] = pair.To.Name
+		}
+	}
+	attributes[ColumnNamesAttribute] = encode(names)
 	keys := []string{}
 	for _, column := range t.Identity {
 		keys = append(keys, names[column])
@@ -84,7 +124,7 @@ func (m *Migration) BeginLoad(ctx context.Context, store Store, name string) (ma
 	if record.Upsert {
 		attributes[StatementAttribute] = string(dialect.Upsert)
 	}
-	return attributes, nil
+	return attributes
 }
 
 // quoted spells a name as processors read it.

@@ -8,6 +8,8 @@
 //     records and may be repeated, so a start discards the flowfiles of such steps.
 //  4. Counts commit with the chunk that they count.
 //  5. A problem is a record and a held flowfile, and each start judges it again.
+//
+// A Migration has one target. Those of one source form a Group, which starts them together.
 package migration
 
 import (
@@ -31,6 +33,8 @@ import (
 type Setup struct {
 	Settings       plan.Settings
 	Source, Target dialect.Database
+	// SourceLog is nil for a source that has none.
+	SourceLog dialect.Log
 	// Bucket takes the place of Target in an export.
 	Bucket *bucket.Bucket
 	// Snapshot opens the view that Read leases from, or returns it if it is open.
@@ -39,11 +43,23 @@ type Setup struct {
 	// Disk returns the repository's directory and the room in it.
 	Disk func() (dir string, room int64, err error)
 	Log  *slog.Logger
+
+	// Number is 0, unless its reads reach it through Group.Share. The rest is needed only then.
+	Number int
+	// Address is the target's URL without its password, and Values are the settings as they were given.
+	Address string
+	Values  plan.Values
+	// RepositoryID names the stream, and EndSnapshot closes the view until Snapshot is called again.
+	RepositoryID string
+	EndSnapshot  func()
+	// Throttle holds the connections of another view to the source's rate.
+	Throttle func(dialect.Leaser) dialect.Leaser
 }
 
 // Migration is safe for concurrent use once Start has returned.
 type Migration struct {
 	Setup
+	group *Group
 	state atomic.Pointer[state]
 	// builders bounds the DDL that runs at once.
 	builders *semaphore.Weighted
@@ -56,6 +72,10 @@ type Migration struct {
 	sameData bool
 	// behind says that an incremental run has rows from an earlier snapshot, so another must follow it.
 	behind bool
+	// absence is why the start could not plan for it, or nil. The others then go on without it.
+	absence error
+	// follower is nil without Settings.Follow.
+	follower *follower
 	// audited says that an export has had its look at the bucket since this start.
 	audited atomic.Bool
 
@@ -83,12 +103,16 @@ type table struct {
 	queued    census
 	// made says that this process created it.
 	made bool
+	// constraints is a digest of the steps for its indexes and keys, as they were planned.
+	constraints string
+	// fellows are the later members of the group that get its rows from the same read, and led says that it is one.
+	fellows []*Migration
+	led     bool
 }
 
-// New does not connect.
-func New(setup Setup) *Migration {
+func newMigration(group *Group, setup Setup) *Migration {
 	return &Migration{
-		Setup: setup, builders: semaphore.NewWeighted(int64(setup.Settings.Workers)),
+		Setup: setup, group: group, builders: semaphore.NewWeighted(int64(setup.Settings.Workers)),
 		tried: map[string]bool{}, activeAt: map[string]time.Time{}, compared: map[string]int64{},
 	}
 }

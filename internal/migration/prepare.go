@@ -37,7 +37,9 @@ func (m *Migration) clearing(a *agenda) clearing {
 			continue
 		}
 		name := t.Existing.Name
-		loaded[name] = t.loads()
+		// Such a table will be out of step with the others for a while.
+		astray := t.next.Followed.Doubtful || t.next.Followed.Restored && t.next.Status == Waiting
+		loaded[name], cleared[name] = t.loads() || astray, astray
 		switch {
 		case t.next.Status != Waiting:
 		case t.next.Prepare == replace:
@@ -102,6 +104,8 @@ func (m *Migration) prepare(ctx context.Context, store *batch, a *agenda) error 
 		t.next.Appended = t.next.Appended && t.next.Prepare == asItIs
 		if t.next.Status, t.next.Prepare, t.next.Theirs = Created, asItIs, false; t.next.Bare {
 			t.next.Status = Loaded
+		} else if t.next.Followed.Restored {
+			t.next.Status = Indexed
 		}
 		s.saveTable(store, t.Name, t.next)
 		if err := store.pause(); err != nil {
@@ -170,7 +174,7 @@ func (m *Migration) forgetLinks(store *batch, a *agenda, c clearing) error {
 	gone := func(name schema.TableName) bool { return seen[name.Schema] && !stays[name] }
 	for id, link := range maps.Clone(s.links) {
 		if gone(link.Table) || gone(link.Parent) && link.holds() {
-			store.SetShared(linkKey+id, "")
+			store.SetShared(s.prefix+linkKey+id, "")
 			store.OnCommit(func() { s.locked(func() { delete(s.links, id) }) })
 		}
 		if err := store.pause(); err != nil {

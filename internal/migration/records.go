@@ -158,6 +158,8 @@ type tableRecord struct {
 	// Recheck says that it has rows from an earlier snapshot than others of its run.
 	Recheck bool `json:"recheck,omitempty"`
 
+	Followed followedRecord `json:"followed,omitzero"`
+
 	// Former is a directory of an export that a Waiting table has yet to clear.
 	Former string `json:"former,omitempty"`
 	// ReadBack says that its objects were, and Damaged that some were not as they were written.

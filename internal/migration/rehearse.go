@@ -11,8 +11,15 @@ import (
 
 // Rehearse writes the plan and the DDL that a start would run, and changes nothing.
 // The values and counters are those of the repository, if there is one.
-func (m *Migration) Rehearse(ctx context.Context, w io.Writer, values map[string]string, counters map[string]int64) error {
-	s, err := readState(values, counters)
+func Rehearse(ctx context.Context, setup Setup, w io.Writer, values map[string]string, counters map[string]int64) error {
+	m, err := new(Group).Join(setup)
+	if err != nil {
+		return err
+	}
+	s, err := readState(m.Number, values, counters)
+	if err == nil {
+		err = m.group.readStream(values)
+	}
 	if err != nil {
 		return err
 	}
@@ -29,6 +36,9 @@ func (m *Migration) Rehearse(ctx context.Context, w io.Writer, values map[string
 		return m.rehearseExport(ctx, w, s, queued)
 	}
 	a, err := m.consider(ctx, s, queued)
+	if err == nil && m.Settings.Follow {
+		err = m.group.checkSource(ctx, []*Migration{m})
+	}
 	if err != nil {
 		return err
 	}
@@ -44,7 +54,7 @@ func (m *Migration) Rehearse(ctx context.Context, w io.Writer, values map[string
 		}
 	}
 	empty := func(step dialect.Step) bool { return len(step.SQL) == 0 }
-	m.plan.Before = slices.DeleteFunc(slices.Concat(suspend, c.steps, m.plan.Before), empty)
+	m.plan.Before = slices.DeleteFunc(slices.Concat(a.alterations, suspend, c.steps, m.plan.Before), empty)
 	m.plan.After = slices.DeleteFunc(slices.Concat(restore, m.plan.After), empty)
 	var due []*plan.Table
 	for _, t := range a.tables {

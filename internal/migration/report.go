@@ -82,11 +82,25 @@ type Problem struct {
 
 // ReportOf reads a flow's shared values and counters. It gives nil if they hold no migration.
 func ReportOf(values map[string]string, counters map[string]int64) (*Report, error) {
-	s, err := readState(values, counters)
-	if err != nil {
+	reports, err := ReportsOf(values, counters)
+	if len(reports) == 0 {
 		return nil, err
 	}
-	return s.report(), nil
+	return reports[0], nil
+}
+
+// ReportsOf is ReportOf for every target, in the order of their numbers.
+func ReportsOf(values map[string]string, counters map[string]int64) (reports []*Report, err error) {
+	for _, number := range numbersIn(values) {
+		s, err := readState(number, values, counters)
+		if err != nil {
+			return nil, err
+		}
+		if report := s.report(); report != nil {
+			reports = append(reports, report)
+		}
+	}
+	return reports, nil
 }
 
 // Report may be called at any time. It gives nil until there is a plan.
@@ -105,7 +119,10 @@ func (s *state) report() *Report {
 	}
 	r := &Report{
 		Source: s.run.Source, Target: s.run.Target, Started: s.run.Started, Finished: s.run.Finished, Spanned: s.run.Spanned,
-		Tables: []TableReport{}, Problems: []Problem{}, Notes: s.notes(),
+		Tables: []TableReport{}, Problems: []Problem{}, Notes: s.notes(), Number: s.member.Number,
+	}
+	if s.standing.Stage != "" {
+		r.Follow = new(s.standing)
 	}
 	if export := s.run.Export; export.ID != "" {
 		if r.Export = (&ExportReport{Format: export.Format}); export.Published {

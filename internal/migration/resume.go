@@ -21,6 +21,8 @@ func (d *decision) resume(ctx context.Context, t *table, s *state) error {
 	}
 	// A command that is repeated after a kill resumes its reload, if that can get anywhere.
 	stuck := change != "" || t.Existing == nil || was.Abandoned || settings.MaxRejects >= 0 && s.setAside > settings.MaxRejects && t.queued.setAside > 0
+	unfollowed := settings.Follow && was.Followed.Stream != d.group.stream.Name
+	stuck = stuck || unfollowed || settings.Follow && (s.member.Halted != "" || was.Difference != "" || t.queued.failed > 0)
 	reload := t.Reload && (was.Reloaded != d.run || stuck)
 	switch {
 	case was.Target != t.Wanted.Name && (reload || untouched), was.Theirs:
@@ -37,6 +39,8 @@ func (d *decision) resume(ctx context.Context, t *table, s *state) error {
 		d.review(t, s)
 	case untouched && !was.Upsert:
 		return d.startAgain(ctx, t)
+	case unfollowed:
+		d.refuse(t, "it was not followed since it was loaded, so its changes are lost; load it again with --reload %s", t.Name)
 	case change != "":
 		d.refuse(t, "since it was loaded, %s; put that back, or load it again with --reload %s", change, t.Name)
 	case t.Existing == nil:
@@ -141,6 +145,8 @@ func (d *decision) catchUp(t *table) {
 func (d *decision) review(t *table, s *state) {
 	next := &t.next
 	switch {
+	case d.Settings.Follow && next.Status >= Indexed && t.queued.live() && !t.queued.copying():
+		next.fallBack(Indexed)
 	case t.queued.live():
 		next.fallBack(Loading)
 		next.Run = d.run
@@ -154,7 +160,7 @@ func (d *decision) review(t *table, s *state) {
 
 // leave is for a table that is no longer selected. It gives up an unfinished load.
 func (d *decision) leave(name string, record tableRecord, queued census, written int64) tableRecord {
-	record.Left = true
+	record.Left, record.Followed = true, followedRecord{}
 	if record.Status != Loading && !queued.live() {
 		return record
 	}

@@ -29,63 +29,29 @@ type agenda struct {
 	tables []*table
 	// left are the records of tables that are no longer selected, where they change.
 	left map[string]tableRecord
+	// alterations carry changes of the source's tables over. The plan must be made again after them.
+	alterations []dialect.Step
 }
 
-// Start plans, readies the target and lists the first tasks. What the user must
-// mend is a *plan.Refusal. After any error it may be called again.
-func (m *Migration) Start(ctx context.Context, session StartStore) error {
-	defer m.enter("")
-	values, counters, err := session.Shared()
-	if err != nil {
-		return err
-	}
-	s, err := readState(values, counters)
-	if err != nil {
-		return &plan.Refusal{Reasons: []string{err.Error()}}
-	}
-	queued, err := takeCensus(session.Sweep, s)
-	if err != nil {
-		return err
-	}
-	consider := m.consider
+// ready takes the target from what was recorded to where the flow can move.
+func (m *Migration) ready(ctx context.Context, store *batch, a *agenda) error {
 	if m.Exports() {
-		consider = m.considerExport
+		return m.readyExport(ctx, store, a)
 	}
-	a, err := consider(ctx, s, queued)
-	if err != nil {
-		return err
-	}
-	if err := m.checkDisk(a); err != nil {
-		return err
-	}
-	mark, weakness, err := m.openSnapshot(ctx, a, a.resumable(s))
-	if err != nil {
-		return err
-	}
-	m.judgeSpan(a, mark)
+	return m.prepare(ctx, store, a)
+}
 
-	store := &batch{Store: session}
-	if err := m.record(store, s, a, mark, m.notes(a, s, weakness)); err != nil {
-		return err
-	}
-	m.state.Store(s)
-	if err := discardStale(session.Sweep, s); err != nil {
-		return err
-	}
+func (m *Migration) makePlan(ctx context.Context) (*plan.Plan, error) {
 	if m.Exports() {
-		return m.beginExport(ctx, store, a)
+		return plan.MakeExport(ctx, m.Settings, m.Source)
 	}
-	if err := m.prepare(ctx, store, a); err != nil {
-		return err
-	}
-	m.schedule(false)
-	return m.CheckRejects()
+	return plan.Make(ctx, m.Settings, m.Source, plan.Target{Database: m.Target})
 }
 
 // consider makes the plan and decides on each table. It changes nothing.
 func (m *Migration) consider(ctx context.Context, s *state, queued map[string]census) (a *agenda, err error) {
 	m.enter("reading the catalogues")
-	if m.plan, err = plan.Make(ctx, m.Settings, m.Source, plan.Target{Database: m.Target}); err != nil {
+	if m.plan, err = m.makePlan(ctx); err != nil {
 		return nil, err
 	}
 	source, target := PlaceOf(m.plan.Source.Server), PlaceOf(m.plan.Target.Server)
@@ -99,6 +65,9 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 			part.Reload = part.Reload || planned.Reload && planned.Hollow
 		}
 		t := &table{Table: planned, was: s.tables[planned.Name], queued: queued[planned.Name]}
+		if m.Settings.Follow {
+			t.constraints = constraintsOf(planned)
+		}
 		if err := d.decide(ctx, t, s); err != nil {
 			return nil, fmt.Errorf("table %s: %w", t.Name, err)
 		}
@@ -112,9 +81,10 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 			a.left[name] = d.leave(name, record, queued[name], s.counters[writtenKey+name])
 		}
 	}
-	if err := cmp.Or(d.spareParts(ctx, a.tables), d.refusal()); err != nil {
+	if err := cmp.Or(d.spareParts(ctx, a.tables), d.refusal(), d.halt()); err != nil {
 		return nil, err
 	}
+	a.alterations = d.alterations
 	if a.run.Number == 0 {
 		a.run = runRecord{Format: recordFormat, Number: d.run, Started: time.Now()}
 	}
@@ -126,7 +96,9 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 }
 
 // loads reports that rows are to be written to it, and reads that some are still to be read.
-func (t *table) loads() bool { return t.next.Status < Loaded && !t.next.Bare }
+func (t *table) loads() bool {
+	return t.next.Status < Loaded && !t.next.Bare && !t.next.Followed.Restored
+}
 
 func (t *table) reads() bool {
 	return t.loads() && !t.Hollow && (t.next.Status < Loading || t.queued.unread > 0)
@@ -162,7 +134,8 @@ func (m *Migration) checkDisk(a *agenda) error {
 	m.checker = &verify.Checker{
 		Source: m.Source, Target: m.Target, Read: m.Read, Workers: m.Settings.Workers, Scratch: dir, Progress: m.noteCompared,
 	}
-	if need := m.plan.Spool(unread); len(unread) > 0 && need > room {
+	need := m.plan.Spool(unread)
+	if m.group.spool = max(m.group.spool, need); len(unread) > 0 && need > room {
 		return &plan.Refusal{Reasons: []string{fmt.Sprintf(
 			"the repository may need %s, and %s has room for %s; a table with no key is spooled whole, so "+
 				"put the repository on a larger disk with --repo, or use fewer --workers",
@@ -189,32 +162,6 @@ func (a *agenda) resumable(s *state) string {
 	}
 	a.run.Resumed = progress
 	return a.run.Mark
-}
-
-// openSnapshot opens none if nothing is to be read or counted.
-func (m *Migration) openSnapshot(ctx context.Context, a *agenda, resume string) (mark, weakness string, err error) {
-	request, needed := dialect.ViewRequest{Weaker: true, Resume: resume}, false
-	named := true
-	for _, t := range a.tables {
-		needed = needed || t.next.Status < Verified && !t.next.Bare
-		named = named && t.Query == ""
-		request.Tables = append(request.Tables, t.Source.Name)
-	}
-	if !needed {
-		return "", "", nil
-	}
-	if !named {
-		request.Tables = nil
-	}
-	m.enter("taking a snapshot of the source")
-	view, err := m.Snapshot(ctx, request)
-	if err != nil {
-		return "", "", fmt.Errorf("take a snapshot of the source: %w", err)
-	}
-	if view.Weakness() != "" {
-		m.Log.Warn(view.Weakness())
-	}
-	return view.Mark(), view.Weakness(), nil
 }
 
 // judgeSpan marks the tables whose rows will be older than others of their run.
@@ -300,7 +247,7 @@ func (m *Migration) record(store *batch, s *state, a *agenda, mark string, notes
 	maps.Copy(keys, pages)
 	for key := range keys {
 		if s.notePages[key] != pages[key] {
-			store.SetShared(key, pages[key])
+			store.SetShared(s.prefix+key, pages[key])
 		}
 		if err := store.pause(); err != nil {
 			return err

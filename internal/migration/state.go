@@ -22,10 +22,16 @@ type Store interface {
 // state mirrors the stored records. While the flow moves it changes only after
 // a commit, and each record has at most one task that changes it.
 type state struct {
+	// prefix begins its keys in the repository.
+	prefix string
 	mutex  sync.Mutex
 	run    runRecord
-	tables map[string]tableRecord
-	links  map[string]linkRecord
+	member memberRecord
+	// applied and standing are zero unless it follows.
+	applied  Progress
+	standing FollowReport
+	tables   map[string]tableRecord
+	links    map[string]linkRecord
 	// notePages are the plan's notes, as they are stored.
 	notePages map[string]string
 	counters  map[string]int64
@@ -34,8 +40,9 @@ type state struct {
 }
 
 // readState fails for records that this release cannot read whole.
-func readState(values map[string]string, counters map[string]int64) (*state, error) {
-	s := &state{tables: map[string]tableRecord{}, links: map[string]linkRecord{}, notePages: map[string]string{}, counters: map[string]int64{}}
+func readState(number int, values map[string]string, counters map[string]int64) (*state, error) {
+	values, counters = ownOf(number, values), ownOf(number, counters)
+	s := &state{prefix: prefixOf(number), tables: map[string]tableRecord{}, links: map[string]linkRecord{}, notePages: map[string]string{}, counters: map[string]int64{}}
 	if text := values[runKey]; text != "" {
 		if err := json.Unmarshal([]byte(text), &s.run); err != nil || s.run.Format != recordFormat {
 			return nil, fmt.Errorf("the repository's migration is in format %d, and this levada reads %d; use the levada that wrote it", s.run.Format, recordFormat)
@@ -49,6 +56,8 @@ func readState(values map[string]string, counters map[string]int64) (*state, err
 			s.links[id], err = decode[linkRecord](text)
 		} else if strings.HasPrefix(key, notesKey) {
 			s.notePages[key] = text
+		} else if record, found := map[string]any{memberKey: &s.member, appliedKey: &s.applied, standingKey: &s.standing}[key]; found {
+			err = json.Unmarshal([]byte(text), record)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the repository's record %s is damaged: %w", key, err)
@@ -98,12 +107,21 @@ func (s *state) currentRun() (run runRecord) {
 }
 
 func (s *state) save(store Store, key string, record any, mirror func()) {
-	store.SetShared(key, encode(record))
+	store.SetShared(s.prefix+key, encode(record))
 	store.OnCommit(func() { s.locked(mirror) })
 }
 
 func (s *state) saveRun(store Store, run runRecord) {
 	s.save(store, runKey, run, func() { s.run = run })
+}
+
+func (s *state) currentMember() (member memberRecord) {
+	s.locked(func() { member = s.member })
+	return member
+}
+
+func (s *state) saveMember(store Store, member memberRecord) {
+	s.save(store, memberKey, member, func() { s.member = member })
 }
 
 func (s *state) saveTable(store Store, name string, table tableRecord) {
@@ -116,7 +134,7 @@ func (s *state) saveLink(store Store, id string, link linkRecord) {
 
 func (s *state) count(store Store, key string, by int64) {
 	if by != 0 {
-		store.AddShared(key, by)
+		store.AddShared(s.prefix+key, by)
 		store.OnCommit(func() { s.locked(func() { s.add(key, by) }) })
 	}
 }

@@ -83,7 +83,8 @@ func (t *table) noteLacking() {
 // Rows that a person has mended are no loss, so they are counted only if the table may be another.
 func (d *decision) loss(ctx context.Context, t *table, s *state) (string, error) {
 	was := t.was
-	if t.Hollow {
+	// Changes from the source may have done anything to the rows of a followed table.
+	if t.Hollow || d.Settings.Follow && was.Status >= Indexed {
 		return "", nil
 	}
 	if s.counters[writtenKey+t.Name] > 0 || len(was.Mark) > 0 {

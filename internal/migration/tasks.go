@@ -50,8 +50,16 @@ func (m *Migration) Dispatched(store Store, count int) {
 var ErrBehind = errors.New("the interrupted run is finished, and the source may have changed since it began; run this again to catch up")
 
 // Settle is for when nothing moves. It reports whether tasks are due, and otherwise ends the run.
-func (m *Migration) Settle(store Store, held int64) (due bool, err error) {
+func (m *Migration) Settle(store StartStore, held int64) (due bool, err error) {
+	if m.Settings.Follow {
+		return false, nil
+	}
 	if m.Exports() {
+		if m.Number > 0 {
+			if held, err = m.countHeld(store); err != nil {
+				return false, err
+			}
+		}
 		due = m.scheduleExport(true, held)
 	} else if err = m.CheckRejects(); err == nil {
 		due = m.schedule(true)
@@ -87,15 +95,16 @@ func (m *Migration) schedule(idle bool) bool {
 		case status == Verified:
 		case status == Indexed:
 			checks = append(checks, Task{Verify, t.Name})
-		case t.Hollow && !m.partsIndexed(t):
-		case t.Hollow, status == Loaded, status == Loading && idle:
+		case t.Hollow && (m.Settings.Follow || !m.partsIndexed(t)):
+		// A flow that follows is never idle, and this is its start.
+		case t.Hollow, status == Loaded, status == Loading && (idle || m.Settings.Follow && !t.queued.copying()):
 			indexes = append(indexes, Task{Index, t.Name})
-		case status == Created:
+		case status == Created && !t.led:
 			loads = append(loads, Task{Load, t.Name})
 		}
 	}
 	tasks := append(indexes, loads...)
-	if !unindexed {
+	if !unindexed && !m.Settings.Follow {
 		if tasks = m.linkTasks(); len(tasks) == 0 {
 			tasks = checks
 		}
@@ -118,6 +127,9 @@ func (m *Migration) partsIndexed(t *table) bool {
 // Attributes are those of the task's flowfile.
 func (m *Migration) Attributes(task Task) map[string]string {
 	attributes := map[string]string{StepAttribute: string(task.Step), TableAttribute: task.Table}
+	if m.Number > 0 {
+		attributes[NumberAttribute] = strconv.Itoa(m.Number)
+	}
 	if task.Step != Link {
 		attributes[GenerationAttribute] = strconv.Itoa(m.state.Load().table(task.Table).Generation)
 	}

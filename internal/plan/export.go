@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,6 +28,15 @@ var notForBuckets = map[string]string{
 	"incremental": "an export is one whole snapshot; give each a prefix of its own, and choose its rows with --where",
 	"watermark":   "an export is one whole snapshot; choose its rows with --where",
 	"look-back":   "an export is one whole snapshot; choose its rows with --where",
+}
+
+// For leaves out what is only for the other kind of target, for a command that names both kinds.
+func (v Values) For(bucket bool) Values {
+	own := maps.Clone(v)
+	maps.DeleteFunc(own, func(name string, _ []string) bool {
+		return bucket && notForBuckets[name] != "" && name != "incremental" && name != "schema-only" || !bucket && name == "format"
+	})
+	return own
 }
 
 // ParseFor is ParseSettings for a target that is a bucket, or else a database.

@@ -15,13 +15,21 @@ const (
 	mysql    = "mysql"
 )
 
+// CheckFollowed gives a *Refusal for an engine whose log cannot be followed.
+func CheckFollowed(engine string) error {
+	if engine == postgres || engine == mysql {
+		return nil
+	}
+	return &Refusal{[]string{"--follow reads the log of PostgreSQL, MySQL or MariaDB; SQL Server, Oracle and SQLite sources follow by high-water mark only, " +
+		"with --incremental --watermark COLUMN"}}
+}
+
 func (p *planner) refuseUnfollowable() {
 	if !p.Settings.Follow {
 		return
 	}
-	if engine := p.source.Engine(); engine != postgres && engine != mysql {
-		p.refuse("--follow reads the log of PostgreSQL, MySQL or MariaDB; SQL Server, Oracle and SQLite sources follow by high-water mark only, " +
-			"with --incremental --watermark COLUMN")
+	if err := CheckFollowed(p.source.Engine()); err != nil {
+		p.refuse("%v", err)
 		return
 	}
 	for _, s := range p.Settings.queries {

@@ -108,7 +108,7 @@ func Options() []Option {
 			},
 		},
 		{
-			Name: "max-rate", Help: "read at most this `rate` from the source in a second, such as 20MB or \"5000 rows\"",
+			Name: "max-rate", OfFlow: true, Help: "read at most this `rate` from the source in a second, such as 20MB or \"5000 rows\"",
 			read: readText(func(s *Settings) *string { return &s.MaxRate }, checkRate),
 		},
 		{
@@ -141,11 +141,11 @@ func Options() []Option {
 			read: readText(func(s *Settings) *string { return &s.OnSchemaChange }, nil),
 		},
 		{
-			Name: "max-backlog", Default: "32GiB", Help: "the `size` of rows, and of changes, that may wait for one target before the source and the others wait too",
+			Name: "max-backlog", OfFlow: true, Default: "32GiB", Help: "the `size` of rows, and of changes, that may wait for one target before the source and the others wait too",
 			read: readBacklog,
 		},
 		{
-			Name: "compression", Help: "the `codec` of what waits in the repository: none, snappy, zstd or zstd-LEVEL (default: snappy with --follow or several targets)",
+			Name: "compression", OfFlow: true, Help: "the `codec` of what waits in the repository: none, snappy, zstd or zstd-LEVEL (default: snappy with --follow or several targets)",
 			read: readCompression,
 		},
 		switchOption("moved", "accept that the source or the target was moved to another server, or restored, since the last run",

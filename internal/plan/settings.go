@@ -75,6 +75,8 @@ type Option struct {
 	Choices []string
 	// Maps says that it selects or maps, so that verify and assess take it too.
 	Maps bool
+	// OfFlow says that it sets something in the flow, and is no property of the Migration service.
+	OfFlow bool
 	// Aliases are other keys for it in a file.
 	Aliases []string
 

@@ -56,7 +56,7 @@ type exportChunk struct {
 }
 
 func (e *exportChunk) Trigger(ctx context.Context, session *flow.Session) error {
-	if err := e.migration.ready(); err != nil {
+	if ready, err := e.migration.ready(session); !ready {
 		return err
 	}
 	started := time.Now()

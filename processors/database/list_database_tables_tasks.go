@@ -13,9 +13,12 @@ import (
 type listTasks struct{ migration *migrationService }
 
 func (l *listTasks) Trigger(ctx context.Context, session *flow.Session) error {
-	input := session.Get()
-	if err := l.migration.ready(); err != nil || input == nil {
+	if ready, err := l.migration.ready(session); !ready {
 		return err
+	}
+	input := session.Get()
+	if input == nil {
+		return nil
 	}
 	due, emitted, started := l.migration.Due(), 0, time.Now()
 	for _, task := range due {

@@ -20,57 +20,67 @@ func migrationSpec() flow.ServiceSpec {
 		{Name: "source", Type: flow.Service, ServiceType: "Database", Required: true, Description: "The Database to read, which needs `snapshot: true`."},
 		{Name: "target", Type: flow.Service, ServiceType: "Database", Description: "The Database to write, which needs `skip_foreign_keys: true`."},
 		{Name: "bucket", Description: "For an export, in place of target: an s3://, gs://, azblob:// or file:// URL."},
+		{
+			Name: "number", Type: flow.Integer, Default: "0",
+			Description: "From 1, for a migration whose rows come through ShareChunks: one of several with the same source, or one that follows. " +
+				"It names the target's records, so it must not change.",
+		},
 	}
+	return flow.ServiceSpec{
+		Type:    "Migration",
+		Summary: "The plan of a migration, and the durable status of each of its tables.",
+		Description: "A flow has one for each target, each with one PlanMigration. `levada migrate --print-flow` shows how the processors that use it are wired, " +
+			"and `levada migrate --help` what each setting does.",
+		Example:    "source: db\nbucket: s3://lake/shop\ntables: [orders, customers]",
+		Properties: append(properties, propertiesOf(plan.Options())...),
+		Check: func(config flow.Config) (findings []flow.Finding) {
+			if config.IsSet("target") == config.IsSet("bucket") {
+				return []flow.Finding{{Message: "set either target or bucket"}}
+			}
+			if config.Bool("follow") && config.Int("number") == 0 {
+				findings = append(findings, flow.Finding{Property: "follow", Message: "it needs a number, and the flow that levada migrate --follow --print-flow prints"})
+			}
+			if _, err := bucket.Parse(config.Text("bucket")); err != nil && config.IsSet("bucket") {
+				findings = append(findings, flow.Finding{Property: "bucket", Message: err.Error()})
+			}
+			_, err := settingsOf(config)
+			return append(findings, findingsOf(err)...)
+		},
+		New: func(config flow.Config) (io.Closer, error) { return &migrationService{config: config}, nil },
+	}
+}
+
+func propertiesOf(options []plan.Option) (properties []flow.Property) {
 	types := map[plan.OptionForm]flow.PropertyType{plan.Single: flow.Text, plan.Switch: flow.Boolean, plan.Repeated: flow.List}
-	for _, option := range plan.Options() {
-		// The source's own max_rate does that.
-		if option.Name != "max-rate" {
+	for _, option := range options {
+		if !option.OfFlow {
 			properties = append(properties, flow.Property{
 				Name: propertyOf(option), Type: types[option.Form], Default: option.Default,
 				Description: fmt.Sprintf("As `levada migrate --%s`.", option.Name),
 			})
 		}
 	}
-	return flow.ServiceSpec{
-		Type:    "Migration",
-		Summary: "The plan of a migration, and the durable status of each of its tables.",
-		Description: "A flow has at most one, with one PlanMigration. `levada migrate --print-flow` shows how the processors that use it are wired, " +
-			"and `levada migrate --help` what each setting does.",
-		Example:    "source: db\nbucket: s3://lake/shop\ntables: [orders, customers]",
-		Properties: properties,
-		Check: func(config flow.Config) (findings []flow.Finding) {
-			if config.IsSet("target") == config.IsSet("bucket") {
-				return []flow.Finding{{Message: "set either target or bucket"}}
-			}
-			if _, err := bucket.Parse(config.Text("bucket")); err != nil && config.IsSet("bucket") {
-				findings = append(findings, flow.Finding{Property: "bucket", Message: err.Error()})
-			}
-			_, err := settingsOf(config)
-			if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
-				for _, reason := range refusal.Reasons {
-					findings = append(findings, flow.Finding{Message: reason})
-				}
-			}
-			return findings
-		},
-		New: func(config flow.Config) (io.Closer, error) { return &migrationService{config: config}, nil },
-	}
+	return properties
 }
 
 func propertyOf(option plan.Option) string { return strings.ReplaceAll(option.Name, "-", "_") }
 
 func settingsOf(config flow.Config) (plan.Settings, error) {
+	return plan.ParseFor(valuesOf(config, plan.Options()), config.IsSet("bucket"))
+}
+
+func valuesOf(config flow.Config, options []plan.Option) plan.Values {
 	values := plan.Values{}
-	for _, option := range plan.Options() {
+	for _, option := range options {
 		switch name := propertyOf(option); {
-		case option.Name == "max-rate" || !config.IsSet(name):
+		case option.OfFlow || !config.IsSet(name):
 		case option.Form == plan.Repeated:
 			values[option.Name] = config.List(name)
 		default:
 			values[option.Name] = []string{config.Text(name)}
 		}
 	}
-	return plan.ParseFor(values, config.IsSet("bucket"))
+	return values
 }
 
 var migrationProperty = flow.Property{
@@ -81,6 +91,7 @@ var migrationProperty = flow.Property{
 type migrationService struct {
 	*migration.Migration
 	config flow.Config
+	source *service
 	setUp  sync.Once
 	fault  error
 	// planned says that the flow has a PlanMigration.
@@ -103,33 +114,49 @@ func (s *migrationService) open() error {
 		return fmt.Errorf("a migration reads from one snapshot; give the service %s snapshot: true", s.config.Text("source"))
 	}
 	setup := migration.Setup{
-		Settings: settings, Source: source.Database,
+		Settings: settings, Source: source.Database, SourceLog: source.log(),
 		Snapshot: source.openView, Read: source.Reader, Disk: s.config.Disk, Log: s.config.Log(),
+		Number: int(s.config.Int("number")), Address: s.config.Text("bucket"), Values: valuesOf(s.config, plan.Options()),
+		RepositoryID: s.config.RunID(), EndSnapshot: source.endView, Throttle: source.limiter.Leaser,
 	}
 	if s.config.IsSet("target") {
-		setup.Target = s.config.Service("target").(*service).Database
+		target := s.config.Service("target").(*service)
+		setup.Target, setup.Address = target.Database, target.address
 	} else if location, err := bucket.Parse(s.config.Text("bucket")); err != nil {
 		return err
 	} else if setup.Bucket, err = bucket.Open(context.Background(), location, bucket.Options{}); err != nil {
 		return err
 	}
-	s.Migration = migration.New(setup)
-	return nil
+	s.source = source
+	s.Migration, err = source.group.Join(setup)
+	return err
 }
 
 func (s *migrationService) Close() error {
-	if s.Migration == nil || !s.Exports() {
+	if s.Migration == nil {
+		return nil
+	}
+	if s.Group().Close(); !s.Exports() {
 		return nil
 	}
 	return s.Bucket.Close()
 }
 
-// ready fails in a flow where nothing has made the plan.
-func (s *migrationService) ready() error {
+// check fails in a flow where nothing has made the plan.
+func (s *migrationService) check() error {
 	if !s.planned {
 		return flow.Fatal(fmt.Errorf("the flow has no PlanMigration for the service %s; add one", s.config.Name()))
 	}
 	return nil
+}
+
+// ready is check for a processor of one target. If the others go on without that one, it has the processor wait.
+func (s *migrationService) ready(session *flow.Session) (bool, error) {
+	reason, absent := s.Absent()
+	if absent {
+		session.Await(reason, nil)
+	}
+	return s.planned && !absent, s.check()
 }
 
 // stopUnlessTransient is for the steps of a migration, which have no flowfile to blame.

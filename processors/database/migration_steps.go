@@ -57,7 +57,7 @@ type migrationStep struct {
 
 // Trigger takes as many small tables as it can in a moment, so that they share a commit.
 func (s *migrationStep) Trigger(ctx context.Context, session *flow.Session) error {
-	if err := s.migration.ready(); err != nil {
+	if ready, err := s.migration.ready(session); !ready {
 		return err
 	}
 	started := time.Now()

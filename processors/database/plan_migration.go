@@ -38,10 +38,14 @@ func (p *planMigration) Start(ctx context.Context, session *flow.Session) error 
 	if p.migration.planned {
 		return flow.Fatal(fmt.Errorf("the service %s has another PlanMigration; keep one", p.migration.config.Name()))
 	}
-	if err := p.migration.Start(ctx, session); err != nil {
-		return stopUnlessTransient(err)
+	// The first starts all that have this source.
+	source := p.migration.source
+	if !source.started {
+		if err := source.group.Start(ctx, session); err != nil {
+			return stopUnlessTransient(err)
+		}
 	}
-	session.OnCommit(func() { p.migration.planned = true })
+	session.OnCommit(func() { p.migration.planned, source.started = true, true })
 	signal(session, len(p.migration.Due()) > 0)
 	return nil
 }

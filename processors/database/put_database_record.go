@@ -60,6 +60,11 @@ const smallFlowFile = 256 << 10
 // Trigger loads each flowfile in a transaction of its own. Small ones share a
 // session, and so a sync of the repository, if a ledger makes their replay harmless.
 func (p *putDatabaseRecord) Trigger(ctx context.Context, session *flow.Session) error {
+	if p.migration != nil {
+		if ready, err := p.migration.ready(session); !ready {
+			return err
+		}
+	}
 	started, first := time.Now(), true
 	var deliveries int64
 	for file := session.Get(); file != nil; file, first = session.Get(), false {
@@ -71,7 +76,7 @@ func (p *putDatabaseRecord) Trigger(ctx context.Context, session *flow.Session) 
 			return err
 		}
 		chunk := newInputChunk(session, file)
-		finished, err := p.load(ctx, chunk)
+		finished, err := p.loadUnlessSuperseded(ctx, chunk)
 		if err != nil {
 			return err
 		}

@@ -45,6 +45,8 @@ type inputChunk struct {
 	moved bool
 	// entered says that the ledger has an entry for what this trigger did.
 	entered bool
+	// digest, if it is not nil, gives the migration.RowAttribute of a row that is set aside.
+	digest func(migration.Attributed, *record.Schema, record.Row) string
 }
 
 // loadCursor is how far earlier transactions have come. It is stored as JSON.
@@ -194,6 +196,11 @@ func (c *inputChunk) setAside(reject delivery.Reject) error {
 	file.Set(putSetAsideAttribute, "1")
 	file.Set(putFormatAttribute, "avro")
 	file.Set("mime.type", avro.MimeType)
+	if c.digest != nil {
+		if digest := c.digest(c.file, c.reader.Schema(), row); digest != "" {
+			file.Set(migration.RowAttribute, digest)
+		}
+	}
 	content := c.session.Write(file)
 	writer, err := avro.NewWriter(content, c.reader.Schema(), avro.WriterOptions{})
 	if err != nil {

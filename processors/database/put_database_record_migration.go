@@ -13,6 +13,9 @@ func (p *putDatabaseRecord) Start(ctx context.Context, session *flow.Session) er
 	if p.migration == nil || !p.migration.planned || p.generations == nil {
 		return nil
 	}
+	if _, absent := p.migration.Absent(); absent || p.migration.Group().Ended() {
+		return nil
+	}
 	if lost, err := p.generations.lost(ctx, session.State()); !lost {
 		return stopUnlessTransient(err)
 	}
@@ -28,13 +31,26 @@ func (p *putDatabaseRecord) admit(file *flow.FlowFile) error {
 	if p.migration == nil {
 		return nil
 	}
-	if err := p.migration.ready(); err != nil {
-		return err
-	}
 	if rules, found := p.migration.Rules(file); found {
 		file.Set(migration.RulesAttribute, rules)
 	}
 	return flow.Fatal(p.migration.CheckRejects())
+}
+
+// loadUnlessSuperseded drops a row that was set aside, if the source's log has since changed it.
+func (p *putDatabaseRecord) loadUnlessSuperseded(ctx context.Context, chunk *inputChunk) (finished bool, err error) {
+	if p.migration == nil {
+		return p.load(ctx, chunk)
+	}
+	chunk.digest = p.migration.NoteSetAside
+	superseded, err := p.migration.Retry(ctx, chunk.session, chunk.file, func() (err error) {
+		finished, err = p.load(ctx, chunk)
+		return err
+	})
+	if superseded {
+		chunk.session.Remove(chunk.file)
+	}
+	return finished, err
 }
 
 // report counts an outcome for the migration, in the session that commits it.

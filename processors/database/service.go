@@ -8,6 +8,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/throttle"
 )
 
@@ -88,12 +89,22 @@ var databaseProperty = flow.Property{
 // service is an open Database service.
 type service struct {
 	dialect.Database
+	// address is the URL without its password.
+	address  string
 	snapshot bool
 	readers  int
 	limiter  *throttle.Limiter
 	// view holds the snapshot, or nil before its first use. Taking it out of
 	// the channel is a lock that a context can give up on.
 	view chan dialect.View
+	// viewEnded says that only a migration's start may open another. The same lock guards it.
+	viewEnded bool
+	// group has the migrations that read from it.
+	group migration.Group
+	// log gives nil for a database that has none.
+	log func() dialect.Log
+	// started says that the group has been.
+	started bool
 
 	mutex sync.Mutex
 	// users are the names of the processors that have the service.
@@ -123,6 +134,13 @@ func newService(config flow.Config) (io.Closer, error) {
 	s := &service{Database: database, snapshot: config.Bool("snapshot"), readers: options.MaxConnections, users: map[string]bool{}}
 	s.limiter, s.view = throttle.New(rate), make(chan dialect.View, 1)
 	s.view <- nil
+	s.log = sync.OnceValue(func() dialect.Log {
+		if logged, has := database.(dialect.Logged); has {
+			return logged.Log()
+		}
+		return nil
+	})
+	s.address = open.Redact(config.Text("url"))
 	return s, nil
 }
 
@@ -173,7 +191,9 @@ func (s *service) openView(ctx context.Context, request dialect.ViewRequest) (vi
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if view == nil {
+	if view == nil && s.viewEnded && !request.Place {
+		err = dialect.Errorf(dialect.ViewLost, "the snapshot has ended with the copy")
+	} else if view == nil {
 		request.Readers = s.readers
 		if view, err = s.View(ctx, request); err != nil {
 			view = nil
@@ -183,11 +203,15 @@ func (s *service) openView(ctx context.Context, request dialect.ViewRequest) (vi
 	return view, err
 }
 
-func (s *service) Close() error {
-	view := <-s.view
-	s.view <- view
-	if view != nil {
+func (s *service) endView() {
+	if view := <-s.view; view != nil {
 		_ = view.Close() // a snapshot has nothing to save
 	}
+	s.viewEnded = true
+	s.view <- nil
+}
+
+func (s *service) Close() error {
+	s.endView()
 	return s.Database.Close()
 }

@@ -38,7 +38,7 @@ type writeManifest struct{ migration *migrationService }
 const notedAtOnce = 100
 
 func (w *writeManifest) Trigger(ctx context.Context, session *flow.Session) error {
-	if err := w.migration.ready(); err != nil {
+	if ready, err := w.migration.ready(session); !ready {
 		return err
 	}
 	var files []*flow.FlowFile

@@ -57,7 +57,7 @@ func (m *move) run(ctx context.Context) (*migration.Report, error) {
 	if m.from == "" {
 		m.from, m.to = m.source.URL, m.target.URL
 	}
-	request := migrate.Request{Source: migrate.End{URL: m.from}, Target: migrate.End{URL: m.to}, Values: m.values}
+	request := migrate.Request{Source: migrate.End{URL: m.from}, Targets: []migrate.End{{URL: m.to}}, Values: m.values}
 	definition, err := request.Definition(processors.Registry())
 	m.must(err)
 	engine, err := flow.Open(m.repo, definition, processors.Registry(), flow.Options{UntilIdle: true, Log: slog.New(slog.DiscardHandler)})

@@ -21,7 +21,7 @@ import (
 
 // migrateTo runs the flow of levada migrate from the endpoint, through the real driver.
 func migrateTo(target *dbtest.Database, f *fake, values plan.Values) *migration.Report {
-	request := migrate.Request{Source: migrate.End{URL: f.url()}, Target: migrate.End{URL: target.URL}, Values: values}
+	request := migrate.Request{Source: migrate.End{URL: f.url()}, Targets: []migrate.End{{URL: target.URL}}, Values: values}
 	definition, err := request.Definition(processors.Registry())
 	must(f, err)
 	var service any

@@ -1,0 +1,312 @@
+package migration
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/plan"
+)
+
+// Order is what levada cutover asks of a group that follows.
+type Order struct {
+	Prepare bool `json:"prepare,omitempty"`
+	Abandon bool `json:"abandon,omitempty"`
+	// Quiet is how long the source must have had no write, and Wait how long that is waited for.
+	Quiet time.Duration `json:"quiet"`
+	Wait  time.Duration `json:"wait"`
+}
+
+// Unsound is a target that is not what the source is: rows are set aside, a constraint does not hold, or a table differs.
+type Unsound struct{ Problems []string }
+
+func (u *Unsound) Error() string {
+	const most = 20
+	text := strings.Join(u.Problems[:min(len(u.Problems), most)], "\n")
+	if len(u.Problems) > most {
+		text += fmt.Sprintf("\nand %d more, which levada status lists", len(u.Problems)-most)
+	}
+	return text
+}
+
+// Obey carries out an order beside the running flow, and says what it is at. With ErrRestart the order
+// must be given again, to the next run. After an order that ends the stream, that run cleans up.
+//
+//  1. Nothing is cut over that has not been compared: in full once, and then by the keys that changed.
+//  2. No batch is captured from the beginning of the quiet spell until the stream has ended.
+//  3. Until then a cut-over may fail or be killed, and the follower goes on.
+func (g *Group) Obey(ctx context.Context, order Order, say func(string)) (err error) {
+	if !g.follows() {
+		return refuse("this migration does not follow its source, so there is nothing to cut over")
+	}
+	if !g.ordering.TryLock() {
+		return errors.New("another levada cutover is at work on this migration")
+	}
+	defer g.ordering.Unlock()
+	ctx, leave, err := g.desk.enter(ctx, &g.moved)
+	if err != nil {
+		return err
+	}
+	defer func() { err = leave(err) }()
+	switch {
+	case g.Ended():
+		return nil
+	case order.Abandon:
+		return g.end(ctx, Abandoned)
+	}
+	if _, err := g.replan(ctx); err != nil {
+		return err
+	}
+	if order.Prepare {
+		return g.eachFollower(ctx, say, (*follower).makeReady)
+	}
+	return g.cutOver(ctx, order, say)
+}
+
+func (g *Group) cutOver(ctx context.Context, order Order, say func(string)) error {
+	say("Waiting for the source to be quiet.")
+	last, err := g.awaitQuiet(ctx, order)
+	if err != nil {
+		return err
+	}
+	err = g.eachFollower(ctx, say, func(f *follower, ctx context.Context, say func(string)) error {
+		say("Waiting for the target to catch up.")
+		if err := f.await(ctx, func() bool { return f.consistent() && f.appliedBatch() >= last }); err != nil {
+			return err
+		}
+		return f.refuseSetAside(ctx)
+	})
+	if err == nil {
+		err = g.eachFollower(ctx, say, (*follower).makeReady)
+	}
+	if err != nil {
+		return err
+	}
+	say("Setting the sequences.")
+	plans, err := g.replan(ctx)
+	if err == nil {
+		err = g.eachFollower(ctx, say, func(f *follower, ctx context.Context, _ func(string)) error { return f.finish(ctx, plans[f.Migration]) })
+	}
+	if err != nil {
+		return err
+	}
+	if still, err := g.stillQuiet(ctx, last); err != nil || !still {
+		return cmp.Or(err, errors.New("the source was written to during the cut-over, so it was not cut over; stop every writer, and run this again"))
+	}
+	return g.end(ctx, CutOver)
+}
+
+// eachFollower gathers the problems of all targets. Any other error ends the work on all.
+func (g *Group) eachFollower(ctx context.Context, say func(string), work func(*follower, context.Context, func(string)) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	problems := make([][]string, len(g.members))
+	for i, m := range g.members {
+		label := ""
+		if len(g.members) > 1 {
+			label = fmt.Sprintf("Target %d: ", m.Number)
+		}
+		group.Go(func() error {
+			err := work(m.follower, ctx, func(text string) { say(label + text) })
+			if unsound, is := errors.AsType[*Unsound](err); is {
+				for _, problem := range unsound.Problems {
+					problems[i] = append(problems[i], label+problem)
+				}
+			} else if err != nil {
+				return fmt.Errorf("%s%w", label, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return unsoundIf(slices.Concat(problems...))
+}
+
+func unsoundIf(problems []string) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	return &Unsound{problems}
+}
+
+// replan makes each member's plan again. DDL that no change has followed shows only so.
+func (g *Group) replan(ctx context.Context) (map[*Migration]*plan.Plan, error) {
+	if now, err := g.log.Fingerprint(ctx, g.captured()); err != nil {
+		return nil, err
+	} else if now != g.fingerprint {
+		return nil, g.restart()
+	}
+	plans := map[*Migration]*plan.Plan{}
+	for _, m := range g.members {
+		if m.absence != nil {
+			return nil, fmt.Errorf("%w\nA cut-over is of every target; mend that one, or leave it out of levada migrate", m.absence)
+		}
+		fresh, err := m.makePlan(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.EqualFunc(fresh.Tables, m.plan.Tables, func(a, b *plan.Table) bool {
+			return a.Name == b.Name && encode(a.Outline()) == encode(b.Outline()) && constraintsOf(a) == m.tables[b.Name].constraints
+		}) {
+			return nil, g.restart()
+		}
+		plans[m] = fresh
+	}
+	return plans, nil
+}
+
+func (g *Group) restart() error {
+	g.lead().Log.Info("the source's schema has changed, so the migration is planned again")
+	g.desk.stop(ErrRestart)
+	return ErrRestart
+}
+
+// constraintsOf is for a table that has not been adopted.
+func constraintsOf(t *plan.Table) string {
+	return delivery.Digest(encode([]any{t.Design.Index, t.Later, t.Design.ForeignKeys}))
+}
+
+// capturedUpToNow returns the last batch, once every transaction that has committed is in one.
+func (g *Group) capturedUpToNow(ctx context.Context) (batch int64, err error) {
+	head, err := g.log.Head(ctx)
+	if err != nil {
+		return 0, err
+	}
+	err = g.moved.until(ctx, func() (bool, error) {
+		stream := g.currentStream()
+		batch = stream.Batch
+		return g.log.Reached(stream.Position, head), g.anyHalt()
+	})
+	return batch, err
+}
+
+func (g *Group) anyHalt() (halt error) {
+	for _, m := range g.present() {
+		m.follower.locked(func() { halt = cmp.Or(halt, m.follower.halt) })
+	}
+	return halt
+}
+
+// stillQuiet looks for open transactions first, since one may commit between the two looks.
+func (g *Group) stillQuiet(ctx context.Context, last int64) (bool, error) {
+	if writing, err := g.log.Writing(ctx, g.feeds); writing || err != nil {
+		return false, err
+	}
+	batch, err := g.capturedUpToNow(ctx)
+	return batch == last, err
+}
+
+// awaitQuiet returns the last batch.
+func (g *Group) awaitQuiet(ctx context.Context, order Order) (int64, error) {
+	var deadline time.Time
+	for {
+		last, err := g.capturedUpToNow(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(order.Wait)
+		}
+		sleep(ctx, max(order.Quiet, busyPace))
+		if still, err := g.stillQuiet(ctx, last); still || err != nil {
+			return last, err
+		}
+		if time.Now().After(deadline) {
+			return 0, fmt.Errorf("writes to the source go on, or a transaction that has written is still open: it was not quiet for %s in %s. "+
+				"Nothing was cut over; stop every writer, and run this again", order.Quiet, order.Wait)
+		}
+	}
+}
+
+// await gives up when the target halts.
+func (f *follower) await(ctx context.Context, holds func() bool) error {
+	return f.group.moved.until(ctx, func() (done bool, halt error) {
+		f.locked(func() { halt = f.halt })
+		return holds(), halt
+	})
+}
+
+func (m *Migration) appliedBatch() (batch int64) {
+	s := m.state.Load()
+	s.locked(func() { batch = s.applied.Batch })
+	return batch
+}
+
+func (f *follower) refuseSetAside(ctx context.Context) error {
+	var rows int64
+	err := f.group.desk.commit(ctx, func(session StartStore) (err error) {
+		rows, err = f.sweepSetAside(session)
+		return err
+	})
+	if err != nil || rows == 0 {
+		return err
+	}
+	return &Unsound{[]string{fmt.Sprintf("rows are still set aside: %s; `levada queue list` gives the reasons. Correct or delete them on the source, "+
+		"or start the follower with a --rule and `levada queue retry` them", humanize.Comma(rows))}}
+}
+
+// finish sets the counters to what the source has now.
+func (f *follower) finish(ctx context.Context, fresh *plan.Plan) error {
+	steps := make([][]dialect.Step, len(fresh.Tables))
+	for i, t := range fresh.Tables {
+		if !f.state.Load().table(t.Name).Owned {
+			if err := fresh.Adopt(t); err != nil {
+				return err
+			}
+		}
+		if slices.ContainsFunc(t.Pairs, func(pair plan.Pair) bool {
+			return pair.From.Counter != nil || pair.From.Default != nil || pair.To.HasDefault
+		}) {
+			steps[i] = t.Design.Finish
+		}
+	}
+	problems, err := f.attemptAll(ctx, steps)
+	if err != nil {
+		return err
+	}
+	after, err := f.attemptAll(ctx, [][]dialect.Step{fresh.After})
+	return cmp.Or(err, unsoundIf(append(problems, after...)))
+}
+
+// attemptAll runs the lists side by side, and the steps of each in order.
+func (m *Migration) attemptAll(ctx context.Context, lists [][]dialect.Step) ([]string, error) {
+	problems := make([][]string, len(lists))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(m.Settings.Workers)
+	for i, steps := range lists {
+		group.Go(func() error {
+			for _, step := range steps {
+				problem, err := m.attempt(ctx, step, true)
+				if err != nil {
+					return err
+				}
+				problems[i] = appendProblems(problems[i], problem)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(problems...), err
+}
+
+// end has the flow start again, to clean up.
+func (g *Group) end(ctx context.Context, how Stage) error {
+	err := g.desk.commit(ctx, func(session StartStore) error {
+		session.SetShared(endKey, string(how))
+		return nil
+	})
+	if err == nil {
+		g.desk.stop(ErrRestart)
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package migration
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/apply"
+)
+
+// A row that the copy set aside is as old as its snapshot. Once the log has changed
+// or deleted it, it must not be loaded any more, and no longer counts.
+
+// setAsideRows has, by table and digest, whether such a row has been superseded.
+type setAsideRows map[string]map[string]bool
+
+func (rows setAsideRows) add(table string, digests ...string) {
+	for _, digest := range digests {
+		if rows[table] == nil {
+			rows[table] = map[string]bool{}
+		}
+		if _, known := rows[table][digest]; !known {
+			rows[table][digest] = false
+		}
+	}
+}
+
+// NoteSetAside returns the RowAttribute for a row of the flowfile, or "" if the copy is not followed.
+func (m *Migration) NoteSetAside(file Attributed, shape *record.Schema, row record.Row) string {
+	t, _ := m.tableOf(file)
+	if t == nil || m.follower == nil {
+		return ""
+	}
+	columns := t.Identity
+	if len(columns) == 0 {
+		for _, pair := range t.Pairs {
+			if !pair.To.Generated {
+				columns = append(columns, pair.From.Name)
+			}
+		}
+	}
+	var values record.Row
+	for _, column := range columns {
+		// A column that was added since the row was read.
+		at := slices.IndexFunc(shape.Fields, func(field record.Field) bool { return field.Name == column })
+		if values = append(values, record.Value{}); at >= 0 {
+			values[len(values)-1] = row[at]
+		}
+	}
+	digest := apply.RowDigest(values)
+	m.follower.locked(func() { m.follower.aside.add(t.Name, digest) })
+	return digest
+}
+
+func (f *follower) hasSetAside(table string) (has bool) {
+	f.locked(func() { has = len(f.aside[table]) > 0 })
+	return has
+}
+
+func (f *follower) isSetAside(table, digest string) (is bool) {
+	f.locked(func() { _, is = f.aside[table][digest] })
+	return is
+}
+
+func (f *follower) isSuperseded(table, digest string) (is bool) {
+	f.locked(func() { is = f.aside[table][digest] })
+	return is
+}
+
+// supersede discards the held rows that the log has caught up with.
+func (f *follower) supersede(session StartStore, superseded map[string][]string) error {
+	news := false
+	f.locked(func() {
+		for table, digests := range superseded {
+			if slices.Contains(digests, "") {
+				digests = slices.Collect(maps.Keys(f.aside[table]))
+			}
+			for _, digest := range digests {
+				if done, known := f.aside[table][digest]; known && !done {
+					f.aside[table][digest], news = true, true
+				}
+			}
+		}
+	})
+	if !news {
+		return nil
+	}
+	_, err := f.sweepSetAside(session)
+	return err
+}
+
+// sweepSetAside discards the held rows that are superseded, and counts the others.
+func (f *follower) sweepSetAside(session StartStore) (left int64, err error) {
+	s, discarded := f.state.Load(), map[string]int64{}
+	err = session.Sweep(func(attributes map[string]string, _ bool) bool {
+		own := f.seenAs(attributes)
+		rows, _ := strconv.ParseInt(own[setAsideRowsAttribute], 10, 64)
+		if rows > 0 && f.isSuperseded(own[TableAttribute], own[RowAttribute]) {
+			discarded[own[TableAttribute]] += rows
+			return true
+		}
+		left += rows
+		return false
+	})
+	for table, rows := range discarded {
+		s.count(session, setAsideKey+table, -rows)
+	}
+	return left, err
+}
+
+// Retry runs the load of a flowfile, unless it is a row that was set aside and has been superseded.
+// No change is applied meanwhile.
+func (m *Migration) Retry(ctx context.Context, store Store, file Attributed, load func() error) (superseded bool, err error) {
+	digest, _ := file.Attribute(RowAttribute)
+	t, _ := m.tableOf(file)
+	if digest == "" || t == nil || m.follower == nil {
+		return false, load()
+	}
+	err = m.follower.hold(ctx, "a row is tried again", func() error {
+		if superseded = m.follower.isSuperseded(t.Name, digest); !superseded {
+			return load()
+		}
+		m.Delivered(store, file, Delivery{Retried: 1})
+		return nil
+	})
+	return superseded, err
+}

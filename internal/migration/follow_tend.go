@@ -1,0 +1,205 @@
+package migration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/verify"
+)
+
+// retryPause follows a failure of a task that runs beside the flow.
+const retryPause = 2 * time.Second
+
+func (g *Group) beginTasks(ctx context.Context) {
+	if !g.follows() || g.Ended() {
+		return
+	}
+	g.desk.tasks.Go(func() { g.watch(ctx) })
+	for _, m := range g.members {
+		if _, halted := errors.AsType[Stop](m.absence); m.absence == nil {
+			g.desk.tasks.Go(func() { m.follower.tend(ctx) })
+		} else if !halted {
+			g.desk.tasks.Go(func() { m.awaitTarget(ctx) })
+		}
+	}
+}
+
+func sleep(ctx context.Context, length time.Duration) (awoke bool) {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// awaitTarget has the flow start again when the target of an absent member answers.
+// It gives the others time to get somewhere, in case the fault is another.
+func (m *Migration) awaitTarget(ctx context.Context) {
+	for sleep(ctx, 3*retryPause) {
+		var err error
+		if m.Exports() {
+			_, err = FirstObject(ctx, m.Bucket)
+		} else {
+			_, err = LocateTarget(ctx, m.Target)
+		}
+		if err == nil {
+			m.group.desk.stop(ErrRestart)
+			return
+		}
+	}
+}
+
+// tend opens the applier when the copy is over, and then repairs the tables that it doubts.
+func (f *follower) tend(ctx context.Context) {
+	for ctx.Err() == nil {
+		var work func(context.Context) error
+		var halt error
+		err := f.group.moved.until(ctx, func() (bool, error) {
+			work, halt = f.due()
+			return work != nil || halt != nil, nil
+		})
+		switch {
+		case err != nil:
+		case halt != nil:
+			f.announceHalt(ctx, halt)
+			return
+		default:
+			if err := f.blame(work(ctx)); err != nil && ctx.Err() == nil {
+				f.Log.Warn("will try again", "error", err)
+				sleep(ctx, retryPause)
+			}
+		}
+	}
+}
+
+func (f *follower) due() (work func(context.Context) error, halt error) {
+	var opened, doubts bool
+	f.locked(func() { halt, opened, doubts = f.halt, f.ledger != nil, f.ledger != nil && len(f.ledger.Doubted) > 0 })
+	switch {
+	case doubts:
+		work = f.mend
+	case !opened && !slices.ContainsFunc(f.plan.Tables, func(t *plan.Table) bool { return !t.Hollow && f.state.Load().table(t.Name).Status < Indexed }):
+		work = f.begin
+	}
+	return work, halt
+}
+
+// begin indexes the partitioned tables, whose parts come first, and opens the applier.
+func (f *follower) begin(ctx context.Context) error {
+	for _, t := range slices.Backward(f.plan.Tables) {
+		store := f.group.desk.store(ctx)
+		if _, err := f.Index(ctx, store, attributeMap(f.Attributes(Task{Index, t.Name}))); err != nil {
+			return err
+		}
+		if err := store.Flush(); err != nil {
+			return err
+		}
+	}
+	return f.hold(ctx, "the copy is ending", func() error { return f.open(ctx) })
+}
+
+type attributeMap map[string]string
+
+func (a attributeMap) Attribute(name string) (string, bool) {
+	value, found := a[name]
+	return value, found
+}
+
+// announceHalt ends the run if no target is left to follow.
+func (f *follower) announceHalt(ctx context.Context, halt error) {
+	g, s := f.group, f.state.Load()
+	store, member := g.desk.store(ctx), s.currentMember()
+	member.Halted = brief(halt)
+	s.saveMember(store, member)
+	s.saveStanding(store, f.report(dialect.Gauge{}))
+	if store.Flush() != nil {
+		return
+	}
+	var reasons []string
+	for _, m := range g.members {
+		reason := m.state.Load().currentMember().Halted
+		if reason == "" {
+			f.Log.Error("this target has halted, and the others go on", "error", halt)
+			return
+		}
+		if !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
+	g.desk.stop(errors.New(strings.Join(reasons, "\n")))
+}
+
+// mend makes the doubted tables what the source has now. From then on they skip the changes
+// before that moment, as after a load. No change passes them by meanwhile.
+func (f *follower) mend(ctx context.Context) error {
+	return f.hold(ctx, "tables are being repaired", func() error {
+		names := f.applier.Standing().Doubted
+		tables := slices.DeleteFunc(slices.Clone(f.plan.Tables), func(t *plan.Table) bool { return !slices.Contains(names, t.Name) })
+		if len(tables) > 0 {
+			f.Log.Warn("the log does not tell all that happened to these tables, so they are compared and repaired", "tables", strings.Join(names, ", "))
+			if err := f.repair(ctx, tables); err != nil {
+				return err
+			}
+		}
+		// A new applier, since the old one does not know what they skip.
+		if err := f.open(ctx); err != nil {
+			return err
+		}
+		return f.applier.Trust(ctx, names)
+	})
+}
+
+func (f *follower) repair(ctx context.Context, tables []*plan.Table) error {
+	view, err := f.exactView(ctx, tables)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	jobs, err := f.jobsFor(ctx, tables)
+	if err != nil {
+		return err
+	}
+	for i := range jobs {
+		jobs[i].Repair = true
+	}
+	outcomes, err := f.checkerOn(view, nil).CompareAll(ctx, jobs, func(verify.Outcome) {})
+	if err != nil {
+		return err
+	}
+	s, store, snapshot := f.state.Load(), f.group.desk.store(ctx), view.(dialect.Placed).Snapshot()
+	member := s.currentMember()
+	member.Through = snapshot.Through
+	s.saveMember(store, member)
+	for _, outcome := range outcomes {
+		name := outcome.Table.Name
+		// The rows that were set aside are still missing, and a person knows of them.
+		if outcome.Err != nil || outcome.Extra+outcome.Different > 0 || outcome.Fault != "" || outcome.Missing > s.counter(setAsideKey+name) {
+			return Stop{fmt.Errorf("table %s could not be repaired: %s; add a --rule, or load it again with --reload %[1]s", name, whyUnclean(outcome))}
+		}
+		record := s.table(name)
+		if record.Followed.Skip, record.Followed.Until = snapshot.Seen, ""; !outcome.Table.Source.Transactional {
+			if record.Followed.Until, err = f.group.log.Head(ctx); err != nil {
+				return err
+			}
+		}
+		record.fallBack(Indexed)
+		if s.saveTable(store, name, record); store.pause() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return store.Flush()
+}
+
+func whyUnclean(outcome verify.Outcome) string {
+	if outcome.Err != nil {
+		return outcome.Err.Error()
+	}
+	return strings.TrimSuffix(outcome.String()+": "+outcome.Obstacle, ": ")
+}

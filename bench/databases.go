@@ -22,6 +22,7 @@ var engineNames = map[string]string{"postgres": "PostgreSQL", "mysql": "MariaDB"
 type databases struct {
 	sources, targets map[string]*dbtest.Database
 	filled           map[string]bool
+	logged           bool
 }
 
 func (d *databases) start(engine string) error {
@@ -37,7 +38,7 @@ func (d *databases) start(engine string) error {
 	}
 	// The larger packet is for the one large value.
 	extra := map[string]map[string]string{"mysql": {"max_allowed_packet": "1G"}}[engine]
-	server, err := start(dbtest.Settings{Durable: true, Extra: extra})
+	server, err := start(dbtest.Settings{Durable: true, Logged: d.logged, Extra: extra})
 	if err != nil {
 		return err
 	}

@@ -23,16 +23,17 @@ type bench struct {
 	runs            int
 	tables, routes  []string
 	flows           []string
-	databases       databases
-	missed          []string
+	// logged has the sources that keep a log, so that a follower's ends are on two servers.
+	databases, logged databases
+	missed            []string
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
-	b := &bench{}
+	b := &bench{logged: databases{logged: true}}
 	flag.StringVar(&b.binary, "binary", "bin/levada", "the binary to measure")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each timed copy")
-	parts := flag.String("parts", "speed,peers,many,watched,small,disk,large,scale", "the parts to run")
+	parts := flag.String("parts", "speed,peers,many,watched,small,disk,large,scale,drain,latency,transaction,compression", "the parts to run")
 	tables := flag.String("tables", "orders,wide", "the tables to copy")
 	routes := flag.String("routes", "postgres-postgres,mysql-postgres,postgres-mysql,mysql-mysql", "the directions to copy in")
 	flows := flag.String("flows", migrateFlow+","+chunkFlow+","+splitFlow, "the flows to time")
@@ -49,6 +50,7 @@ func (b *bench) run(parts []string) (err error) {
 	}
 	cleanUp := sync.OnceFunc(func() {
 		b.databases.stop()
+		b.logged.stop()
 		_ = os.RemoveAll(b.scratch)
 	})
 	defer cleanUp()
@@ -62,7 +64,7 @@ func (b *bench) run(parts []string) (err error) {
 	}()
 	known := map[string]func() error{
 		"speed": b.speed, "peers": b.peers, "many": b.many, "small": b.small, "disk": b.disk, "large": b.largeValue, "scale": b.scale,
-		"watched": b.watched,
+		"watched": b.watched, "drain": b.drain, "latency": b.latency, "transaction": b.transaction, "compression": b.compression,
 	}
 	for _, name := range parts {
 		if known[name] == nil {

@@ -32,10 +32,11 @@ type mebibytes float64
 // usage is the most that a run used.
 type usage struct {
 	anonymous, resident, disk mebibytes
+	cpu                       time.Duration
 }
 
 func (u usage) max(other usage) usage {
-	return usage{max(u.anonymous, other.anonymous), max(u.resident, other.resident), max(u.disk, other.disk)}
+	return usage{max(u.anonymous, other.anonymous), max(u.resident, other.resident), max(u.disk, other.disk), max(u.cpu, other.cpu)}
 }
 
 func (b *bench) repo() string { return filepath.Join(b.scratch, "repo") }
@@ -83,6 +84,7 @@ func (b *bench) measure(ctx context.Context, job copyJob, arguments ...string) (
 			if err != nil {
 				err = fmt.Errorf("%w: %s", err, output.Bytes())
 			}
+			peak.cpu = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 			return peak, err
 		}
 	}

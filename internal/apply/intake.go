@@ -23,8 +23,8 @@ type intake struct {
 
 	// from is the first transaction that the target lacks, and reached the first that is not read.
 	from, reached place
-	// position follows the last batch that was read to its end.
-	position string
+	// finished is the last batch that was read to its end, and is no replay.
+	finished *Batch
 	stopped  bool
 	// obstacle is what has kept it from going on.
 	obstacle error
@@ -81,7 +81,7 @@ func (in *intake) read(batches []Batch) error {
 			return err
 		}
 		if batch.Number == in.reached.batch {
-			in.reached, in.position = place{batch: batch.Number + 1}, batch.Position
+			in.reached, in.finished = place{batch: batch.Number + 1}, &batch
 		}
 	}
 	return nil

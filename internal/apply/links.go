@@ -19,8 +19,8 @@ type links struct {
 
 	// children and parents are its neighbours by the target's keys.
 	children, parents []*table
-	// removes are the children that a delete on the target changes.
-	removes []*table
+	// removes are the children that a delete on the target changes, and endangered all that this can reach.
+	removes, endangered []*table
 	// removed says that the target's actions delete its rows, changed that they update them, and drifts that this reaches its key.
 	removed, changed, drifts bool
 	// volatile says that an upsert of a row can fire an action which the order of a net does not allow for.
@@ -94,11 +94,6 @@ func reach(start *table, next func(*table) []*table) (reached []*table) {
 	return reached
 }
 
-// endangered are the tables whose rows a delete on the target may change.
-func (t *table) endangered() []*table {
-	return reach(t, func(parent *table) []*table { return parent.removes })
-}
-
 func (a *Applier) linkTarget() {
 	definitions := map[schema.TableName]*schema.Definition{}
 	for _, t := range a.setup.Tables {
@@ -130,6 +125,9 @@ func (a *Applier) linkTarget() {
 		}
 	}
 	each(link)
+	for _, t := range a.tables {
+		t.endangered = reach(t, func(parent *table) []*table { return parent.removes })
+	}
 	each(func(child, parent *table, key schema.ForeignKey) {
 		if actionOf(key.OnUpdate) != noAction && !parent.isKey(key.ParentColumns) {
 			inCycle := slices.Contains(reach(child, func(t *table) []*table { return t.children }), parent)

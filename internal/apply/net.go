@@ -126,9 +126,17 @@ func (p *pass) add(s *step) bool {
 	return true
 }
 
+// mostMerged is the size of a row above which it is written, so as not to be copied for each update.
+const mostMerged = 64 << 10
+
 func (n *tableNet) takes(p *pass, s *step) bool {
 	t, rekeys := n.table, s.rekeys()
 	if s.kind == updating && !rekeys {
+		if s.is(partial) {
+			if e := n.find(s.newKey()); e != nil && len(e.row) > mostMerged {
+				return false
+			}
+		}
 		return !t.volatile
 	}
 	unsure := p.isLoose(s)

@@ -49,13 +49,13 @@ func (p *pass) consume(in *intake, batches []Batch) error {
 	if err != nil || !in.from.before(in.reached) {
 		return err
 	}
-	if p.entry.next = in.reached; in.position != "" || in.reached.in == 0 && in.tallies[0].whole {
-		p.entry.Batch = in.reached.batch - 1
+	if p.entry.next = in.reached; in.finished != nil {
+		p.entry.Batch = in.finished.Number
 	}
 	if err := p.writeWindow(in.window); err != nil {
 		return err
 	}
-	if p.entry.Refetched != "" && in.position != "" && p.setup.Log.Reached(in.position, p.entry.Refetched) {
+	if p.entry.Refetched != "" && in.finished != nil && p.setup.Log.Reached(in.finished.Position, p.entry.Refetched) {
 		p.entry.Refetched = ""
 	}
 	return nil

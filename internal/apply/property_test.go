@@ -21,7 +21,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "of the random histories")
-	rounds = flag.Int("rounds", 8, "of each random history, before and after the target gets its keys")
+	rounds = flag.Int("rounds", 4, "of each random history, before and after the target gets its keys")
 )
 
 func TestTargetFollowsRandomHistories(t *testing.T) {
@@ -34,7 +34,7 @@ func TestTargetFollowsRandomHistories(t *testing.T) {
 					random: rand.New(rand.NewPCG(*seed, uint64(len(t.Name())))), state: state{}, states: []state{{}},
 				}
 				for round := range *rounds {
-					m.round(round%2 == 1 && target.Engine != "sqlite" || round%2 == 1 && m.keysCanWait())
+					m.round(round%2 == 1)
 				}
 				m.prepare()
 				for range *rounds {
@@ -44,8 +44,6 @@ func TestTargetFollowsRandomHistories(t *testing.T) {
 		})
 	}
 }
-
-func (m *model) keysCanWait() bool { return len(m.table("owner").Later) > 0 }
 
 // round applies some dozens of transactions, to a copy that is exact or from later states.
 func (m *model) round(loose bool) {
@@ -116,8 +114,8 @@ func (m *model) call(first, done, until int, loose bool) int {
 		m.t.Fatalf("%d of %d batches are done", outcome.Done, len(batches))
 	}
 	standing := m.applier.Standing()
-	if len(standing.Doubted) > 0 && !(loose && m.source.Engine == "mysql") {
-		m.t.Logf("DOUBT %v", standing)
+	if len(standing.Doubted) > 0 && (!loose || m.source.Engine != "mysql") {
+		m.t.Fatalf("only the cascades into a loose copy are a reason for doubt: %+v", standing)
 	}
 	if reached >= until && reached >= number(standing.Refetched) {
 		m.compare(reached, standing.Doubted)

@@ -75,7 +75,7 @@ func (p *pass) writeAlone(s *step) error {
 		return p.writeNet()
 	}
 	if s.is(crossing) {
-		p.doubt(t.endangered()...)
+		p.doubt(t.endangered...)
 	}
 	if s.rekeys() && !t.keyless {
 		if moved, err := p.move(s); err != nil {
@@ -112,7 +112,7 @@ func (p *pass) move(s *step) (bool, error) {
 	}
 	if !movable {
 		if s.is(partial) || !s.is(closing|cascading) {
-			p.doubt(t.endangered()...)
+			p.doubt(t.endangered...)
 		}
 		return false, nil
 	}
@@ -147,15 +147,16 @@ func (p *pass) truncate(steps []step) error {
 		feeds[s.table][string(s.before)] = true
 	}
 	whole := func(t *table) bool { return len(feeds[t]) == len(t.Feeds) }
-	for _, t := range tables {
-		if !whole(t) {
+	keepsRows := func(t *table) bool { return p.doubted(t) || t.skips(steps[0].txn.Transaction) }
+	slices.SortFunc(tables, byRank)
+	for _, t := range slices.Backward(tables) {
+		if !whole(t) || slices.ContainsFunc(t.children, keepsRows) {
 			p.doubt(t)
 		}
 	}
 	tables = slices.DeleteFunc(tables, p.doubted)
-	slices.SortFunc(tables, byRank)
 	for _, t := range tables {
-		p.doubt(slices.DeleteFunc(t.endangered(), whole)...)
+		p.doubt(slices.DeleteFunc(slices.Clone(t.endangered), whole)...)
 		if err := p.openLoops(t, tables); err != nil {
 			return err
 		}

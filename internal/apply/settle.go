@@ -143,7 +143,7 @@ func (p *pass) excused(s *step, cause dialect.Cause) bool {
 	case dialect.Duplicate:
 		return unsettled(t) || t.swaps && s.kind == updating
 	case dialect.BadData:
-		neighbours := slices.Concat(t.parents, t.children, t.endangered())
+		neighbours := slices.Concat(t.parents, t.children, t.endangered)
 		return len(neighbours) > 0 && (unsettled(t) || slices.ContainsFunc(neighbours, unsettled)) || t.keyless && t.referred()
 	}
 	return false

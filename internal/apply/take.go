@@ -178,9 +178,8 @@ func (in *intake) protect(s *step, c *change.Change) error {
 		return nil
 	}
 	unchecked := len(t.cascades) > 0 && !c.Cascades
-	endangered := t.endangered()
-	if unchecked || t.keyless && s.kind == updating || slices.ContainsFunc(endangered, func(t *table) bool { return !in.lacks(t) }) {
-		return in.doubting(endangered...)
+	if unchecked || t.keyless && s.kind == updating || slices.ContainsFunc(t.endangered, func(t *table) bool { return !in.lacks(t) }) {
+		return in.doubting(t.endangered...)
 	}
 	return nil
 }

@@ -1,11 +1,8 @@
 package apply
 
 import (
-	"context"
-	"fmt"
 	"slices"
 
-	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
 )
 
@@ -19,8 +16,10 @@ func (p *pass) writeNet() error {
 	tables := slices.DeleteFunc(slices.Clone(p.net.tables), func(n *tableNet) bool { return p.doubted(n.table) })
 	slices.SortFunc(tables, func(a, b *tableNet) int { return byRank(a.table, b.table) })
 	for _, n := range tables {
-		if err := p.sift(n, n.selected(func(e *effect) bool { return e.row != nil })); err != nil {
-			return err
+		if n.table.Filter != "" {
+			if err := p.sift(n, n.selected(func(e *effect) bool { return e.row != nil })); err != nil {
+				return err
+			}
 		}
 		if !n.table.referred() {
 			if err := p.deleteRows(n); err != nil {
@@ -185,57 +184,4 @@ func (p *pass) groupByColumns(among []int, effects []*effect) (groups []*group) 
 		groups[at].effects = append(groups[at].effects, e)
 	}
 	return groups
-}
-
-const rowsToAdmit = 1000
-
-// sift takes the rows that fail the filter for gone, and marks those that lack what it needs.
-func (p *pass) sift(n *tableNet, effects []*effect) error {
-	t := n.table
-	if t.Filter == "" {
-		return nil
-	}
-	for chunk := range slices.Chunk(effects, rowsToAdmit) {
-		var asked []*effect
-		var rows []record.Row
-		for _, e := range chunk {
-			p.values = e.row.values(p.values)
-			switch {
-			case !lacksAny(p.values, t.filtered):
-				asked, rows = append(asked, e), append(rows, pick(p.values, t.filtered))
-			case t.keyless:
-				p.doubt(t)
-				e.copies = 0
-			default:
-				e.fetch = true
-			}
-		}
-		admitted, err := p.admit(p.ctx, t, rows)
-		if err != nil {
-			return err
-		}
-		for i, e := range asked {
-			if !admitted[i] {
-				if e.row, e.copies = nil, 0; !e.fresh && !t.keyless {
-					p.doubt(t.endangered()...)
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func (a *Applier) admit(ctx context.Context, t *table, rows []record.Row) ([]bool, error) {
-	if len(rows) == 0 {
-		return nil, nil
-	}
-	names := make([]string, len(t.filtered))
-	for i, at := range t.filtered {
-		names[i] = t.columns[at].from.Name
-	}
-	admitted, err := a.setup.Log.Admit(ctx, t.Source, t.Filter, names, rows)
-	if err != nil {
-		return nil, fmt.Errorf("apply the filter: %w", err)
-	}
-	return admitted, nil
 }

@@ -19,13 +19,16 @@ func (l *loader) deleteOneShape() shape {
 	bytesOf := func(text string) string { return "CAST(CONVERT(" + text + " USING utf8mb4) AS BINARY)" }
 	for i, t := range l.types {
 		name, marker := l.name(i), l.marker(i)
+		if t.name == "char" {
+			marker = "RTRIM(" + marker + ")"
+		}
 		if t.charset == "" {
 			add(i, name, marker)
 		}
 		isText := l.Columns[i].Type.Kind == record.String && (slices.Contains(collatedTypes, t.name) || t.charset != "")
 		switch {
 		case isText && t.name == "char":
-			add(i, bytesOf("RTRIM("+name+")"), bytesOf("RTRIM("+marker+")"))
+			add(i, bytesOf("RTRIM("+name+")"), bytesOf(marker))
 		case isText || t.name == "json":
 			add(i, bytesOf(name), bytesOf(marker))
 		case t.charset != "":

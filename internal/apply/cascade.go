@@ -182,12 +182,11 @@ func (w rewrite) applied(old record.Row) record.Row {
 // reachChildren keeps invariant 1. It gives the parents' values as the child would hold them, and notes the rows that do.
 func (p *pass) reachChildren(r *reference, txn *transaction, deletes bool, parents []record.Row) ([]record.Row, error) {
 	child := r.child
-	hidden := func(at int) bool { return !child.columns[at].stored() }
-	if !deletes && !r.passesOn() && !slices.ContainsFunc(r.from, func(at int) bool { return !hidden(at) }) {
+	if !deletes && !r.passesOn() && !slices.ContainsFunc(r.from, func(at int) bool { return child.stores([]int{at}) }) {
 		return nil, nil
 	}
 	// A row that was set aside cannot lead to its own children.
-	blind := slices.ContainsFunc(child.linkColumns(r), hidden) || slices.ContainsFunc(parents, isPartial) || child.Watched && len(child.cascades) > 0
+	blind := !child.stores(child.linkColumns(r)) || slices.ContainsFunc(parents, isPartial) || child.Watched && len(child.cascades) > 0
 	if blind || child.skips(txn.Transaction) || p.doubted(child) || p.unsettled(child, txn) {
 		p.doubtFrom(child, txn, deletes)
 		return nil, nil

@@ -55,6 +55,17 @@ func TestRowsMayReferToLaterOnes(t *testing.T) {
 	wantHalt(t, err, "table node, row id=1", "column up")
 }
 
+func TestChildrenStayWithAParentThatChangesItsKey(t *testing.T) {
+	r := postgresRig(t, `CREATE TABLE parent (id int PRIMARY KEY, code int UNIQUE);
+		CREATE TABLE child (id int PRIMARY KEY, code int REFERENCES parent (code) ON UPDATE CASCADE)`)
+	r.prepare()
+	r.apply(txn{r.insert("parent", 1, 10), r.insert("parent", 2, 20), r.insert("child", 1, 10)})
+	r.apply(txn{
+		r.update("parent", nil, row(1, 10)), r.delete("parent", 2, unchanged), r.update("parent", row(1, unchanged), row(2, 10)), r.insert("parent", 1, 30),
+	})
+	r.want("SELECT * FROM child", "1|10")
+}
+
 func TestDoubtSpreadsAlongTheTargetsKeys(t *testing.T) {
 	r := postgresRig(t, `CREATE TABLE parent (id int PRIMARY KEY, code int UNIQUE); CREATE TABLE child (id int PRIMARY KEY, parent int REFERENCES parent)`)
 	r.prepare()
@@ -107,4 +118,22 @@ func TestCascadesGoDeepAndWide(t *testing.T) {
 		r.restart()
 		r.wantDoubted(txn{r.delete("a", "z")}, "c", "d", "e")
 	})
+}
+
+func TestActionsThatTheSourceLoggedOrDidNotTake(t *testing.T) {
+	r := newRig(t, dbtest.MariaDB(t), dbtest.Postgres(t), `CREATE TABLE parent (id int PRIMARY KEY, code int UNIQUE);
+		CREATE TABLE child (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE CASCADE)`)
+	r.prepare()
+	without := func(changes ...change.Change) txn {
+		for i := range changes {
+			changes[i].Cascades = false
+		}
+		return changes
+	}
+	r.apply(txn{r.insert("parent", 1, 1), r.insert("parent", 2, 2), r.insert("child", 1, 1), r.insert("child", 2, 2)})
+	r.apply(without(r.update("child", row(1, 1), row(1, 3)), r.update("parent", row(1, 1), row(3, 1))))
+	r.apply(without(r.delete("child", 2, 2), r.delete("parent", 2, 2)))
+	r.apply(without(r.delete("parent", 3, 1), r.insert("parent", 3, 9)))
+	r.want("SELECT * FROM child", "1|3")
+	r.wantDoubted(without(r.delete("parent", 3, 9)), "child")
 }

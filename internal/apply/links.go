@@ -23,8 +23,9 @@ type links struct {
 	removes, endangered []*table
 	// removed says that the target's actions delete its rows, changed that they update them, and drifts that this reaches its key.
 	removed, changed, drifts bool
-	// volatile says that an upsert of a row can fire an action which the order of a net does not allow for.
-	volatile bool
+	// bound says that the target's actions follow columns other than its key, so that a row must not take
+	// another's place by an upsert. With volatile, no order within a net allows for those actions.
+	bound, volatile bool
 	// loops has the nullable columns by which it refers to each parent.
 	loops map[*table][]string
 }
@@ -131,6 +132,7 @@ func (a *Applier) linkTarget() {
 	each(func(child, parent *table, key schema.ForeignKey) {
 		if actionOf(key.OnUpdate) != noAction && !parent.isKey(key.ParentColumns) {
 			inCycle := slices.Contains(reach(child, func(t *table) []*table { return t.children }), parent)
+			parent.bound = true
 			parent.volatile = parent.volatile || inCycle || child.drifts && child.referred()
 		}
 	})

@@ -94,6 +94,8 @@ type model struct {
 	// states has the one after each transaction, from 0.
 	states []state
 	bodies int
+	// childrenFirst logs what the actions do before their cause, as MySQL does from 9.6.
+	childrenFirst bool
 }
 
 func (m *model) transaction() txn {
@@ -170,7 +172,9 @@ func (m *model) set(t modelTable, at int, row record.Row, direct bool) bool {
 	default:
 		old, rows[at] = rows[at], row
 	}
-	if direct || m.source.Engine == "postgres" {
+	if m.childrenFirst {
+		defer func() { m.changes = append(m.changes, m.logChange(t, old, row)) }()
+	} else if direct || m.source.Engine == "postgres" {
 		m.changes = append(m.changes, m.logChange(t, old, row))
 	}
 	for _, k := range modelKeys {
@@ -192,12 +196,24 @@ func (m *model) set(t modelTable, at int, row record.Row, direct bool) bool {
 			if row == nil && k.onDelete == cascade {
 				changed = nil
 			}
-			if k.onDelete == noAction || !m.set(child, at, changed, false) {
+			if k.onDelete == noAction || m.childrenFirst && k.child == t.name && (row != nil || m.inRing(old)) || !m.set(child, at, changed, false) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// inRing reports that a row which has left the tree was its own ancestor.
+func (m *model) inRing(row record.Row) bool {
+	for up, steps := row, 0; steps <= len(m.state["tree"]); steps++ {
+		at := slices.IndexFunc(m.state["tree"], func(other record.Row) bool { return tuple(other, 0) == tuple(up, 1) })
+		if at < 0 {
+			return tuple(up, 1) == tuple(row, 0)
+		}
+		up = m.state["tree"][at]
+	}
+	return false
 }
 
 func (m *model) logChange(t modelTable, old, row record.Row) change.Change {
@@ -209,6 +225,7 @@ func (m *model) logChange(t modelTable, old, row record.Row) change.Change {
 		c.Operation = change.Delete
 	}
 	if c.Cascades {
+		c.Cascades = !m.childrenFirst
 		return c
 	}
 	if row != nil && !isNull(row[body]) && tuple(old, body) == tuple(row, body) && m.random.IntN(4) > 0 {

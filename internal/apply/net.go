@@ -42,8 +42,8 @@ type effect struct {
 	fresh bool
 	// partial says that row has Unchanged values, and fetch that the target's row is not the one to have them.
 	partial, fetch bool
-	// cascaded says that a removal is to come for it.
-	cascaded bool
+	// cascaded says that a removal is to come for it, and unchecked that a step of that trait has deleted it.
+	cascaded, unchecked bool
 }
 
 func (n *net) reset() {
@@ -155,7 +155,7 @@ func (n *tableNet) takes(p *pass, s *step) bool {
 	if rekeys {
 		old := n.find(s.oldKey())
 		needsTarget := s.is(partial) && (old == nil || old.partial && !old.fetch) && (t.referred() || !unsure && !s.is(derived))
-		if needsTarget || t.volatile || t.ownColumns && (old == nil || !old.fresh) {
+		if needsTarget || t.bound || t.ownColumns && (old == nil || !old.fresh) {
 			return false
 		}
 	}
@@ -178,6 +178,7 @@ func (n *tableNet) put(p *pass, s *step) {
 			return
 		}
 		e.row, e.partial, e.fetch, e.cascaded = nil, false, false, s.is(cascading)
+		e.unchecked = e.unchecked || s.is(unchecked)
 	}
 	if s.kind != deleting {
 		e := n.make(s.newKey(), !p.isLoose(s) && (s.kind == inserting || !t.drifts))

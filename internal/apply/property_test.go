@@ -48,6 +48,7 @@ func TestTargetFollowsRandomHistories(t *testing.T) {
 // round applies some dozens of transactions, to a copy that is exact or from later states.
 func (m *model) round(loose bool) {
 	first, start := len(m.batches), m.log.head
+	m.childrenFirst = m.source.Engine == "mysql" && m.random.IntN(3) == 0
 	for range 1 + m.random.IntN(6) {
 		var transactions []txn
 		for range 1 + m.random.IntN(12) {

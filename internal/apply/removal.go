@@ -119,3 +119,34 @@ func pickEach(rows []record.Row, columns []int) []record.Row {
 	}
 	return picked
 }
+
+// spareOrphans looks for children that the source has kept, and that the target's actions are about to change.
+func (p *pass) spareOrphans(n *tableNet) error {
+	t := n.table
+	var keys []record.Row
+	for _, e := range n.selected(func(e *effect) bool { return e.unchecked && e.row == nil && !e.fresh }) {
+		keys = append(keys, e.key.values(nil))
+	}
+	for chunk := range slices.Chunk(t.fitted(t.key, keys), keysInQuery) {
+		for _, r := range t.cascades {
+			if r.onDelete == noAction || !slices.Contains(t.removes, r.child) || !t.stores(r.to) || !r.child.stores(r.from) {
+				continue
+			}
+			var parents []record.Row
+			err := p.find(t, p.quoted(t, r.to), t.key, chunk, 0, func(parent record.Row) error {
+				parents = append(parents, imageOf(parent).values(nil))
+				return nil
+			})
+			if err == nil {
+				err = p.find(r.child, p.quoted(r.child, r.from), r.from, r.child.fitted(r.from, parents), 1, func(record.Row) error {
+					p.doubt(t.endangered...)
+					return nil
+				})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

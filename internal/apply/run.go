@@ -114,6 +114,9 @@ func (p *pass) move(s *step) (bool, error) {
 		if s.is(partial) || !s.is(closing|cascading) {
 			p.doubt(t.endangered...)
 		}
+		if t.bound {
+			p.doubt(t.children...)
+		}
 		return false, nil
 	}
 	set := present(nil, t.written, row)

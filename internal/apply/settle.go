@@ -10,7 +10,7 @@ import (
 // A net leaves out the states in between, which a constraint may need: two rows
 // swap unique values by way of a third. These functions find runs that do.
 //
-//  1. Steps are never reordered across runs, and a run that fails leaves nothing behind.
+//  1. Runs are in order, but for leadWithParent, and one that fails leaves nothing behind.
 //  2. A run of several transactions is halved between two of them.
 //  3. Within one, a step that fails alone is tried with those that follow it, since the
 //     source may have checked its constraint only at the end of a statement.
@@ -42,9 +42,15 @@ func (p *pass) settle(steps []step) error {
 	return p.settle(steps[at+1:])
 }
 
-func (p *pass) attempt(steps []step) error {
+// attempt writes the steps, and then any further ones as a run of their own.
+func (p *pass) attempt(steps []step, further ...step) error {
 	doubted := p.entry.Doubted
-	err := p.conn.Attempt(p.ctx, func() error { return p.writeChecked(steps) })
+	err := p.conn.Attempt(p.ctx, func() error {
+		if err := p.writeChecked(steps); err != nil || len(further) == 0 {
+			return err
+		}
+		return p.writeChecked(further)
+	})
 	if errors.Is(err, dialect.ErrRolledBackByRow) {
 		at := max(slices.IndexFunc(steps, func(s step) bool { return s.table != nil }), 0)
 		return &fault{steps[0].txn.place, steps[at].table.halt(steps[0].txn, nil, err)}
@@ -87,8 +93,10 @@ func (p *pass) settleInOrder(steps []step) error {
 func (p *pass) overcome(steps []step, refusal error) (int, error) {
 	s, cause := &steps[0], dialect.CauseOf(refusal)
 	t := s.table
-	if t == nil {
-		return 0, refusal
+	if cause == dialect.BadData && s.followsAction() {
+		if done, err := p.leadWithParent(steps); done > 0 || err != nil {
+			return done, err
+		}
 	}
 	linked := t.referred() || len(t.parents) > 0
 	if cause == dialect.BadData && linked || cause == dialect.Duplicate && (t.swaps || t.changed) {
@@ -109,6 +117,28 @@ func (p *pass) overcome(steps []step, refusal error) (int, error) {
 		row = s.before
 	}
 	return 0, &fault{s.txn.place, t.halt(s.txn, row.values(nil), refusal)}
+}
+
+// followsAction reports that the step may be what a MySQL key's ON UPDATE has done. A server that logs that puts it before its cause.
+func (s *step) followsAction() bool {
+	return s.kind == updating && s.table.changed && len(s.table.cascaded) > 0
+}
+
+// leadWithParent tries the first update of each table above the first step's ahead of the steps before it.
+func (p *pass) leadWithParent(steps []step) (int, error) {
+	tried := []*table{steps[0].table}
+	for at, s := range steps {
+		if s.kind != updating || slices.Contains(tried, s.table) || !slices.Contains(s.table.below, tried[0]) {
+			continue
+		}
+		tried = append(tried, s.table)
+		if err := p.attempt(steps[at:at+1], steps[:at]...); err == nil {
+			return at + 1, nil
+		} else if !isRefusal(err) {
+			return 0, err
+		}
+	}
+	return 0, nil
 }
 
 func (p *pass) lengthen(steps []step) (int, error) {
@@ -144,7 +174,8 @@ func (p *pass) excused(s *step, cause dialect.Cause) bool {
 		return unsettled(t) || t.swaps && s.kind == updating
 	case dialect.BadData:
 		neighbours := slices.Concat(t.parents, t.children, t.endangered)
-		return len(neighbours) > 0 && (unsettled(t) || slices.ContainsFunc(neighbours, unsettled)) || t.keyless && t.referred()
+		return len(neighbours) > 0 && (unsettled(t) || slices.ContainsFunc(neighbours, unsettled)) ||
+			t.keyless && t.referred() || s.followsAction() && !s.is(closing)
 	}
 	return false
 }

@@ -45,7 +45,10 @@ type column struct {
 	to schema.Column
 }
 
-func (c *column) stored() bool { return c.to.Name != "" }
+// stores reports that the target has all these columns.
+func (t *table) stores(columns []int) bool {
+	return !slices.ContainsFunc(columns, func(at int) bool { return t.columns[at].to.Name == "" })
+}
 
 func (a *Applier) compile(ctx context.Context) (err error) {
 	if a.planned, err = a.covers(a.setup.Planned); err != nil {

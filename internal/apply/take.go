@@ -177,8 +177,10 @@ func (in *intake) protect(s *step, c *change.Change) error {
 	if len(t.removes) == 0 || s.kind != deleting && !s.rekeys() {
 		return nil
 	}
-	unchecked := len(t.cascades) > 0 && !c.Cascades
-	if unchecked || t.keyless && s.kind == updating || slices.ContainsFunc(t.endangered, func(t *table) bool { return !in.lacks(t) }) {
+	if !c.Cascades && len(t.cascades) > 0 {
+		s.traits |= unchecked
+	}
+	if t.keyless && (s.kind == updating || s.is(unchecked)) || slices.ContainsFunc(t.endangered, func(t *table) bool { return !in.lacks(t) }) {
 		return in.doubting(t.endangered...)
 	}
 	return nil

@@ -16,7 +16,7 @@ type transaction struct {
 type step struct {
 	table *table
 	txn   *transaction
-	// before has the old key and, with cascades, the whole old row. Those of a keyless table have all its columns.
+	// before has the old key and, if it is cascading, the whole old row. Those of a keyless table have all its columns.
 	before, after image
 	// oldSize and newSize are the sizes of the keys with which the images begin.
 	oldSize, newSize uint32
@@ -53,6 +53,8 @@ const (
 	// cascading has actions of foreign keys that are ours to carry out, and a ghost has nothing else.
 	cascading
 	ghost
+	// unchecked may have left children behind, since the source's session may not have checked its keys.
+	unchecked
 	// aside is a step whose old row was set aside.
 	aside
 	// crossing deletes a row that the next step inserts into another partition.

@@ -36,6 +36,9 @@ func (p *pass) writeNet() error {
 		return err
 	}
 	for _, n := range slices.Backward(tables) {
+		if err := p.spareOrphans(n); err != nil {
+			return err
+		}
 		if err := p.deleteRows(n); err != nil {
 			return err
 		}

@@ -35,23 +35,23 @@ type removal struct {
 // rewrite gives the children that have the old values the new ones.
 type rewrite struct {
 	*reference
-	old, new record.Row
+	old, now record.Row
 }
 
-func differ(old, new record.Row, columns []int) bool {
+func differ(old, now record.Row, columns []int) bool {
 	return slices.ContainsFunc(columns, func(at int) bool {
-		a, b := &old[at], &new[at]
+		a, b := &old[at], &now[at]
 		return a.Kind != b.Kind || hasBytes(a.Kind) && !bytes.Equal(a.Bytes, b.Bytes) || !hasBytes(a.Kind) && a.Int != b.Int
 	})
 }
 
 // firesActions takes a nil new row for a delete.
-func (t *table) firesActions(old, new record.Row) bool {
+func (t *table) firesActions(old, now record.Row) bool {
 	return slices.ContainsFunc(t.cascades, func(r *reference) bool {
-		if new == nil {
+		if now == nil {
 			return r.onDelete != noAction
 		}
-		return r.onUpdate != noAction && differ(old, new, r.to)
+		return r.onUpdate != noAction && differ(old, now, r.to)
 	})
 }
 
@@ -116,14 +116,14 @@ func (p *pass) planActions(s *step) error {
 }
 
 // planUpdate takes rows of t that have at least the columns which are referred to.
-func (p *pass) planUpdate(t *table, txn *transaction, old, new record.Row, depth int) error {
+func (p *pass) planUpdate(t *table, txn *transaction, old, now record.Row, depth int) error {
 	for _, r := range t.cascades {
-		if r.onUpdate == noAction || !differ(old, new, r.to) {
+		if r.onUpdate == noAction || !differ(old, now, r.to) {
 			continue
 		}
 		values := make(record.Row, len(r.to))
 		if r.onUpdate == cascade {
-			values = pick(new, r.to)
+			values = pick(now, r.to)
 		}
 		if err := p.planRewrite(rewrite{r, pick(old, r.to), values}, txn, depth); err != nil {
 			return err
@@ -144,7 +144,7 @@ func (p *pass) planRewrite(w rewrite, txn *transaction, depth int) error {
 	w.old = matches[0]
 	p.net.rewrites = append(p.net.rewrites, w)
 	if slices.Min(w.from) < child.keys {
-		if err := p.noteChildren(w.reference, matches, w.new); err != nil {
+		if err := p.noteChildren(w.reference, matches, w.now); err != nil {
 			return err
 		}
 	}
@@ -172,11 +172,11 @@ func (r *reference) passesOn() bool {
 }
 
 func (w rewrite) applied(old record.Row) record.Row {
-	new := slices.Clone(old)
+	now := slices.Clone(old)
 	for i, at := range w.from {
-		new[at] = w.new[i]
+		now[at] = w.now[i]
 	}
-	return new
+	return now
 }
 
 // reachChildren keeps invariant 1. It gives the parents' values as the child would hold them, and notes the rows that do.
@@ -264,7 +264,7 @@ func (p *pass) runRewrites() error {
 		if p.doubted(w.child) {
 			continue
 		}
-		if _, err := p.loadRows(w.child, dialect.Update, slices.Concat(w.from, w.from), len(w.from), []record.Row{slices.Concat(w.old, w.new)}); err != nil {
+		if _, err := p.loadRows(w.child, dialect.Update, slices.Concat(w.from, w.from), len(w.from), []record.Row{slices.Concat(w.old, w.now)}); err != nil {
 			return err
 		}
 	}

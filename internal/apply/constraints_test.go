@@ -122,7 +122,8 @@ func TestCascadesGoDeepAndWide(t *testing.T) {
 
 func TestActionsThatTheSourceLoggedOrDidNotTake(t *testing.T) {
 	r := newRig(t, dbtest.MariaDB(t), dbtest.Postgres(t), `CREATE TABLE parent (id int PRIMARY KEY, code int UNIQUE);
-		CREATE TABLE child (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE CASCADE)`)
+		CREATE TABLE child (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE CASCADE);
+		CREATE TABLE node (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES node (id) ON DELETE CASCADE)`)
 	r.prepare()
 	without := func(changes ...change.Change) txn {
 		for i := range changes {
@@ -135,5 +136,7 @@ func TestActionsThatTheSourceLoggedOrDidNotTake(t *testing.T) {
 	r.apply(without(r.delete("child", 2, 2), r.delete("parent", 2, 2)))
 	r.apply(without(r.delete("parent", 3, 1), r.insert("parent", 3, 9)))
 	r.want("SELECT * FROM child", "1|3")
+	r.apply(txn{r.insert("node", 1, nil), r.insert("node", 2, 1)})
+	r.apply(without(r.delete("node", 2, 1), r.delete("node", 1, nil)))
 	r.wantDoubted(without(r.delete("parent", 3, 9)), "child")
 }

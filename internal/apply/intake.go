@@ -39,7 +39,7 @@ type intake struct {
 	layouts  map[*change.Table][]*layout
 	// deletedFrom is the log's table of the change before, if that was a delete.
 	deletedFrom *change.Table
-	old, new    record.Row
+	old, now    record.Row
 	places      []int
 	used        []string
 }

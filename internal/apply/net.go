@@ -87,7 +87,7 @@ func (n *tableNet) find(key image) *effect {
 	return nil
 }
 
-func (n *tableNet) make(key image, fresh bool) *effect {
+func (n *tableNet) ensure(key image, fresh bool) *effect {
 	if e := n.find(key); e != nil {
 		return e
 	}
@@ -171,7 +171,7 @@ func (n *tableNet) put(p *pass, s *step) {
 	}
 	var earlier effect
 	if s.kind != inserting {
-		e := n.make(s.oldKey(), false)
+		e := n.ensure(s.oldKey(), false)
 		earlier = *e
 		if s.kind == updating && !s.rekeys() {
 			p.overlay(e, s, &earlier)
@@ -181,7 +181,7 @@ func (n *tableNet) put(p *pass, s *step) {
 		e.unchecked = e.unchecked || s.is(unchecked)
 	}
 	if s.kind != deleting {
-		e := n.make(s.newKey(), !p.isLoose(s) && (s.kind == inserting || !t.drifts))
+		e := n.ensure(s.newKey(), !p.isLoose(s) && (s.kind == inserting || !t.drifts))
 		p.overlay(e, s, &earlier)
 		e.fetch = e.partial
 	}
@@ -215,7 +215,7 @@ func (p *pass) merged(row record.Row, earlier image) image {
 
 func (n *tableNet) putKeyless(s *step) {
 	if s.kind != inserting {
-		e := n.make(s.before, false)
+		e := n.ensure(s.before, false)
 		if e.row = s.before; e.copies <= 0 && (s.is(aside) || s.kind == deleting && n.table.removed) {
 			n.excusable = append(n.excusable, s.before)
 		} else {
@@ -223,7 +223,7 @@ func (n *tableNet) putKeyless(s *step) {
 		}
 	}
 	if s.kind != deleting {
-		e := n.make(s.after, false)
+		e := n.ensure(s.after, false)
 		e.row = s.after
 		e.copies++
 	}

@@ -127,26 +127,43 @@ func (p *pass) spareOrphans(n *tableNet) error {
 	for _, e := range n.selected(func(e *effect) bool { return e.unchecked && e.row == nil && !e.fresh }) {
 		keys = append(keys, e.key.values(nil))
 	}
-	for chunk := range slices.Chunk(t.fitted(t.key, keys), keysInQuery) {
-		for _, r := range t.cascades {
-			if r.onDelete == noAction || !slices.Contains(t.removes, r.child) || !t.stores(r.to) || !r.child.stores(r.from) {
-				continue
-			}
-			var parents []record.Row
-			err := p.find(t, p.quoted(t, r.to), t.key, chunk, 0, func(parent record.Row) error {
-				parents = append(parents, imageOf(parent).values(nil))
-				return nil
-			})
-			if err == nil {
-				err = p.find(r.child, p.quoted(r.child, r.from), r.from, r.child.fitted(r.from, parents), 1, func(record.Row) error {
-					p.doubt(t.endangered...)
-					return nil
-				})
-			}
-			if err != nil {
+	if len(keys) == 0 {
+		return nil
+	}
+	keys = t.fitted(t.key, keys)
+	going := map[string]bool{}
+	for _, key := range keys {
+		going[imageOf(key).text()] = true
+	}
+	for _, r := range t.cascades {
+		if r.onDelete == noAction || !slices.Contains(t.removes, r.child) || !t.stores(r.to) || !r.child.stores(r.from) {
+			continue
+		}
+		for chunk := range slices.Chunk(keys, keysInQuery) {
+			if kept, err := p.keepsChild(r, chunk, going); err != nil {
 				return err
+			} else if kept {
+				p.doubt(t.endangered...)
+				return nil
 			}
 		}
 	}
 	return nil
+}
+
+// keepsChild reports that a row refers to a parent with one of the keys, and is not itself among those that go.
+func (p *pass) keepsChild(r *reference, keys []record.Row, going map[string]bool) (kept bool, err error) {
+	var parents []record.Row
+	err = p.find(r.parent, p.quoted(r.parent, r.to), r.parent.key, keys, 0, func(parent record.Row) error {
+		parents = append(parents, imageOf(parent).values(nil))
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	err = p.find(r.child, p.quoted(r.child, r.child.key), r.from, r.child.fitted(r.from, parents), len(going)+1, func(key record.Row) error {
+		kept = kept || r.child != r.parent || !going[imageOf(key).text()]
+		return nil
+	})
+	return kept, err
 }

@@ -199,13 +199,13 @@ func (t *table) judge() {
 	}
 	t.folds = t.folds || t.merges
 	t.swaps = slices.ContainsFunc(t.Source.Indexes, func(index schema.Index) bool { return index.Deferrable })
-	paired := 0
+	stored := 0
 	for _, c := range t.Target.Columns {
 		if !c.Generated {
-			paired++
+			stored++
 		}
 	}
-	t.ownColumns = paired > len(t.written)
+	t.ownColumns = stored > len(t.written)
 }
 
 // inKey takes the target's name for a column.

@@ -60,15 +60,15 @@ func (in *intake) takeRow(l *layout, c *change.Change) error {
 		return nil
 	}
 	s := step{table: t, kind: stepKind(c.Operation)}
-	old, new := in.arrange(l, c)
-	if cascades = cascades && t.firesActions(old, new); cascades {
+	old, now := in.arrange(l, c)
+	if cascades = cascades && t.firesActions(old, now); cascades {
 		s.traits |= cascading
 	}
 	if l.skipped {
 		if !cascades {
 			return nil
 		}
-		return in.emit(in.fill(s, ghost, old, new))
+		return in.emit(in.fill(s, ghost, old, now))
 	}
 	l.count.changes++
 	switch {
@@ -76,25 +76,25 @@ func (in *intake) takeRow(l *layout, c *change.Change) error {
 		if err := in.doubting(t); err != nil || !cascades {
 			return err
 		}
-		return in.emit(in.fill(s, ghost, old, new))
+		return in.emit(in.fill(s, ghost, old, now))
 	case old != nil && isPartial(old[:t.keys]), c.Operation == change.Update && c.Before == nil && (t.keyless || !l.keyed):
-		return in.halting(t, t.halt(in.txn, new, errNoOldKey))
+		return in.halting(t, t.halt(in.txn, now, errNoOldKey))
 	}
 	if l.loose {
 		s.traits |= loose
 	}
-	if new != nil && isPartial(new) {
+	if now != nil && isPartial(now) {
 		if s.traits |= partial; l.derives {
 			s.traits |= derived
 		}
 	}
-	if err := in.vet(l, new, s.is(partial)); err != nil {
+	if err := in.vet(l, now, s.is(partial)); err != nil {
 		return err
 	}
 	if in.replay && !t.Watched {
 		return nil
 	}
-	s = in.fill(s, 0, old, new)
+	s = in.fill(s, 0, old, now)
 	if err := in.protect(&s, c); err != nil {
 		return err
 	}
@@ -108,33 +108,33 @@ func (in *intake) takeRow(l *layout, c *change.Change) error {
 func (in *intake) lacks(t *table) bool { return !t.skips(in.txn.Transaction) }
 
 // arrange gives the change's rows in our columns, as complete as it can make them.
-func (in *intake) arrange(l *layout, c *change.Change) (old, new record.Row) {
+func (in *intake) arrange(l *layout, c *change.Change) (old, now record.Row) {
 	if c.Operation != change.Delete {
-		in.new = l.arrange(in.new, c.After)
-		new = in.new
+		in.now = l.arrange(in.now, c.After)
+		now = in.now
 	}
 	switch {
 	case c.Operation == change.Insert:
 	case c.Before == nil:
-		old = new
+		old = now
 	default:
 		in.old = l.arrange(in.old, c.Before)
 		old = in.old
-		complete(new, old)
+		complete(now, old)
 	}
-	return old, new
+	return old, now
 }
 
-func (in *intake) fill(s step, more traits, old, new record.Row) step {
+func (in *intake) fill(s step, more traits, old, now record.Row) step {
 	t := s.table
-	if s.traits |= more; new != nil {
-		s.after, s.newSize = in.arena.keep(new, t.keys)
+	if s.traits |= more; now != nil {
+		s.after, s.newSize = in.arena.keep(now, t.keys)
 	}
 	switch {
 	case old == nil:
 	case t.keyless || s.is(cascading):
 		s.before, s.oldSize = in.arena.keep(old, t.keys)
-	case new != nil && &old[0] == &new[0]:
+	case now != nil && &old[0] == &now[0]:
 		s.before, s.oldSize = s.newKey(), s.newSize
 	default:
 		s.before, s.oldSize = in.arena.keep(old[:t.keys], t.keys)
@@ -144,24 +144,24 @@ func (in *intake) fill(s step, more traits, old, new record.Row) step {
 
 // vet halts at a value that does not fit, even if a later change would hide it, and
 // counts the rules that are used. A filtered row is judged once it has been admitted.
-func (in *intake) vet(l *layout, new record.Row, isPartial bool) error {
+func (in *intake) vet(l *layout, now record.Row, lacksValues bool) error {
 	t, places := l.table, l.table.written
-	if new == nil || len(t.Rules) == 0 && (in.replay || t.Filter != "") {
+	if now == nil || len(t.Rules) == 0 && (in.replay || t.Filter != "") {
 		return nil
 	}
-	if isPartial {
-		in.places = present(in.places[:0], places, new)
+	if lacksValues {
+		in.places = present(in.places[:0], places, now)
 		places = in.places
 	}
 	shape := t.vetting.of(t, places)
-	if err := shape.fit(shape.gather(new)); err != nil {
+	if err := shape.fit(shape.gather(now)); err != nil {
 		if t.Filter != "" {
 			return nil
 		}
-		return in.halting(t, t.halt(in.txn, new, err))
+		return in.halting(t, t.halt(in.txn, now, err))
 	}
 	if in.used = shape.fitting.AppendUsed(in.used[:0]); len(in.used) > 0 {
-		return in.countUses(l.count, new)
+		return in.countUses(l.count, now)
 	}
 	return nil
 }

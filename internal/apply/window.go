@@ -63,7 +63,7 @@ const (
 	closing
 )
 
-func (s *step) is(any traits) bool { return s.traits&any != 0 }
+func (s *step) is(some traits) bool { return s.traits&some != 0 }
 
 func (s *step) oldKey() image { return s.before[:s.oldSize] }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -176,10 +177,28 @@ func (j *cutoverJob) report(ctx context.Context, took time.Duration) error {
 	case j.order.Prepare && !slices.ContainsFunc(reports, hasEnded):
 		outcome, words = "prepared", "Prepared in %.1f s: the constraints are in place, and every value is verified. To finish, stop the writes and run levada cutover."
 	}
+	if outcome != "abandoned" {
+		words = wordsForHistories(words, outcome, reports)
+	}
 	if j.json {
 		result.hold(map[string]any{"outcome": outcome, "seconds": took.Seconds(), "repository": j.repo, "targets": reports})
 		return nil
 	}
 	_, err = fmt.Printf(words+"\n", took.Seconds())
 	return err
+}
+
+// wordsForHistories claims no more than was checked.
+func wordsForHistories(words, outcome string, reports []*migration.Report) string {
+	const checked = "has every change that the source's log told, and its values were not compared."
+	isHistory := func(r *migration.Report) bool { return r.History }
+	switch {
+	case !slices.ContainsFunc(reports, isHistory):
+		return words
+	case slices.ContainsFunc(reports, func(r *migration.Report) bool { return !isHistory(r) }):
+		return strings.Replace(words, ": ", ": in each copy, ", 1) + "\nEach history " + checked
+	case outcome == "prepared":
+		return "Prepared in %.1f s: the history " + checked + " To finish, stop the writes and run levada cutover."
+	}
+	return "Cut over in %.1f s: the history " + checked
 }

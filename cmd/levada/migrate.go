@@ -37,6 +37,9 @@ With several TARGETs the source is read once for all. With --follow, the changes
 or MariaDB source are applied after the copy, until levada cutover. SQL Server, Oracle and SQLite
 sources follow by high-water mark only, with --incremental.
 
+With --follow, a bucket or a TARGET that begins with history: (history:env:URL) is an append-only history:
+it gets every change as a row, with its operation, position and time.
+
 Stop it or kill it at any moment: the same command goes on from there, and every row
 arrives once. What it has done is kept in a repository, whose directory it prints.
 levada status shows it from another terminal.

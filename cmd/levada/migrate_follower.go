@@ -141,6 +141,8 @@ func (s *migrationSummary) followVerdict(held int64) string {
 		return fmt.Sprintf("Abandoned: %s. The target stays as it was at %s, unchecked, and may lack constraints.", done, cmp.Or(s.Follow.Applied, "the time"))
 	case faults != "":
 		return fmt.Sprintf("Cut over with %s: %s.", faults, done)
+	case s.History:
+		return fmt.Sprintf("Cut over: %s. It is a history, so its values were not compared.", done)
 	case compared:
 		return fmt.Sprintf("Cut over: %s, and every value verified.", done)
 	}

@@ -34,6 +34,9 @@ func (f *endFlags) addEndFlags(command *cobra.Command, dir *string) {
 	command.Flags().StringVar(&f.name, "name", "", "use a default repository of this `name`, apart from other migrations between the same databases")
 }
 
+// historyPrefix comes before a target that is to keep every change as a row.
+const historyPrefix = "history:"
+
 // request replaces each target's env:NAME or @FILE with its URL. A flow that is only
 // printed keeps a database's as it is written, and needs no variable to be set.
 func (f *endFlags) request(sourceURL string, targetURLs []string, printed bool) (migrate.Request, error) {
@@ -43,6 +46,7 @@ func (f *endFlags) request(sourceURL string, targetURLs []string, printed bool) 
 	}
 	databases := false
 	for i, url := range targetURLs {
+		url, history := strings.CutPrefix(url, historyPrefix)
 		resolved, err := open.Resolve(url)
 		export := bucket.IsURL(resolved)
 		if export && err == nil {
@@ -55,6 +59,7 @@ func (f *endFlags) request(sourceURL string, targetURLs []string, printed bool) 
 			return request, exitError{exitUsage, fmt.Errorf("%s: %w", targetRole(i, len(targetURLs)), err)}
 		}
 		request.Targets, databases = append(request.Targets, f.target.end(resolved)), databases || !export
+		request.Targets[i].History = history
 	}
 	if !databases && f.target.caFile+f.target.serverName != "" {
 		return request, exitError{exitUsage, errors.New("--target-ca-file and --target-server-name are not for a bucket; name a PEM file in SSL_CERT_FILE")}

@@ -51,6 +51,7 @@ func (s *scene) add(name, engine string, setenv func(name, value string)) {
 	db := freshDatabase(s.t, engine)
 	s.databases[name] = db
 	setenv(name, db.URL)
+	setenv(name+"_ENGINE", db.Engine)
 	setenv(name+"_PASSWORD", db.Password)
 	if db.Server != nil {
 		setenv(name+"_AT", db.Server.Address()+"/"+db.Name)
@@ -78,6 +79,7 @@ func runMigrateScripts(t *testing.T, dir string, engines map[string]string) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": expectStatus, "await": awaitOutput, "absent": expectAbsent, "result": expectResult,
 			"database": addDatabase, "on": runOn, "admin": runAsAdmin, "rows": expectRows, "same": expectSame, "client": runClient,
+			"duckdb": runDuckDB,
 		},
 	})
 }

@@ -25,6 +25,8 @@ type End struct {
 	URL, CAFile, ServerName string
 	// Number is 0 for the one target of a plain migration, and otherwise that of migration.Setup.
 	Number int
+	// History says that the target keeps every change as a row.
+	History bool
 	// Values, unless they are nil, take the place of the request's for this target.
 	Values plan.Values
 }
@@ -98,6 +100,9 @@ func (r Request) valuesFor(target End) plan.Values {
 func (r Request) Settings() (all []plan.Settings, err error) {
 	for _, target := range r.Targets {
 		settings, err := plan.ParseFor(r.valuesFor(target), bucket.IsURL(target.URL))
+		if err == nil && target.History {
+			settings, err = settings.AsHistory()
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -61,7 +61,7 @@ processors:
   apply{{$n}}:
     type: ApplyChanges
     position: {x: 0, y: {{.Row 1}}}
-    properties: {migration: migration{{$n}}}
+    properties: {migration: migration{{$n}}{{if .Export}}, record_writer: files{{$n}}{{end}}}
 {{- template "patience" $}}
     terminate: [success]
 {{- else}}

@@ -120,6 +120,9 @@ repository:
 {{- with .Number}}
       number: {{.}}
 {{- end}}
+{{- if .History}}
+      history: true
+{{- end}}
 {{- range .Properties}}
       {{.}}
 {{- end}}

@@ -52,6 +52,9 @@ func (g *Group) Obey(ctx context.Context, order Order, say func(string)) (err er
 		return errors.New("another levada cutover is at work on this migration")
 	}
 	defer g.ordering.Unlock()
+	g.ordered.Store(true)
+	defer g.ordered.Store(false)
+	g.moved.fire()
 	ctx, leave, err := g.desk.enter(ctx, &g.moved)
 	if err != nil {
 		return err
@@ -257,6 +260,9 @@ func (f *follower) refuseSetAside(ctx context.Context) error {
 
 // finish sets the counters to what the source has now.
 func (f *follower) finish(ctx context.Context, fresh *plan.Plan) error {
+	if f.Settings.History {
+		return nil
+	}
 	steps := make([][]dialect.Step, len(fresh.Tables))
 	for i, t := range fresh.Tables {
 		if !f.state.Load().table(t.Name).Owned {

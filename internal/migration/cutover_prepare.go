@@ -29,6 +29,9 @@ func (f *follower) makeReady(ctx context.Context, say func(string)) error {
 	if err := f.await(ctx, f.consistent); err != nil {
 		return err
 	}
+	if f.Settings.History {
+		return cmp.Or(f.checkHistory(ctx, say), f.group.publish(ctx, dialect.Gauge{}))
+	}
 	problems, err := f.constrain(ctx, say)
 	if err != nil {
 		return err

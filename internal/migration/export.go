@@ -61,7 +61,7 @@ func (m *Migration) considerExport(ctx context.Context, s *state, queued map[str
 		}
 		a.run = runRecord{Format: recordFormat, Number: 1, Started: time.Now(), Export: exportRecord{ID: id, Format: m.Settings.Format, Round: 1}}
 	}
-	a.run.Source, a.run.Target = source, target
+	a.run.Source, a.run.Target, a.run.History = source, target, m.Settings.History
 	d := &decision{Migration: m, run: a.run.Export.Round, alike: map[string]int{}}
 	if !a.run.Finished.IsZero() {
 		d.run++
@@ -69,17 +69,25 @@ func (m *Migration) considerExport(ctx context.Context, s *state, queued map[str
 	if was := a.run.Export.Format; was != m.Settings.Format {
 		return nil, refuse("%s holds an export as %s; give --format %[2]s, or another prefix for %s", target, was, m.Settings.Format)
 	}
-	sealed := a.run.Export.Published && !slices.ContainsFunc(m.plan.Tables, func(t *plan.Table) bool { return t.Reload })
+	sealed := a.run.Export.Published && !m.Settings.History && !slices.ContainsFunc(m.plan.Tables, func(t *plan.Table) bool { return t.Reload })
 	for _, planned := range m.plan.Tables {
 		t := &table{Table: planned, was: s.tables[planned.Name], queued: queued[planned.Name]}
 		if sealed && t.was.Generation == 0 {
 			d.refuse(t, "the export at %s is finished, without it; export to another prefix, or add it with --reload %s", target, t.Name)
 		}
-		d.decideExport(t, s, vacant)
+		if t.constraints = constraintsOf(planned); !m.Settings.History || vacant || d.evolve(t, s) {
+			d.decideExport(t, s, vacant)
+		}
 		a.tables, m.tables[t.Name] = append(a.tables, t), t
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
-		if was := s.tables[name]; m.tables[name] == nil {
+		if was := s.tables[name]; m.tables[name] == nil && m.Settings.History && was.Status >= Indexed && !vacant {
+			// What a history has is not to be had again, so its directory stays.
+			if !was.Left {
+				was.Left, was.Generation, was.Followed = true, was.Generation+1, followedRecord{}
+				a.left[name] = was
+			}
+		} else if m.tables[name] == nil {
 			if sealed {
 				d.refuse(&table{Table: &plan.Table{Name: name}}, "the export at %s is finished, with it; select it too, or export to another prefix", target)
 			}
@@ -90,7 +98,7 @@ func (m *Migration) considerExport(ctx context.Context, s *state, queued map[str
 	if !a.run.Export.Published || len(a.left) > 0 || slices.ContainsFunc(a.tables, (*table).loads) {
 		a.run.Finished, a.run.Problems, a.run.Export.Published, a.run.Export.Round = time.Time{}, nil, false, d.run
 	}
-	return a, d.refusal()
+	return a, cmp.Or(d.refusal(), d.halt())
 }
 
 func refuse(format string, arguments ...any) error {
@@ -110,10 +118,12 @@ func (d *decision) decideExport(t *table, s *state, vacant bool) {
 	was, change := t.was, changeOf(t.was.Shape, t.Shape)
 	setAside := s.counters[setAsideKey+t.Name]
 	untouched := was.Status <= Loading && s.counters[writtenKey+t.Name]+t.queued.spooled+setAside == 0
+	unfollowed := d.Settings.History && was.Followed.Stream != d.group.stream.Name
+	stuck := change != "" || was.Abandoned || unfollowed || s.member.Halted != ""
 	switch t.next = was; {
 	case strings.EqualFold(t.Directory(), manifestKey) || strings.EqualFold(t.Directory(), markerKey):
 		d.refuse(t, "its directory would be named like the export's own %s; give it another name with --rename-table %s=NEW", t.Directory(), t.Name)
-	case vacant, untouched, t.Reload && (was.Reloaded != d.run || change != "" || was.Abandoned):
+	case vacant, untouched, t.Reload && (was.Reloaded != d.run || stuck):
 		t.next = tableRecord{Target: schema.TableName{Name: t.Directory()}, Generation: was.Generation + 1, Run: 1, Shape: t.Shape, Split: t.Split}
 		if !vacant {
 			t.next.Former, t.next.Reloaded = was.occupied(), was.Reloaded
@@ -121,8 +131,13 @@ func (d *decision) decideExport(t *table, s *state, vacant bool) {
 		if t.Reload {
 			t.next.Reloaded = d.run
 		}
+	case unfollowed:
+		d.refuse(t, "it was not followed since it was exported, so its changes are lost; begin its history again with --reload %s", t.Name)
 	case change != "":
 		d.refuse(t, "since it was exported, %s; put that back, or export it again with --reload %s", change, t.Name)
+	case d.Settings.History && !t.queued.copying():
+		// A flow that follows is never idle, and the flowfile that ended this load may have been discarded.
+		t.next.Status = max(t.next.Status, Indexed)
 	case t.queued.live():
 		t.next.fallBack(Loading)
 	case was.Difference != "", t.queued.setAside != setAside, d.Settings.Verify:
@@ -186,7 +201,7 @@ func (m *Migration) scheduleExport(idle bool, held int64) bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	switch m.tasks = loads; {
-	case len(loads) > 0 || loading:
+	case len(loads) > 0 || loading || m.Settings.History:
 	case len(checks) > 0:
 		m.tasks = checks
 	case idle && sound && !m.audited.Load():

@@ -186,11 +186,12 @@ func (m *Migration) audit(ctx context.Context) (problems []string, err error) {
 	for _, t := range m.plan.Tables {
 		found[t.Directory()] = inventory{}
 	}
+	ofHistory := m.historyObjects()
 	err = m.Bucket.Each(ctx, "", func(object bucket.Object) error {
 		dir, name, _ := strings.Cut(object.Key, "/")
 		if listed, ours := found[dir]; ours && strings.HasPrefix(name, "part-") {
 			found[dir] = listed.with(object.Key, object.Size)
-		} else if object.Key != manifestKey && object.Key != markerKey {
+		} else if object.Key != manifestKey && object.Key != markerKey && !ofHistory(dir, name) {
 			if strangers++; strangers <= mostStrangers {
 				problems = append(problems, m.Bucket.URL(object.Key)+" is no part of the export; remove it, and run this again")
 			}

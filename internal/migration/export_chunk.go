@@ -11,10 +11,10 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/history"
 	"github.com/levada-flow/levada/internal/parquet"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/rules"
-	"github.com/levada-flow/levada/internal/schema"
 	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/levada-flow/levada/internal/value"
 )
@@ -49,6 +49,8 @@ type receipt struct {
 type Chunk struct {
 	receipt
 	table *table
+	// snapshot is zero unless the export begins a history.
+	snapshot history.Snapshot
 }
 
 // NewChunk fails for a flowfile that is not of a table's current load.
@@ -58,7 +60,7 @@ func (m *Migration) NewChunk(file Attributed, deliveryKey string) (*Chunk, error
 		return nil, errors.New("the flowfile has no rows of this export; wire the flow as levada migrate --print-flow does")
 	}
 	key := fmt.Sprintf("%s/part-%s.%s", record.Target.Name, deliveryKey, m.Settings.Format)
-	return &Chunk{receipt{Part: Part{Key: key}, Mended: map[string]int64{}}, t}, nil
+	return &Chunk{receipt{Part: Part{Key: key}, Mended: map[string]int64{}}, t, record.Followed.Snapshot}, nil
 }
 
 // TextColumns is the value of TextColumnsAttribute.
@@ -78,7 +80,7 @@ func (c *Chunk) Receipt() string { return encode(c.receipt) }
 // Copy writes the rows under their names in the export, and under its rules.
 func (c *Chunk) Copy(rows record.Reader, create func(*record.Schema) (record.Writer, error)) error {
 	shape, menders := c.layOut(rows.Schema())
-	out, err := create(shape)
+	out, err := c.snapshot.Writer(shape, create)
 	if err != nil {
 		return err
 	}
@@ -117,26 +119,10 @@ func (c *Chunk) layOut(read *record.Schema) (shape *record.Schema, menders []*ru
 			field.Name = pair.To.Name
 		}
 		if len(c.table.Rules) > 0 {
-			menders = append(menders, rules.NewMender(c.table.Rules, columnFor(*field, planned && pair.To.NotNull)))
+			menders = append(menders, rules.NewMender(c.table.Rules, plan.FileColumn(*field, planned && pair.To.NotNull)))
 		}
 	}
 	return shape, menders
-}
-
-// columnFor is what rules judge a value by: the standard type of its kind, within the years 1 to 9999.
-// With notNull, as the manifest has it, no rule gives a NULL.
-func columnFor(field record.Field, notNull bool) schema.Column {
-	t := schema.Type{Kind: field.Kind, SQL: field.SQLType, Precision: field.Precision, Scale: field.Scale}
-	first, last := value.Days(1, 1, 1), value.Days(9999, 12, 31)
-	switch field.Kind {
-	case record.Date:
-		t.Min, t.Max = first, last
-	case record.Timestamp, record.Instant:
-		t.Min, t.Max, t.Scale = first*value.Day, (last+1)*value.Day-1, 6
-	case record.Time:
-		t.Scale = 6
-	}
-	return schema.Column{Name: field.Name, Type: t, NotNull: notNull}
 }
 
 // explain names the row that Parquet refused, and the ways out in the words of the command.
@@ -160,7 +146,7 @@ func (c *Chunk) explain(err error, shape *record.Schema, row record.Row) error {
 	}
 	name := c.table.Pairs[at].From.Name
 	fix := "keep it as text with " + spelling.Flag("type", c.table.Name+"."+spelling.Name(name)+"=text") + " " + spelling.Flag("reload", c.table.Name)
-	if rule := rules.Suggest(columnFor(shape.Fields[place(refused.Column)], slices.Contains(c.table.Identity, name)), row[place(refused.Column)]); rule != "" {
+	if rule := rules.Suggest(plan.FileColumn(shape.Fields[place(refused.Column)], slices.Contains(c.table.Identity, name)), row[place(refused.Column)]); rule != "" {
 		fix += ", or use --rule " + rule
 	}
 	return fmt.Errorf("%s: column %s: %s; %s", where, name, refused.Reason, fix)

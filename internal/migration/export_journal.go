@@ -59,6 +59,7 @@ func (m *Migration) Enter(store Store, files []Attributed) error {
 		record.Status = Indexed
 		s.saveTable(store, name, record)
 	}
+	store.OnCommit(m.group.moved.fire)
 	return nil
 }
 

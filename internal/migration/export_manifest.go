@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/bucket"
+	"github.com/levada-flow/levada/internal/history"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/schema"
 )
@@ -32,6 +33,8 @@ type manifest struct {
 	Finished time.Time        `json:"finished"`
 	Snapshot manifestSnapshot `json:"snapshot"`
 	Totals   manifestTotals   `json:"totals"`
+	// History is the key of the marker, if the export is the snapshot of a history.
+	History string `json:"history,omitempty"`
 }
 
 type manifestSource struct {
@@ -109,6 +112,9 @@ func (m *Migration) Publish(ctx context.Context, store Store, spool func(write f
 			return nil, err
 		}
 	}
+	if m.Settings.History { // which goes on
+		run.Finished = time.Time{}
+	}
 	s.saveRun(store, run)
 	store.OnCommit(func() { m.audited.Store(true) })
 	return run.Problems, nil
@@ -117,10 +123,15 @@ func (m *Migration) Publish(ctx context.Context, store Store, spool func(write f
 // writeManifest streams the objects, a line for each.
 func (m *Migration) writeManifest(w io.Writer, run runRecord) error {
 	report, out, source := m.Report(), bufio.NewWriter(w), m.plan.Source.Server
+	report.Tables = slices.DeleteFunc(report.Tables, func(t TableReport) bool { return m.tables[t.Name] == nil })
 	head := manifest{
 		Kind: manifestKind, Version: manifestVersion, ID: run.Export.ID, Format: run.Export.Format,
 		Source: manifestSource{source.Product, source.Version, source.Database}, Started: run.Started.UTC(), Finished: run.Finished.UTC(),
 		Snapshot: manifestSnapshot{run.Spanned, snapshotCautions(report)}, Totals: manifestTotals{Tables: len(report.Tables)},
+	}
+	if m.Settings.History {
+		head.History = history.MarkerKey
+		head.Snapshot.Spanned = slices.ContainsFunc(m.plan.Tables, func(t *plan.Table) bool { return m.state.Load().table(t.Name).Followed.Until != "" })
 	}
 	names := map[schema.TableName]string{}
 	for _, t := range report.Tables {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/history"
 	"github.com/levada-flow/levada/internal/plan"
 )
 
@@ -23,7 +24,7 @@ func (d *decision) evolve(t *table, s *state) (settled bool) {
 		was.Reloaded = 0 // a run may last for months, so it is the flag that is served once
 	}
 	begun := was.Status > Loading || s.counters[writtenKey+t.Name]+t.queued.spooled+t.queued.setAside > 0
-	if !begun || t.Existing == nil || was.Followed.Stream != d.group.stream.Name {
+	if !begun || t.Existing == nil && !d.Exports() || was.Followed.Stream != d.group.stream.Name {
 		return true
 	}
 	if t.queued.failed > 0 && !t.Reload {
@@ -44,7 +45,11 @@ func (d *decision) evolve(t *table, s *state) (settled bool) {
 		return false
 	case len(evolution.Changes) > 0:
 		d.Log.Info("a change of the source's table has been carried over", "table", t.Name, "change", strings.Join(evolution.Changes, "; "))
-		was.Shape, was.Followed.Doubtful = evolution.Shape, was.Followed.Doubtful || evolution.Doubtful
+		if was.Shape = evolution.Shape; evolution.Doubtful && d.Settings.History {
+			t.noteGap(evolution.Changes)
+		} else if evolution.Doubtful {
+			was.Followed.Doubtful = true
+		}
 		if was.fallBack(Indexed); was.Owned {
 			was.Build, was.Layout = buildOf(t), layoutOf(t)
 		}
@@ -142,6 +147,9 @@ func (m *Migration) place(ctx context.Context, store *batch, o *outset, view dia
 			followed.Skip, followed.Until, member.Through = snapshot.Seen, snapshot.Through, snapshot.Through
 			if snapshot.Exact && t.Source.Transactional || followed.Keyless {
 				followed.Until = ""
+			}
+			if m.Settings.History {
+				followed.Snapshot = history.Snapshot{Position: snapshot.Through, Time: g.snapshotTime.UnixMicro()}
 			}
 		default:
 			followed.Until, member.Through = snapshot.Through, snapshot.Through

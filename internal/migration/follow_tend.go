@@ -83,6 +83,7 @@ func (f *follower) due() (work func(context.Context) error, halt error) {
 	var opened, doubts bool
 	f.locked(func() { halt, opened, doubts = f.halt, f.ledger != nil, f.ledger != nil && len(f.ledger.Doubted) > 0 })
 	switch {
+	case f.retriesChunks():
 	case doubts:
 		work = f.mend
 	case !opened && !slices.ContainsFunc(f.plan.Tables, func(t *plan.Table) bool { return !t.Hollow && f.state.Load().table(t.Name).Status < Indexed }):

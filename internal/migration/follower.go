@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/internal/apply"
 	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/history"
 )
 
 // follower applies the log to one target.
@@ -27,9 +28,11 @@ type follower struct {
 	// opened fires when there may be something for the gate's next holder to apply.
 	opened signal
 
-	// The gate guards these. The applier is nil until the copy is over.
-	applier *apply.Applier
-	stop    func(change.Transaction) bool
+	// The gate guards these. The destination is nil until the copy is over. It is the applier, unless it is a history.
+	destination destination
+	applier     *apply.Applier
+	encode      history.Encoder
+	stop        func(change.Transaction) bool
 
 	mutex sync.Mutex
 	// pause says what the gate is held for, when that may be long.
@@ -43,7 +46,15 @@ type follower struct {
 	// current is when the target was last known to have everything.
 	current time.Time
 	sighted sighting
-	aside   setAsideRows
+	// level is when the target was last given all the batches that waited.
+	level time.Time
+	aside setAsideRows
+}
+
+// destination is what the batches are applied to.
+type destination interface {
+	Apply(ctx context.Context, batches []apply.Batch, stop func(change.Transaction) bool) (apply.Outcome, error)
+	Standing() apply.Standing
 }
 
 func newFollower(m *Migration, queued map[string]census) *follower {
@@ -82,6 +93,9 @@ type Turn struct {
 // TakeTurn does not block.
 func (m *Migration) TakeTurn() Turn {
 	f := m.follower
+	if moved := m.group.moved.next(); f.gathering() {
+		return Turn{Reason: "for more changes, to fill a file", Until: moved}
+	}
 	turn := Turn{Until: f.opened.next()}
 	held := f.gate.TryAcquire(1)
 	f.locked(func() {
@@ -117,8 +131,8 @@ func (f *follower) hold(ctx context.Context, reason string, work func() error) e
 
 // noteLedger needs the gate.
 func (f *follower) noteLedger() {
-	if f.applier != nil {
-		f.locked(func() { f.ledger = new(f.applier.Standing()) })
+	if f.destination != nil {
+		f.locked(func() { f.ledger = new(f.destination.Standing()) })
 		f.group.moved.fire()
 	}
 }
@@ -139,8 +153,14 @@ func (m *Migration) Apply(ctx context.Context, session StartStore, batches []Bat
 	for i, batch := range batches {
 		plain[i] = batch.Batch
 	}
-	outcome, err = f.applier.Apply(ctx, plain, f.stop)
-	f.locked(func() { f.stopped = outcome.Stopped })
+	last := m.group.currentStream().Batch
+	outcome, err = f.destination.Apply(ctx, plain, f.stop)
+	f.locked(func() {
+		// The capture may have added a batch or two since these were taken.
+		if f.stopped = outcome.Stopped; outcome.Done > 0 && batches[outcome.Done-1].Number+2 >= last {
+			f.level = time.Now()
+		}
+	})
 	if f.noteLedger(); f.blame(err) != nil && outcome.Done == 0 {
 		return outcome, err
 	}
@@ -197,7 +217,9 @@ func (f *follower) open(ctx context.Context) error {
 		Source: f.Source, Target: f.Target, Log: f.group.log, Ledger: ledgerTable, Run: member.Run, Begun: member.Begun, First: member.First,
 		Planned: f.group.headed, Accept: f.Settings.OnSchemaChange == "accept", SetAside: f.isSetAside,
 	}
-	f.forgetCatalogue()
+	if f.forgetCatalogue(); f.Settings.History {
+		return f.openHistory(ctx, setup)
+	}
 	store := f.group.desk.store(ctx)
 	var doubtful []string
 	for _, planned := range f.plan.Tables {
@@ -247,7 +269,7 @@ func (f *follower) open(ctx context.Context) error {
 	if err := store.Flush(); err != nil {
 		return err
 	}
-	f.applier = applier
+	f.destination, f.applier = applier, applier
 	return nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
@@ -28,12 +30,16 @@ type Group struct {
 	// headed is the log's position from before the catalogue was read.
 	headed      string
 	fingerprint string
+	// snapshotTime is when the start's snapshot was taken.
+	snapshotTime time.Time
 
 	// moved fires when anything has changed that a background task may wait for.
 	moved signal
 	desk  desk
 	// ordering is held through a cut-over.
 	ordering sync.Mutex
+	// ordered says that it is, so that no batch is to wait for more.
+	ordered atomic.Bool
 
 	mutex  sync.Mutex
 	stream streamRecord
@@ -237,7 +243,7 @@ func (g *Group) recordAll(ctx context.Context, store *batch, outsets map[*Migrat
 	}
 	var mark, weakness string
 	if view != nil {
-		mark, weakness = view.Mark(), view.Weakness()
+		mark, weakness, g.snapshotTime = view.Mark(), view.Weakness(), time.Now()
 	}
 	for _, m := range g.members {
 		o := outsets[m]

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/history"
 	"github.com/levada-flow/levada/internal/plan"
 )
 
@@ -127,6 +128,9 @@ type followedRecord struct {
 	Doubtful bool   `json:"doubtful,omitempty"`
 	// Constraints is a digest of the steps that gave it all its indexes and unique keys, once they have.
 	Constraints string `json:"constraints,omitempty"`
+	// In a history, Snapshot is its first, and Gaps are the changes of its definition whose effect on the rows it lacks.
+	Snapshot history.Snapshot `json:"snapshot,omitzero"`
+	Gaps     []string         `json:"gaps,omitempty"`
 }
 
 // Known is a target that a repository has records of.

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/history"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/schema"
 )
@@ -110,6 +111,11 @@ func (m *Migration) howToWrite(t *table, record tableRecord) map[string]string {
 		// A shared read may have the column for another target.
 		if !pair.To.Generated || m.Number > 0 {
 			names[pair.From.Name] = pair.To.Name
+		}
+	}
+	for _, field := range plan.HistoryFields {
+		if m.Settings.History {
+			names[history.FieldFor(field.Name)] = field.Name
 		}
 	}
 	attributes[ColumnNamesAttribute] = encode(names)

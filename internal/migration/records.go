@@ -98,6 +98,7 @@ type runRecord struct {
 	Closed   bool         `json:"closed,omitempty"`
 	Problems []string     `json:"problems,omitempty"`
 	Export   exportRecord `json:"export,omitzero"`
+	History  bool         `json:"history,omitempty"`
 }
 
 // exportRecord is zero unless the target is a bucket. An export has one run, since all its tables belong together.

@@ -26,6 +26,8 @@ type Report struct {
 	Notes    []schema.Note `json:"notes"`
 	// Export is nil unless the target is a bucket.
 	Export *ExportReport `json:"export,omitempty"`
+	// History says that the target keeps every change as a row.
+	History bool `json:"history,omitempty"`
 	// Number tells the targets of one source apart. It is 0 for a migration that has only ever had one, and does not follow.
 	Number int `json:"number,omitempty"`
 	// Follow is nil unless the target follows the source's log, or has.
@@ -119,7 +121,7 @@ func (s *state) report() *Report {
 	}
 	r := &Report{
 		Source: s.run.Source, Target: s.run.Target, Started: s.run.Started, Finished: s.run.Finished, Spanned: s.run.Spanned,
-		Tables: []TableReport{}, Problems: []Problem{}, Notes: s.notes(), Number: s.member.Number,
+		Tables: []TableReport{}, Problems: []Problem{}, Notes: s.notes(), Number: s.member.Number, History: s.run.History,
 	}
 	if s.standing.Stage != "" {
 		r.Follow = new(s.standing)

@@ -88,7 +88,7 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 	if a.run.Number == 0 {
 		a.run = runRecord{Format: recordFormat, Number: d.run, Started: time.Now()}
 	}
-	a.run.Source, a.run.Target = source, target
+	a.run.Source, a.run.Target, a.run.History = source, target, m.Settings.History
 	if len(a.run.Problems) > 0 || slices.ContainsFunc(a.tables, (*table).loads) {
 		a.run.Closed, a.run.Problems = false, nil
 	}
@@ -117,7 +117,7 @@ func (m *Migration) checkPlaces(run runRecord, source, target Place) error {
 	if len(reasons) > 0 {
 		return &plan.Refusal{Reasons: reasons}
 	}
-	return nil
+	return m.checkKind(run)
 }
 
 func (m *Migration) checkDisk(a *agenda) error {
@@ -202,6 +202,7 @@ func (m *Migration) notes(a *agenda, s *state, weakness string) []schema.Note {
 			note.Table = cmp.Or(note.Table, t.Name)
 			notes = append(notes, note)
 		}
+		notes = append(notes, t.gapNotes()...)
 	}
 	return notes
 }

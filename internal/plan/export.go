@@ -71,6 +71,9 @@ func ParseFor(values Values, bucket bool) (Settings, error) {
 			return s, &Refusal{[]string{"--rule " + r.rule.String() + " is not for a bucket: files hold such values as they are; to change them, use --query"}}
 		}
 	}
+	if s.Follow {
+		return s.AsHistory()
+	}
 	return s, nil
 }
 

@@ -84,7 +84,7 @@ func setsColumns(key schema.ForeignKey) bool { return acts(key.OnUpdate) || key.
 
 // cascades are the keys of a table whose actions never reach the log, and are carried out on the target instead.
 func (p *planner) cascades(m *member) []schema.ForeignKey {
-	if !p.Settings.Follow || p.Source.Server.Engine != mysql {
+	if !p.Settings.Follow || p.Settings.History || p.Source.Server.Engine != mysql {
 		return nil
 	}
 	return those(m.ForeignKeys, func(key schema.ForeignKey) bool { return acts(key.OnDelete) || acts(key.OnUpdate) })

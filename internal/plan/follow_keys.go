@@ -25,6 +25,9 @@ func (p *planner) chooseToFollow(m *member) {
 	t := m.table
 	t.rowKeys = p.rowKeysOf(m)
 	t.identifyBy(t.firstKey(func(columns []string) bool { return t.designedIndex(columns) >= 0 }))
+	if t.history {
+		t.identifyBy(t.historyKey())
+	}
 	if t.designedKey = t.Identity; t.Hollow {
 		return
 	}
@@ -171,6 +174,8 @@ func (t *Table) partsShare(key []string) bool {
 func (p *Plan) adoptToFollow(t *Table) (found []string) {
 	if t.Later = nil; t.Hollow {
 		return nil
+	} else if t.history {
+		return t.unfitForHistory()
 	}
 	key := t.firstKey(func(columns []string) bool { return hasKey(t.Existing, columns) })
 	if key.columns == nil && len(t.designedKey) > 0 {

@@ -14,7 +14,7 @@ func (e *evolver) spellSteps() {
 	if len(e.changes) == 0 || e.t.Existing == nil {
 		return
 	}
-	alteration := dialect.Alteration{Table: slices.Index(e.wanted.Tables, e.t.Wanted), Existing: e.t.Existing, Columns: e.changes}
+	alteration := dialect.Alteration{Table: slices.Index(e.Tables, e.t), Existing: e.t.Existing, Columns: e.changes}
 	var err error
 	if e.Steps, err = e.designer.Alter(e.wanted, e.Target.Server, alteration); err != nil {
 		e.obstacles = append(e.obstacles, "cannot be altered by Levada, since "+err.Error())
@@ -50,7 +50,7 @@ func (e *evolver) lacking() (found []string) {
 			add("still has column %s, NOT NULL with no default", c.Name)
 		}
 	}
-	if !t.Hollow {
+	if !t.Hollow && !t.history {
 		found = append(found, e.lackingKeys()...)
 	}
 	return found

@@ -78,7 +78,7 @@ func Make(ctx context.Context, settings Settings, source dialect.Database, targe
 	for _, phase := range [][]func(){
 		{}, // the faults of a query would show again as columns that are missing
 		{p.resolveSchemas, p.choose, p.refusePartlySeen, p.resolveAsks},
-		{p.nameTables, p.refuseSelfCopies, p.mergePartitions, p.nameConstraints, p.want, p.narrowCounters},
+		{p.nameTables, p.refuseSelfCopies, p.mergePartitions, p.nameConstraints, p.want, p.wantHistories, p.narrowCounters},
 		{p.findFeeds, p.refuseCascades},
 	} {
 		for _, step := range phase {
@@ -215,7 +215,7 @@ func (p *planner) design() {
 		wanted.Supports = those(wanted.Supports, func(s schema.Support) bool { return p.covers(s.Name) })
 	}
 	for _, t := range p.Tables {
-		wanted.Tables = append(wanted.Tables, t.Wanted)
+		wanted.Tables = append(wanted.Tables, t.toDesign())
 	}
 	design := p.designer.Design(wanted, p.Target.Server)
 	p.wanted, p.Preamble, p.Before, p.After = wanted, design.Preamble, design.Before, design.After
@@ -243,7 +243,7 @@ func (p *planner) design() {
 			t.Notes[i].Table = t.Name
 		}
 	}
-	if p.Settings.Follow {
+	if p.Settings.Follow && !p.Settings.History {
 		p.putOffKeys()
 	}
 }

@@ -111,6 +111,8 @@ type Table struct {
 	feeds []*schema.Definition
 	// designedKey is the Identity before Adopt.
 	designedKey []string
+	// history is Settings.History.
+	history bool
 }
 
 // Pair is a column of the source and the target's column for it.

@@ -169,7 +169,7 @@ func (p *planner) mergePartitions() {
 			continue
 		}
 		existing := p.existing[p.keyOf(m.targetName())]
-		if !p.sameEngine || m.query != "" ||
+		if !p.sameEngine || p.Settings.History || m.query != "" ||
 			existing != nil && p.Settings.OnExisting != "replace" && !p.partedAlike(m, existing, existingParts[existing.Name]) {
 			p.merge(m)
 		}

@@ -40,6 +40,8 @@ type Settings struct {
 	// Follow goes on with the source's log, and FromPosition does so with no copy.
 	Follow       bool
 	FromPosition string
+	// History keeps every change as a row. It is no option: see AsHistory.
+	History bool
 	// OnSchemaChange is "carry", "halt" or "accept".
 	OnSchemaChange string
 	// BacklogBytes bounds each queue that lets one target fall behind.

@@ -167,7 +167,7 @@ func (p *planner) wantParents(m *member) {
 		switch {
 		case parent.table == nil:
 			t.note(schema.NotCarried, subject+parent.label, "that table is not selected")
-		case !p.sameEngine || m.query != "" || parent.query != "":
+		case !p.sameEngine || p.Settings.History || m.query != "" || parent.query != "":
 			t.note(schema.NotCarried, subject+parent.label, "each is a table with its own rows alone")
 		default:
 			p.checkInherited(m, parent)

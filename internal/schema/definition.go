@@ -95,6 +95,12 @@ type ColumnDefinition struct {
 	Native any
 }
 
+// Plainer is a ColumnDefinition.Native that says more of its column than which values it holds.
+type Plainer interface {
+	// Plain gives a Native that says no more.
+	Plain() any
+}
+
 // Family is what a type is for. Type has its sizes.
 type Family uint8
 

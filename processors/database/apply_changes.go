@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,11 +11,13 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/apply"
 	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/recordio"
 )
 
 func init() { specs = append(specs, applyChangesSpec) }
@@ -40,7 +43,8 @@ var applyChangesSpec = flow.ProcessorSpec{
 			Name: "source", Type: flow.Service, ServiceType: databaseProperty.ServiceType,
 			Description: "The Database that the changes come from, for its catalogue, for filters and for values that its log leaves out.",
 		},
-		{Name: migrationProperty.Name, Type: flow.Service, ServiceType: migrationProperty.ServiceType, Description: "The Migration service, in place of every other property."},
+		{Name: migrationProperty.Name, Type: flow.Service, ServiceType: migrationProperty.ServiceType, Description: "The Migration service, in place of source, database and the settings."},
+		{Name: "record_writer", Type: flow.Service, ServiceType: recordio.WriterType, Description: "For a migration to a bucket: the writer that its ExportChunk has."},
 	}, propertiesOf(applyOptions())...),
 	Relationships: []flow.Relationship{{Name: "success", Description: "Each batch, once the target has it."}},
 	Check: func(config flow.Config) []flow.Finding {
@@ -59,7 +63,10 @@ var applyChangesSpec = flow.ProcessorSpec{
 		if err == nil && !service.Settings.Follow {
 			err = fmt.Errorf("the service %s does not follow its source; give it follow: true", service.config.Name())
 		}
-		return &applyInMigration{service}, err
+		if err == nil && service.Exports() != config.IsSet("record_writer") {
+			err = errors.New("set record_writer for a migration to a bucket, and for no other")
+		}
+		return &applyInMigration{service, recordio.WriterOf(config)}, err
 	},
 }
 
@@ -75,9 +82,9 @@ type takenBatches struct {
 	content io.Closer
 }
 
-func takeBatches(session *flow.Session) (*takenBatches, error) {
+func takeBatches(session *flow.Session, most int64) (*takenBatches, error) {
 	taken := &takenBatches{session: session}
-	for size := int64(0); size < bytesPerApply; {
+	for size := int64(0); size < most; {
 		file := session.Get()
 		if file == nil {
 			break
@@ -126,7 +133,10 @@ func (t *takenBatches) dispose(outcome apply.Outcome) {
 	}
 }
 
-type applyInMigration struct{ migration *migrationService }
+type applyInMigration struct {
+	migration *migrationService
+	writer    recordio.WriterService
+}
 
 func (a *applyInMigration) Trigger(ctx context.Context, session *flow.Session) error {
 	if ready, err := a.migration.ready(session); !ready {
@@ -138,7 +148,18 @@ func (a *applyInMigration) Trigger(ctx context.Context, session *flow.Session) e
 		return nil
 	}
 	defer turn.End()
-	taken, err := takeBatches(session)
+	most := int64(bytesPerApply)
+	if a.writer != nil {
+		most = migration.GatherBytes
+		a.migration.EncodeWith(func(out io.Writer, shape *record.Schema, textColumns []string) (record.Writer, error) {
+			file := session.Create(nil) // for the writer's expressions
+			defer session.Remove(file)
+			names, _ := json.Marshal(append([]string{}, textColumns...))
+			file.Set(migration.TextColumnsAttribute, string(names))
+			return a.writer.Create(file, out, shape)
+		})
+	}
+	taken, err := takeBatches(session, most)
 	if err != nil {
 		return err
 	}

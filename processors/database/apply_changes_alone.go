@@ -25,7 +25,7 @@ type applyAlone struct {
 }
 
 func (a *applyAlone) Trigger(ctx context.Context, session *flow.Session) error {
-	taken, err := takeBatches(session)
+	taken, err := takeBatches(session, bytesPerApply)
 	if err != nil || len(taken.files) == 0 {
 		return err
 	}

@@ -21,6 +21,10 @@ func migrationSpec() flow.ServiceSpec {
 		{Name: "target", Type: flow.Service, ServiceType: "Database", Description: "The Database to write, which needs `skip_foreign_keys: true`."},
 		{Name: "bucket", Description: "For an export, in place of target: an s3://, gs://, azblob:// or file:// URL."},
 		{
+			Name: "history", Type: flow.Boolean, Default: "false",
+			Description: "With follow, the target keeps every change as a row, and is no copy. A bucket that follows always does.",
+		},
+		{
 			Name: "number", Type: flow.Integer, Default: "0",
 			Description: "From 1, for a migration whose rows come through ShareChunks: one of several with the same source, or one that follows. " +
 				"It names the target's records, so it must not change.",
@@ -66,7 +70,11 @@ func propertiesOf(options []plan.Option) (properties []flow.Property) {
 func propertyOf(option plan.Option) string { return strings.ReplaceAll(option.Name, "-", "_") }
 
 func settingsOf(config flow.Config) (plan.Settings, error) {
-	return plan.ParseFor(valuesOf(config, plan.Options()), config.IsSet("bucket"))
+	settings, err := plan.ParseFor(valuesOf(config, plan.Options()), config.IsSet("bucket"))
+	if err == nil && config.Bool("history") {
+		return settings.AsHistory()
+	}
+	return settings, err
 }
 
 func valuesOf(config flow.Config, options []plan.Option) plan.Values {

@@ -138,6 +138,9 @@ func (p *putDatabaseRecord) deliver(ctx context.Context, chunk *inputChunk) (out
 	if err := chunk.open(recordio.ReaderOf(config)); err != nil {
 		return outcome, false, err
 	}
+	if p.migration != nil {
+		chunk.reader.Reader = p.migration.StampRows(chunk.file, chunk.reader.Reader)
+	}
 	if empty, err := chunk.isEmpty(); empty || err != nil {
 		return delivery.Outcome{Done: true}, false, err
 	}

@@ -22,6 +22,9 @@ type nativeColumn struct {
 	sequence schema.TableName
 }
 
+// Plain is that of a schema.Plainer.
+func (c *nativeColumn) Plain() any { return &nativeColumn{collation: c.collation, srid: c.srid} }
+
 var typeFamilies = map[string]schema.Family{
 	"tinyint": schema.Integer, "smallint": schema.Integer, "mediumint": schema.Integer, "int": schema.Integer,
 	"bigint": schema.Integer, "year": schema.Integer, "bit": schema.Bits,

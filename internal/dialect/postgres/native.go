@@ -150,6 +150,11 @@ type nativeColumn struct {
 	options                          []string
 }
 
+// Plain leaves out its domains too, which may refuse NULL.
+func (c *nativeColumn) Plain() any {
+	return &nativeColumn{declared: c.base, base: c.base, collation: c.collation, local: true}
+}
+
 type nativeIndex struct {
 	method string
 	// constraint is "PRIMARY KEY", "UNIQUE", "EXCLUDE" or empty.

@@ -2,11 +2,13 @@ package processors_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -28,7 +30,14 @@ func TestALargeInputStaysWithinMemory(t *testing.T) {
 			site, dir, refusal := orders.site(t, spec.Type), t.TempDir(), subjects[spec.Type].refusal
 			text := strings.Replace(site.flow, "count: 3, custom_text: water", "file_size: 1GiB", 1)
 			must(t, os.WriteFile(filepath.Join(dir, "flow.yaml"), []byte(text), 0o600))
+			var cutover sync.WaitGroup
+			running, end := context.WithCancel(t.Context())
+			if site.followed != nil {
+				cutover.Go(func() { cutOver(running, binary, dir, site) })
+			}
 			run := watch(t, dir, binary, "run", "flow.yaml", "--until-idle")
+			end()
+			cutover.Wait()
 			t.Logf("peaks: %d MiB anonymous, %d MiB resident", run.anonymous, run.resident)
 			if run.resident == 0 || run.anonymous > anonymousLimit || run.resident > residentLimit {
 				t.Errorf("the limits are %d and %d MiB", anonymousLimit, residentLimit)

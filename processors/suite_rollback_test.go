@@ -23,6 +23,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/value"
 	"github.com/levada-flow/levada/processors"
 )
@@ -51,10 +52,14 @@ func TestARollbackLosesNothingAndNothingLeaks(t *testing.T) {
 // runSubject returns a line for each row that came out or was stored.
 func runSubject(t *testing.T, orders *orders, processorType string, rollbacks *atomic.Int64) []string {
 	site, registry, seen := orders.site(t, processorType), processors.Registry(), &results{}
+	var group *migration.Group
 	for i, spec := range registry.Processors {
 		registry.Processors[i].New = func(config flow.Config) (flow.Processor, error) {
 			if config.Name() != "subject" && spec.Type == "Funnel" {
 				return collector{config.Name(), seen}, nil
+			}
+			if spec.Type == "SuperviseReplication" {
+				group = config.Service("migration").(interface{ Group() *migration.Group }).Group()
 			}
 			processor, err := spec.New(config)
 			if spec.Type == processorType && rollbacks != nil {
@@ -75,7 +80,11 @@ func runSubject(t *testing.T, orders *orders, processorType string, rollbacks *a
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	err = engine.Run(ctx)
+	if site.followed != nil {
+		err = runUntilCutOver(ctx, engine, group)
+	} else {
+		err = engine.Run(ctx)
+	}
 	held := engine.Status().Held
 	if must(t, errors.Join(err, engine.Close())); held > 0 || slices.ContainsFunc(seen.lines, func(line string) bool { return strings.HasPrefix(line, "failure") }) {
 		t.Errorf("flowfiles failed: %d are held, and the results begin %.5q", held, seen.lines[:min(len(seen.lines), 5)])

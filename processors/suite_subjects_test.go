@@ -28,15 +28,20 @@ type subject struct {
 	properties string
 	// feeder is what feeds it, if that is not GetFile.
 	feeder string
-	// migrates is the target of the migration that it is part of: "table" or "bucket".
+	// migrates is the target of the migration that it is part of: "table", "bucket" or "both".
 	migrates string
+	// follows is the engine whose log it works on. With migrates, that ends in a cut-over.
+	follows func(testing.TB) *dbtest.Database
 	// refusal is part of the reason for which it refuses a very large input.
 	refusal string
 }
 
 var subjects = map[string]subject{
 	"PlanMigration": {migrates: "table"}, "IndexTable": {migrates: "table"}, "AddForeignKeys": {migrates: "table"}, "VerifyTable": {migrates: "table"},
-	"ExportChunk": {migrates: "bucket"}, "WriteManifest": {migrates: "bucket"},
+	"ExportChunk": {migrates: "bucket"}, "WriteManifest": {migrates: "bucket"}, "ShareChunks": {migrates: "both"},
+
+	"CaptureChangePostgreSQL": {follows: dbtest.LoggedPostgres}, "CaptureChangeMySQL": {follows: dbtest.LoggedMariaDB}, "ApplyChanges": {follows: dbtest.LoggedPostgres},
+	"SuperviseReplication": {follows: dbtest.LoggedPostgres, migrates: "table"},
 
 	"ListDatabaseTables":       {properties: "{database: source, include_count: true}"},
 	"GenerateTableFetch":       {properties: "{database: source, table_name: orders, partition_size: 500}"},
@@ -149,6 +154,8 @@ type site struct {
 	// flow is YAML. The subject is named so, and sends each of its relationships to a Funnel of that name.
 	flow          string
 	relationships []string
+	// followed is the source of a flow that runs until it is cut over.
+	followed *dbtest.Database
 }
 
 func (o *orders) site(t *testing.T, processorType string) *site {
@@ -157,10 +164,18 @@ func (o *orders) site(t *testing.T, processorType string) *site {
 		t.Fatal("add it to the subjects")
 	}
 	s := &site{in: t.TempDir(), out: t.TempDir(), target: dbtest.SQLite(t)}
+	if subject.follows != nil {
+		o.follow(t, s, subject)
+		return s
+	}
 	if subject.migrates != "" {
 		request := migrate.Request{Source: migrate.End{URL: o.source.URL}, Targets: []migrate.End{migrate.End{URL: s.target.URL}}, Values: plan.Values{"verify": {"true"}}}
 		if subject.migrates == "bucket" {
 			request.Targets[0].URL, request.Values["format"] = "file://"+s.out, []string{"avro"}
+		}
+		if subject.migrates == "both" {
+			request.Targets[0].Number, request.Values["format"] = 1, []string{"avro"}
+			request.Targets = append(request.Targets, migrate.End{URL: "file://" + s.out, Number: 2})
 		}
 		var err error
 		s.flow, err = request.Flow()

@@ -51,7 +51,7 @@ func TestDeclarationsAreComplete(t *testing.T) {
 	}
 	for _, spec := range registry.Processors {
 		check(spec.Type, spec.Summary, spec.Example, spec.NiFi, spec.Properties, spec.Dynamic)
-		if len(spec.Relationships) == 0 {
+		if len(spec.Relationships) == 0 && spec.Input != flow.InputForbidden {
 			t.Errorf("%s has no relationship", spec.Type)
 		}
 		for _, r := range spec.Relationships {

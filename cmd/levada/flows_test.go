@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/parquet"
@@ -21,12 +22,16 @@ type example struct {
 	source, target *dbtest.Database
 }
 
-const allOrders = "SELECT * FROM orders ORDER BY id"
+const (
+	createOrders = "CREATE TABLE orders (id int PRIMARY KEY, total decimal(9,2), note varchar(20))"
+	allOrders    = "SELECT * FROM orders ORDER BY id"
+)
 
 // otherExamples do not just copy the table orders. Those without a test are run by another's.
 var otherExamples = map[string]func(e example, flow string){
 	"extract-to-files.yaml": copyInTwoPhases, "ingest-from-files.yaml": nil,
 	"csv-to-table.yaml": loadCSV, "masked-copy.yaml": copyMasked, "table-to-parquet.yaml": writeParquet,
+	"capture-changes.yaml": captureChanges,
 }
 
 func TestEveryExampleFlow(t *testing.T) {
@@ -43,7 +48,7 @@ func TestEveryExampleFlow(t *testing.T) {
 		}
 		t.Run(filepath.Base(flow), func(t *testing.T) {
 			e := example{t, t.TempDir(), dbtest.MariaDB(t), dbtest.Postgres(t)}
-			e.create("CREATE TABLE orders (id int PRIMARY KEY, total decimal(9,2), note varchar(20))")
+			e.create(createOrders)
 			test(e, flow)
 		})
 	}
@@ -58,14 +63,19 @@ func (e example) fillOrders(rows int) {
 	e.source.Exec(e, "INSERT INTO orders SELECT seq * 7, seq / 4, IF(seq % 3, CONCAT('nº ', seq), NULL) FROM "+dbtest.Series(rows))
 }
 
+func (e example) command(flow string, arguments ...string) *exec.Cmd {
+	path, _ := filepath.Abs(flow)
+	command := exec.Command("levada", append([]string{"run", path, "--repo", filepath.Base(flow)}, arguments...)...)
+	command.Dir = e.dir
+	command.Env = append(os.Environ(), "SOURCE_URL="+e.source.URL, "TARGET_URL="+e.target.URL, "GORACE=atexit_sleep_ms=0")
+	return command
+}
+
 // run runs a flow twice, since the second run must find nothing to do.
 func (e example) run(flow string, status int, arguments ...string) {
 	e.Helper()
-	path, _ := filepath.Abs(flow)
 	for range 2 {
-		command := exec.Command("levada", append([]string{"run", path, "--repo", filepath.Base(flow), "--until-idle"}, arguments...)...)
-		command.Dir = e.dir
-		command.Env = append(os.Environ(), "SOURCE_URL="+e.source.URL, "TARGET_URL="+e.target.URL, "GORACE=atexit_sleep_ms=0")
+		command := e.command(flow, append(arguments, "--until-idle")...)
 		if output, err := command.CombinedOutput(); command.ProcessState.ExitCode() != status {
 			e.Fatalf("%v: %s", err, output)
 		}
@@ -116,6 +126,34 @@ func copyInTwoPhases(e example, flow string) {
 	e.must(os.WriteFile(filepath.Join(e.dir, "transfer/orders/cut.1500.avro"), content, 0o600))
 	e.run(ingest, 3)
 	e.want(e.target.Rows(e, "SELECT count(*) FROM orders"), "0")
+}
+
+func captureChanges(e example, flow string) {
+	e.source = dbtest.LoggedMariaDB(e)
+	e.source.Exec(e, createOrders)
+	second := dbtest.MariaDB(e)
+	second.Exec(e, "CREATE TABLE orders (id int PRIMARY KEY, total decimal(9,2))")
+	parameter := "--param=target2=" + second.URL
+	e.run(flow, 0, parameter)
+
+	e.fillOrders(300)
+	e.source.Exec(e, "DELETE FROM orders WHERE id < 70; UPDATE orders SET id = id + 1 WHERE id > 700")
+	e.run(flow, 0, parameter)
+	e.want(e.target.Rows(e, allOrders), e.source.Rows(e, allOrders)...)
+
+	// Without --until-idle it goes on until it is stopped.
+	command := e.command(flow, parameter)
+	e.must(command.Start())
+	e.source.Exec(e, "UPDATE orders SET total = total + 1")
+	want, deadline := e.source.Rows(e, "SELECT id, total FROM orders ORDER BY id"), time.Now().Add(time.Minute)
+	for !slices.Equal(second.Rows(e, allOrders), want) && time.Now().Before(deadline) {
+		time.Sleep(50 * time.Millisecond)
+	}
+	e.must(command.Process.Signal(os.Interrupt))
+	e.must(command.Wait())
+	e.want(second.Rows(e, allOrders), want...)
+	e.run(flow, 0, parameter)
+	e.want(e.target.Rows(e, allOrders), e.source.Rows(e, allOrders)...)
 }
 
 func loadCSV(e example, flow string) {

@@ -72,7 +72,9 @@ func (s sight) next(repo string) string {
 		return ""
 	}
 	where := " SOURCE TARGET --repo " + spelling.ShellWord(repo)
-	switch stage, _ := s.trouble(); {
+	switch stage, reason := s.trouble(); {
+	case stage == migration.Halted && strings.Contains(reason, migration.ErrLost.Error()):
+		return "levada cutover --abandon" + where
 	case stage == migration.Halted:
 		return "deal with the reason, and start the same command again, with a --rule or --reload if that is the way out"
 	case !s.status.Running:

@@ -117,7 +117,7 @@ func (f *endFlags) survey(ctx context.Context, request *migrate.Request, setting
 	}
 	var err error
 	if *f.dir == "" {
-		if *f.dir, err = migrate.FindRepository(s.source, s.targets, f.name); err != nil && errors.Is(err, s.targets[0].Fault) {
+		if *f.dir, err = migrate.FindRepository(ctx, s.source, s.targets, f.name); err != nil && errors.Is(err, s.targets[0].Fault) {
 			return s, err
 		} else if err != nil {
 			return s, exitError{exitUsage, err}

@@ -45,6 +45,8 @@ func TestFollow(t *testing.T) {
 type scene struct {
 	t         testing.TB
 	databases map[string]*dbtest.Database
+	levada    *background
+	commit    func() error
 }
 
 func (s *scene) add(name, engine string, setenv func(name, value string)) {
@@ -66,7 +68,7 @@ func runMigrateScripts(t *testing.T, dir string, engines map[string]string) {
 	testscript.Run(t, testscript.Params{
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
-			s := &scene{env.T().(testing.TB), map[string]*dbtest.Database{}}
+			s := &scene{t: env.T().(testing.TB), databases: map[string]*dbtest.Database{}}
 			env.Values["scene"] = s
 			for name, engine := range engines {
 				s.add(name, engine, env.Setenv)
@@ -76,11 +78,13 @@ func runMigrateScripts(t *testing.T, dir string, engines map[string]string) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+		// [logged-postgres] and [logged-mysql] tell the source of a portable script.
+		Condition: func(engine string) (bool, error) { return engines["SOURCE"] == engine, nil },
+		Cmds: withFollowCommands(map[string]func(*testscript.TestScript, bool, []string){
 			"status": expectStatus, "await": awaitOutput, "absent": expectAbsent, "result": expectResult,
 			"database": addDatabase, "on": runOn, "admin": runAsAdmin, "rows": expectRows, "same": expectSame, "client": runClient,
 			"duckdb": runDuckDB,
-		},
+		}),
 	})
 }
 

@@ -76,8 +76,11 @@ func tally(report *migration.Report) string {
 			}
 		}
 	}
-	step := migration.Loaded
-	for step < migration.Verified && reached[step] == all {
+	step, last := migration.Loaded, migration.Verified
+	if report.Follow != nil && report.Follow.Stage == migration.Copying {
+		last = migration.Indexed // only a cut-over verifies
+	}
+	for step < last && reached[step] == all {
 		step++
 	}
 	text := fmt.Sprintf("%s of %s %s", count(reached[step]), plural(all, "table"), step)

@@ -63,6 +63,8 @@ func (r *jsonResult) print(exit exitError) error {
 		r.report = map[string]string{"outcome": "failed"}
 		if exit.status == exitUsage {
 			r.report = map[string]string{"outcome": "refused"}
+		} else if exit.status == exitSetAside {
+			r.report = map[string]string{"outcome": "held"}
 		}
 	}
 	var head, tail bytes.Buffer

@@ -117,7 +117,14 @@ func (j *runJob) runOnce(ctx context.Context, definition *flow.Definition, start
 		return migration.ErrBehind
 	}
 	if closed == nil && watch.restarts(err, j.log) {
+		// A cut-over ends the follower, also one that was run without --until-idle.
+		j.untilIdle = j.untilIdle || errors.Is(err, migration.ErrCleanUp)
 		return migration.ErrRestart
+	}
+
+	// Which of a follower's processors met a halt means nothing to its user.
+	if halt, halted := errors.AsType[migration.Stop](err); halted && follows(status) {
+		err = halt
 	}
 
 	story := storyOf(watch.look(status), j.repo)
@@ -163,6 +170,8 @@ func (j *runJob) judge(ctx context.Context, err error, status flow.Status, ends 
 	stopped := ctx.Err() != nil && errors.Is(err, context.Cause(ctx))
 	timedOut := errors.Is(err, errTimeout)
 	switch {
+	case errors.Is(err, migration.ErrLost):
+		return "failed", exitError{exitFailed, err}
 	case err != nil && !stopped:
 		return "failed", exitError{exitFailed, fmt.Errorf("%w\nNothing is lost: once that is mended, the same command goes on from here", err)}
 	case stopped && !ends && !timedOut:

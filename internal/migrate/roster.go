@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ type Sighted struct {
 
 // FindRepository returns the default repository that some target has with the source, or else that of the first.
 // The others find it by an alias, which Remember makes.
-func FindRepository(source migration.Place, targets []Sighted, name string) (dir string, err error) {
+func FindRepository(ctx context.Context, source migration.Place, targets []Sighted, name string) (dir string, err error) {
 	for _, target := range targets {
 		if target.Fault != nil {
 			continue
@@ -49,10 +50,37 @@ func FindRepository(source migration.Place, targets []Sighted, name string) (dir
 			dir = own
 		}
 	}
-	if dir == "" {
+	if found := findByAddress(ctx, source, targets, name); found != "" {
+		return found, nil
+	} else if dir == "" {
 		return "", targets[0].Fault
 	}
 	return dir, nil
+}
+
+// findByAddress looks into the source's default repositories for a target that cannot say which database it is.
+func findByAddress(ctx context.Context, source migration.Place, targets []Sighted, name string) string {
+	isDown := func(address string) bool {
+		return slices.ContainsFunc(targets, func(t Sighted) bool { return t.Fault != nil && t.Address == address })
+	}
+	if !slices.ContainsFunc(targets, func(t Sighted) bool { return t.Fault != nil }) {
+		return ""
+	}
+	all, _ := Repositories() // the fault is the better thing to report
+	for _, repo := range all {
+		if !strings.HasPrefix(filepath.Base(repo.Dir), cmp.Or(slug(source.Database), source.Engine)+"-to-") {
+			continue
+		}
+		shared, _, _ := ReadShared(ctx, repo.Dir)
+		roster, _ := migration.RosterOf(shared.Values)
+		for _, known := range roster.Targets {
+			own, _ := DefaultRepository(source, known.Place, name)
+			if link, _ := os.Readlink(own); isDown(known.Address) && (own == repo.Dir || link == filepath.Base(repo.Dir)) {
+				return repo.Dir
+			}
+		}
+	}
+	return ""
 }
 
 // isAlias tells our links, which name a directory beside them, from a user's link to a larger disk.

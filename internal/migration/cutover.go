@@ -312,7 +312,7 @@ func (g *Group) end(ctx context.Context, how Stage) error {
 		return nil
 	})
 	if err == nil {
-		g.desk.stop(ErrRestart)
+		g.desk.stop(ErrCleanUp)
 	}
 	return err
 }

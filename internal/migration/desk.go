@@ -14,6 +14,9 @@ import (
 // ErrRestart ends a run of the flow, whose start is to be done again.
 var ErrRestart = errors.New("the migration has to be planned again")
 
+// ErrCleanUp is the ErrRestart that follows the end of the stream. The next run is the last.
+var ErrCleanUp = fmt.Errorf("the stream has ended: %w", ErrRestart)
+
 // Restarts reports that a run of the flow has ended in a way that another start mends by itself.
 func (g *Group) Restarts(err error) bool {
 	return errors.Is(err, ErrRestart) || err != nil && g.follows() && dialect.CauseOf(err) == dialect.ViewLost

@@ -161,18 +161,10 @@ func (g *Group) establish(ctx context.Context, store *batch) error {
 		g.fingerprint, err = g.log.Fingerprint(ctx, g.captured())
 	}
 	if err != nil {
-		return ExplainPurge(err)
+		return err
 	}
 	g.saveStream(store, stream)
 	return store.Flush()
-}
-
-// ExplainPurge makes a Stop of dialect.ErrPurged, and leaves any other error as it is.
-func ExplainPurge(err error) error {
-	if !errors.Is(err, dialect.ErrPurged) {
-		return err
-	}
-	return Stop{fmt.Errorf("%s; changes are lost, so the copy must begin again: run levada cutover --abandon, and then this command with --reload '*'", err.Error())}
 }
 
 func (g *Group) captured() dialect.Stream {

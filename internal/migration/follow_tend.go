@@ -163,6 +163,14 @@ func (f *follower) repair(ctx context.Context, tables []*plan.Table) error {
 		return err
 	}
 	defer view.Close()
+	// Or the progress would go on showing a comparison.
+	defer func() {
+		f.Migration.mutex.Lock()
+		defer f.Migration.mutex.Unlock()
+		for _, t := range tables {
+			delete(f.compared, t.Name)
+		}
+	}()
 	jobs, err := f.jobsFor(ctx, tables)
 	if err != nil {
 		return err

@@ -59,6 +59,10 @@ func (g *Group) publish(ctx context.Context, gauge dialect.Gauge) error {
 		}
 		s.saveStanding(store, now)
 	}
+	var lost bool
+	if g.locked(func() { lost = g.lost }); lost {
+		return nil
+	}
 	return store.Flush()
 }
 

@@ -45,6 +45,8 @@ type Group struct {
 	stream streamRecord
 	// unread has the loads that still need the snapshot.
 	unread map[loadID]bool
+	// lost says that the log is, so that the halt is the last word on each target.
+	lost bool
 	// abandoning asks the start to end the stream.
 	abandoning bool
 }
@@ -118,7 +120,7 @@ func (g *Group) Start(ctx context.Context, session StartStore) error {
 	}
 	if g.follows() {
 		if err := g.establish(ctx, store); err != nil {
-			return err
+			return g.haltStart(store, outsets, err)
 		}
 	}
 	if err := cmp.Or(g.forgetOthers(store, values, counters), g.recordAll(ctx, store, outsets)); err != nil {

@@ -208,6 +208,8 @@ func (c *converter) newComponent(from *export.Component) *component {
 	case from.Kind == export.Remote:
 		n.kind = "RemoteProcessGroup"
 		n.marks.add("remote process groups are not supported")
+	case from.Type == "org.apache.nifi.cdc.mysql.processors.CaptureChangeMySQL":
+		n.marks.add("the processor CaptureChangeMySQL is not supported: Levada's of that name has other properties, and writes batches of Avro for ApplyChanges")
 	default:
 		n.marks.add("the %s %s is not supported", from.Kind, cmp.Or(className(title(from.Type)), "without a type"))
 	}

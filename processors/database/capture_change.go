@@ -29,7 +29,7 @@ type streamKeeper interface {
 	// advance stores the progress with the commit, and reports whether the firing goes on.
 	advance(session *flow.Session, at migration.Progress) (again bool)
 	// explain adds the way out to an error of the log.
-	explain(err error) error
+	explain(ctx context.Context, err error) error
 }
 
 // captureChange turns a log into batches.
@@ -67,7 +67,7 @@ func (c *captureChange) Start(ctx context.Context, session *flow.Session) error 
 			"or QueryDatabaseTable for a database that has none", c.engine, c.source.Engine()))
 	}
 	if own, alone := c.keeper.(*ownStream); alone {
-		return stopUnlessTransient(own.explain(own.establish(ctx, session)))
+		return stopUnlessTransient(own.explain(ctx, own.establish(ctx, session)))
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (c *captureChange) Trigger(ctx context.Context, session *flow.Session) erro
 		return nil
 	}
 	if err := c.capture(ctx, session, stream, at); err != nil {
-		return errors.Join(stopUnlessTransient(c.keeper.explain(err)), c.Close())
+		return errors.Join(stopUnlessTransient(c.keeper.explain(ctx, err)), c.Close())
 	}
 	return nil
 }

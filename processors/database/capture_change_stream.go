@@ -32,7 +32,9 @@ func (m migrationStream) advance(session *flow.Session, at migration.Progress) b
 	return true
 }
 
-func (migrationStream) explain(err error) error { return migration.ExplainPurge(err) }
+func (m migrationStream) explain(ctx context.Context, err error) error {
+	return m.Group().HaltCapture(ctx, err)
+}
 
 // The keys of the state of a capture by itself.
 const streamKey, positionKey, batchKey = "stream", "position", "batch"
@@ -100,9 +102,9 @@ func (o *ownStream) advance(session *flow.Session, at migration.Progress) bool {
 	return !o.source.log().Reached(at.Position, o.goal)
 }
 
-func (o *ownStream) explain(err error) error {
+func (o *ownStream) explain(_ context.Context, err error) error {
 	if errors.Is(err, dialect.ErrPurged) {
-		return flow.Fatal(fmt.Errorf("%s; changes are lost, so copy the tables again, and begin anew with levada state reset %s", err.Error(), o.config.Name()))
+		return flow.Fatal(fmt.Errorf("%s; %w, so copy the tables again, and begin anew with levada state reset %s", err.Error(), migration.ErrLost, o.config.Name()))
 	}
 	return err
 }

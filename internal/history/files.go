@@ -80,7 +80,7 @@ func OpenFiles(ctx context.Context, setup apply.Setup, to Files) (*History, erro
 // haltUnlessTransient takes an error of the bucket.
 func haltUnlessTransient(err error) error {
 	if err != nil && bucket.CauseOf(err) != bucket.Transient && !errors.Is(err, context.Canceled) {
-		return &apply.Halt{Reason: err.Error()}
+		return storeFault{&apply.Halt{Reason: err.Error()}}
 	}
 	return err
 }

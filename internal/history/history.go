@@ -35,6 +35,11 @@ type store interface {
 	end()
 }
 
+// storeFault lies with no batch.
+type storeFault struct{ error }
+
+func (f storeFault) Unwrap() error { return f.error }
+
 // History is for one goroutine at a time.
 //
 //  1. A round commits whole batches, with the mark that counts them.
@@ -109,7 +114,8 @@ func (h *History) Apply(ctx context.Context, batches []apply.Batch, _ func(chang
 			return r.outcome, obstacle
 		}
 		h.unsure = true
-		if _, halts := errors.AsType[*apply.Halt](err); !halts && !errors.Is(err, apply.ErrStale) {
+		_, halts := errors.AsType[*apply.Halt](err)
+		if _, ofStore := errors.AsType[storeFault](err); ofStore || !halts && !errors.Is(err, apply.ErrStale) {
 			return apply.Outcome{}, err
 		}
 		// Rows wait in a window, so the fault may lie in an earlier batch than the one that was being read.

@@ -82,6 +82,11 @@ func (t *Table) toDesign() *schema.Definition {
 	return &whole
 }
 
+// isOfHistoryColumn is true of a note on a column that the history adds, which no setting can name.
+func (t *Table) isOfHistoryColumn(note schema.Note) bool {
+	return t.history && slices.ContainsFunc(HistoryFields, func(f record.Field) bool { return note.Subject == "column "+f.Name && t.Source.Column(f.Name) == nil })
+}
+
 // historyKey is the best key of the source whose columns the history has.
 func (t *Table) historyKey() rowKey {
 	for _, key := range t.rowKeys {

@@ -239,6 +239,7 @@ func (p *planner) design() {
 		t.noteZones()
 		t.Shape = shapeOf(t)
 		t.Notes = slices.DeleteFunc(slices.Concat(t.lasting, t.Notes, t.Design.Notes), m.settledByRules)
+		t.Notes = slices.DeleteFunc(t.Notes, t.isOfHistoryColumn)
 		for i := range t.Notes {
 			t.Notes[i].Table = t.Name
 		}

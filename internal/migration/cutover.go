@@ -94,7 +94,9 @@ func (g *Group) cutOver(ctx context.Context, order Order, say func(string)) erro
 	if err != nil {
 		return err
 	}
-	say("Setting the sequences.")
+	if slices.ContainsFunc(g.members, func(m *Migration) bool { return !m.Settings.History }) {
+		say("Setting the sequences.")
+	}
 	plans, err := g.replan(ctx)
 	if err == nil {
 		err = g.eachFollower(ctx, say, func(f *follower, ctx context.Context, _ func(string)) error { return f.finish(ctx, plans[f.Migration]) })

@@ -212,6 +212,9 @@ func (m *Migration) scheduleExport(idle bool, held int64) bool {
 
 func (m *Migration) rehearseExport(ctx context.Context, w io.Writer, s *state, queued map[string]census) error {
 	a, err := m.considerExport(ctx, s, queued)
+	if err == nil && m.Settings.Follow {
+		err = m.group.checkSource(ctx, []*Migration{m})
+	}
 	if err != nil {
 		return err
 	}

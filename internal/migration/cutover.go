@@ -15,6 +15,7 @@ import (
 	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/redact"
 )
 
 // Order is what levada cutover asks of a group that follows.
@@ -48,12 +49,15 @@ func (g *Group) Obey(ctx context.Context, order Order, say func(string)) (err er
 	if !g.follows() {
 		return refuse("this migration does not follow its source, so there is nothing to cut over")
 	}
-	if !g.ordering.TryLock() {
-		return errors.New("another levada cutover is at work on this migration")
+	if err := g.takeOrder(ctx); err != nil {
+		return err
 	}
-	defer g.ordering.Unlock()
+	defer func() {
+		g.ordered.Store(false)
+		g.locked(func() { g.orderer = nil })
+		g.moved.fire()
+	}()
 	g.ordered.Store(true)
-	defer g.ordered.Store(false)
 	g.moved.fire()
 	ctx, leave, err := g.desk.enter(ctx, &g.moved)
 	if err != nil {
@@ -66,6 +70,25 @@ func (g *Group) Obey(ctx context.Context, order Order, say func(string)) (err er
 	case order.Abandon:
 		return g.end(ctx, Abandoned)
 	}
+	// A person is waiting, so this outlasts a server's restart and no more.
+	const mostTries = 3
+	for try := 1; ; try++ {
+		if err = g.carryOut(ctx, order, say); !mayPass(err) || try == mostTries || ctx.Err() != nil {
+			return err
+		}
+		say("Will try again: " + redact.Passwords(brief(err)))
+		sleep(ctx, retryPause)
+	}
+}
+
+// mayPass is only for the errors of a database.
+func mayPass(err error) bool {
+	known, is := errors.AsType[*dialect.Error](err)
+	_, stops := errors.AsType[Stop](err)
+	return is && !stops && known.Cause == dialect.Transient
+}
+
+func (g *Group) carryOut(ctx context.Context, order Order, say func(string)) error {
 	if _, err := g.replan(ctx); err != nil {
 		return err
 	}
@@ -73,6 +96,20 @@ func (g *Group) Obey(ctx context.Context, order Order, say func(string)) (err er
 		return g.eachFollower(ctx, say, (*follower).makeReady)
 	}
 	return g.cutOver(ctx, order, say)
+}
+
+// takeOrder waits while the work of a command that has gone is being wound up.
+func (g *Group) takeOrder(ctx context.Context) error {
+	return g.moved.until(ctx, func() (taken bool, err error) {
+		g.locked(func() {
+			if taken = g.orderer == nil; taken {
+				g.orderer = ctx
+			} else if g.orderer.Err() == nil {
+				err = errors.New("another levada cutover is at work on this migration")
+			}
+		})
+		return taken, err
+	})
 }
 
 func (g *Group) cutOver(ctx context.Context, order Order, say func(string)) error {
@@ -154,6 +191,11 @@ func (g *Group) replan(ctx context.Context) (map[*Migration]*plan.Plan, error) {
 	plans := map[*Migration]*plan.Plan{}
 	for _, m := range g.members {
 		if m.absence != nil {
+			// It may have come back since the last look.
+			if mayPass(m.absence) && m.answers(ctx) {
+				g.desk.stop(ErrRestart)
+				return nil, ErrRestart
+			}
 			return nil, fmt.Errorf("%w\nA cut-over is of every target; mend that one, or leave it out of levada migrate", m.absence)
 		}
 		fresh, err := m.makePlan(ctx)
@@ -161,7 +203,7 @@ func (g *Group) replan(ctx context.Context) (map[*Migration]*plan.Plan, error) {
 			return nil, err
 		}
 		if !slices.EqualFunc(fresh.Tables, m.plan.Tables, func(a, b *plan.Table) bool {
-			return a.Name == b.Name && encode(a.Outline()) == encode(b.Outline()) && constraintsOf(a) == m.tables[b.Name].constraints
+			return a.Name == b.Name && definitionOf(a) == definitionOf(b) && constraintsOf(a) == m.tables[b.Name].constraints
 		}) {
 			return nil, g.restart()
 		}
@@ -174,6 +216,13 @@ func (g *Group) restart() error {
 	g.lead().Log.Info("the source's schema has changed, so the migration is planned again")
 	g.desk.stop(ErrRestart)
 	return ErrRestart
+}
+
+// definitionOf leaves out the files, which TRUNCATE and VACUUM FULL replace too.
+func definitionOf(t *plan.Table) string {
+	outline := t.Outline()
+	outline.Files = ""
+	return encode(outline)
 }
 
 // constraintsOf is for a table that has not been adopted.

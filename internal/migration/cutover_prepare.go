@@ -250,15 +250,23 @@ func (f *follower) align(ctx context.Context) (at *moment, err error) {
 // check compares in full the tables that are not verified, and of the others the rows that have changed since.
 func (f *follower) check(ctx context.Context, say func(string)) (differences []string, err error) {
 	const mostTries = 50
-	var at *moment
 	for try := 1; ; try++ {
 		if err = f.await(ctx, f.consistent); err == nil {
-			at, err = f.align(ctx)
+			differences, err = f.checkOnce(ctx, say)
 		}
-		if !errors.Is(err, errAskew) || try == mostTries {
-			break
+		lost := err != nil && dialect.CauseOf(err) == dialect.ViewLost
+		if !lost && !errors.Is(err, errAskew) || try == mostTries {
+			return differences, err
+		}
+		if lost {
+			say(fmt.Sprintf("Going on in a new snapshot: %v.", err))
 		}
 	}
+}
+
+// checkOnce keeps what it has compared if it loses its snapshot, as it does to a TRUNCATE.
+func (f *follower) checkOnce(ctx context.Context, say func(string)) (differences []string, err error) {
+	at, err := f.align(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -278,19 +286,40 @@ func (f *follower) check(ctx context.Context, say func(string)) (differences []s
 	if jobs = slices.DeleteFunc(jobs, func(job verify.Job) bool { return !whole[job.Table.Name] }); len(jobs) > 0 {
 		say(fmt.Sprintf("Tables of which every value is compared: %s.", humanize.Comma(int64(len(jobs)))))
 	}
-	outcomes, err := checker.CompareAll(ctx, jobs, func(verify.Outcome) {})
-	if err != nil {
-		return nil, err
+	outcomes, lost := f.compareWhole(ctx, checker, jobs)
+	if lost != nil && dialect.CauseOf(lost) != dialect.ViewLost {
+		return nil, lost
 	}
 	// The gate keeps a repair from recording a table at the same time.
 	err = f.hold(ctx, "a check is being recorded", func() (err error) {
-		differences, err = f.recordCheck(ctx, s, outcomes)
+		differences, err = f.recordCheck(ctx, s, jobs, outcomes)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return differences, at.applier.Forget(ctx, at.mark)
+	return differences, cmp.Or(at.applier.Forget(ctx, at.mark), lost)
+}
+
+// compareWhole returns what it has finished, also with an error. The tables that are not verified
+// go first, so that one which has cost the last check its snapshot has the least time to do so again.
+func (f *follower) compareWhole(ctx context.Context, checker *verify.Checker, jobs []verify.Job) (outcomes map[string]verify.Outcome, err error) {
+	var mutex sync.Mutex
+	outcomes = map[string]verify.Outcome{}
+	for _, verified := range []bool{false, true} {
+		some := slices.DeleteFunc(slices.Clone(jobs), func(job verify.Job) bool {
+			return verified != (f.state.Load().table(job.Table.Name).Status == Verified)
+		})
+		_, err = checker.CompareAll(ctx, some, func(outcome verify.Outcome) {
+			mutex.Lock()
+			defer mutex.Unlock()
+			outcomes[outcome.Table.Name] = outcome
+		})
+		if err != nil {
+			break
+		}
+	}
+	return outcomes, err
 }
 
 // recheck compares the rows that have changed in verified tables. It returns the tables that must be compared whole.
@@ -335,19 +364,23 @@ func cloneRows(rows []record.Row) []record.Row {
 	return clones
 }
 
-func (f *follower) recordCheck(ctx context.Context, s *state, outcomes []verify.Outcome) (differences []string, err error) {
+// recordCheck leaves the table of a job with no outcome unverified.
+func (f *follower) recordCheck(ctx context.Context, s *state, jobs []verify.Job, outcomes map[string]verify.Outcome) (differences []string, err error) {
 	store, member := f.group.desk.store(ctx), s.currentMember()
 	member.Fingerprint = f.group.fingerprint
 	s.saveMember(store, member)
-	for _, outcome := range outcomes {
-		name := outcome.Table.Name
+	for _, job := range jobs {
+		name := job.Table.Name
+		outcome, compared := outcomes[name]
 		if outcome.Err != nil {
 			return nil, fmt.Errorf("table %s: %w", name, outcome.Err)
 		}
 		record := s.table(name)
 		record.Status, record.Difference = Verified, ""
 		record.Compared, record.SourceRows, record.TargetRows = &outcome.Result, &outcome.SourceRows, &outcome.TargetRows
-		if !outcome.Clean() {
+		if !compared {
+			record.fallBack(Indexed)
+		} else if !outcome.Clean() {
 			record.Status, record.Difference = Indexed, f.describeDifference(name, outcome.Result)
 			differences = append(differences, "table "+name+": "+record.Difference)
 		}

@@ -43,17 +43,21 @@ func sleep(ctx context.Context, length time.Duration) (awoke bool) {
 // It gives the others time to get somewhere, in case the fault is another.
 func (m *Migration) awaitTarget(ctx context.Context) {
 	for sleep(ctx, 3*retryPause) {
-		var err error
-		if m.Exports() {
-			_, err = FirstObject(ctx, m.Bucket)
-		} else {
-			_, err = LocateTarget(ctx, m.Target)
-		}
-		if err == nil {
+		if m.answers(ctx) {
 			m.group.desk.stop(ErrRestart)
 			return
 		}
 	}
+}
+
+func (m *Migration) answers(ctx context.Context) bool {
+	var err error
+	if m.Exports() {
+		_, err = FirstObject(ctx, m.Bucket)
+	} else {
+		_, err = LocateTarget(ctx, m.Target)
+	}
+	return err == nil
 }
 
 // tend opens the applier when the copy is over, and then repairs the tables that it doubts.

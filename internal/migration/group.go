@@ -36,9 +36,7 @@ type Group struct {
 	// moved fires when anything has changed that a background task may wait for.
 	moved signal
 	desk  desk
-	// ordering is held through a cut-over.
-	ordering sync.Mutex
-	// ordered says that it is, so that no batch is to wait for more.
+	// ordered says that an order is being carried out, so that no batch is to wait for more.
 	ordered atomic.Bool
 
 	mutex  sync.Mutex
@@ -47,6 +45,8 @@ type Group struct {
 	unread map[loadID]bool
 	// lost says that the log is, so that the halt is the last word on each target.
 	lost bool
+	// orderer is nil, or ends with the command whose order is being carried out.
+	orderer context.Context
 	// abandoning asks the start to end the stream.
 	abandoning bool
 }

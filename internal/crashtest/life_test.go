@@ -1,17 +1,23 @@
 package crashtest
 
 import (
-	"bytes"
 	"fmt"
+	"io"
 	"os/exec"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/levada-flow/levada/internal/dbtest"
 )
+
+var depend sync.Once
 
 // live runs a command, and sends SIGKILL if it lasts longer than life. The channel
 // yields its exit status.
-func live(t *testing.T, command *exec.Cmd, life time.Duration, log *bytes.Buffer) <-chan int {
+func live(t *testing.T, command *exec.Cmd, life time.Duration, log io.Writer) <-chan int {
+	depend.Do(func() { dbtest.DependOnSources(t, "../..") })
 	fmt.Fprintf(log, "--- a life of up to %s\n", life)
 	command.Stdout, command.Stderr = log, log
 	must(t, command.Start())

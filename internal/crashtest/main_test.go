@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"testing"
 
-	_ "github.com/levada-flow/levada" // so that a change to the product voids a cached result
 	"github.com/levada-flow/levada/internal/dbtest"
 )
 

@@ -143,6 +143,7 @@ func duckDB(t *testing.T, dir, sql string) []string {
 
 func TestExport(t *testing.T) {
 	s3Endpoint(t)
+	dbtest.DependOnSources(t, "../..")
 	binary := filepath.Join(t.TempDir(), "levada")
 	build := exec.Command("go", "build", "-o", binary, "../../cmd/levada")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as it is shipped

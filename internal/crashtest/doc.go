@@ -5,4 +5,7 @@
 // LEVADA_SEED repeats the random choices of a run, and LEVADA_KILLS sets the
 // least number of kills that must hit a copy before its end. Without it, the
 // seed picks some of the combinations of servers and strategies.
+//
+// A migration that follows its source is killed in every phase, and with
+// LEVADA_KILLS so are both servers. With -artifacts, go test keeps its logs.
 package crashtest

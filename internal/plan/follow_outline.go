@@ -89,7 +89,7 @@ func (t *Table) Outline() Outline {
 	if t.Existing != nil {
 		pairs, _ := t.PairWith(t.Existing)
 		outline.Spare = those(columnNames(t.Existing), func(name string) bool {
-			return !slices.ContainsFunc(pairs, func(pair Pair) bool { return pair.To.Name == name })
+			return (!t.history || !isHistoryColumn(name)) && !slices.ContainsFunc(pairs, func(pair Pair) bool { return pair.To.Name == name })
 		})
 	}
 	return outline

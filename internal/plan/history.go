@@ -17,6 +17,10 @@ var HistoryFields = []record.Field{
 	{Name: "levada_unchanged", Kind: record.String},
 }
 
+func isHistoryColumn(name string) bool {
+	return slices.ContainsFunc(HistoryFields, func(f record.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
 // AsHistory gives the settings for a target that keeps every change as a row. The error is a *Refusal.
 func (s Settings) AsHistory() (Settings, error) {
 	switch s.History = true; {
@@ -56,7 +60,7 @@ func (p *planner) wantHistories() {
 }
 
 func (p *planner) wantPlain(t *Table, c *schema.ColumnDefinition) {
-	if slices.ContainsFunc(HistoryFields, func(f record.Field) bool { return strings.EqualFold(f.Name, c.Name) }) {
+	if isHistoryColumn(c.Name) {
 		p.refuse("table %s: a history has a column %s of its own; give the source's another name with --rename-column %[1]s.%[3]s=NEW", t.Name, c.Name, c.Was)
 	}
 	if p.logLacks(t.Source.Column(c.Was)) {
@@ -84,7 +88,8 @@ func (t *Table) toDesign() *schema.Definition {
 
 // isOfHistoryColumn is true of a note on a column that the history adds, which no setting can name.
 func (t *Table) isOfHistoryColumn(note schema.Note) bool {
-	return t.history && slices.ContainsFunc(HistoryFields, func(f record.Field) bool { return note.Subject == "column "+f.Name && t.Source.Column(f.Name) == nil })
+	name := strings.TrimPrefix(note.Subject, "column ")
+	return t.history && isHistoryColumn(name) && t.Source.Column(name) == nil
 }
 
 // historyKey is the best key of the source whose columns the history has.

@@ -186,5 +186,11 @@ func (j *cutoverJob) followOnce(ctx context.Context, definition *flow.Definition
 	if exit, decided := errors.AsType[exitError](err); decided {
 		return exit
 	}
+	// Which processor met it means nothing to the user.
+	if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
+		err = refusal
+	} else if halt, halted := errors.AsType[migration.Stop](err); halted {
+		err = halt
+	}
 	return errors.Join(err, closed)
 }

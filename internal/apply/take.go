@@ -19,7 +19,7 @@ func (in *intake) take(l *layout, c *change.Change) error {
 		l.txn, l.skipped, l.loose = in.txn, t.skips(c.Transaction), t.loose(c.Transaction)
 	}
 	hasRow := c.Operation <= change.Delete
-	if (hasRow && l.differs || c.Operation == change.Alter) && !in.replay && !in.planned(c.Transaction) {
+	if (hasRow && l.differs || c.Operation == change.Alter || c.Operation == change.Replace) && !in.replay && !in.planned(c.Transaction) {
 		return in.halting(nil, fmt.Errorf("table %s, at %s: %w", t.Name, c.Transaction.Position, ErrStale))
 	}
 	switch {

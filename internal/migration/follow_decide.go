@@ -59,6 +59,17 @@ func (d *decision) evolve(t *table, s *state) (settled bool) {
 	return true
 }
 
+// miss halts for a followed table that the plan has lost, unless a person has chosen that.
+func (d *decision) miss(name string, record tableRecord, member memberRecord) {
+	followed := d.Settings.Follow && record.Followed.Stream == d.group.stream.Name && record.Status > Loading
+	chosen := d.Settings.OnSchemaChange == "accept" || len(d.Values["reload"]) > 0 ||
+		!slices.Equal(d.Values["tables"], member.Values["tables"]) || !slices.Equal(d.Values["exclude"], member.Values["exclude"])
+	if followed && !chosen {
+		d.halts = append(d.halts, fmt.Sprintf("table %s is gone from the source: it was dropped or renamed, or may no longer be read. "+
+			"Its copy stays on the target until you drop it; to go on without it, run again with --on-schema-change accept", name))
+	}
+}
+
 // halt is nil unless a person has to deal with the target.
 func (d *decision) halt() error {
 	if len(d.halts) == 0 {

@@ -78,6 +78,7 @@ func (m *Migration) consider(ctx context.Context, s *state, queued map[string]ce
 	}
 	for name, record := range s.tables {
 		if m.tables[name] == nil && (!record.Left || queued[name].live()) {
+			d.miss(name, record, s.member)
 			a.left[name] = d.leave(name, record, queued[name], s.counters[writtenKey+name])
 		}
 	}

@@ -37,7 +37,7 @@ UNION ALL SELECT tableoid, oid, dictnamespace, dictname, 'text search dictionary
 UNION ALL SELECT tableoid, oid, 0, format_type(castsource, NULL) || ' to ' || format_type(casttarget, NULL), 'cast' FROM pg_cast
 	WHERE oid >= ` + firstUserOID + ` AND (SELECT typtype <> 'm' FROM pg_type t WHERE t.oid = casttarget)
 UNION ALL SELECT tableoid, oid, 0, evtname, 'event trigger' FROM pg_event_trigger
-UNION ALL SELECT tableoid, oid, 0, pubname, 'publication' FROM pg_publication
+UNION ALL SELECT tableoid, oid, 0, pubname, 'publication' FROM pg_publication WHERE pubname !~ '^levada_'
 UNION ALL SELECT tableoid, oid, 0, srvname, 'foreign server' FROM pg_foreign_server
 UNION ALL SELECT 0, 0, 0, current_database(), 'large objects of database' WHERE EXISTS (SELECT FROM pg_largeobject_metadata)
 UNION ALL SELECT 0, 0, 0, current_database(), 'grants on the tables of database' WHERE EXISTS (SELECT FROM pg_class

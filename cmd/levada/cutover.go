@@ -100,6 +100,11 @@ func (j *cutoverJob) cutOver(ctx context.Context, sourceURL string, targetURLs [
 	if err := j.checkSite(site); err != nil {
 		return exitError{exitUsage, err}
 	}
+	for _, target := range site.targets {
+		if target.Fault != nil && !j.order.Abandon {
+			return fmt.Errorf("%w\nA cut-over is of every target; bring that one back, leave it out of levada migrate, or give up with --abandon", target.Fault)
+		}
+	}
 	say("Repository: %s", harmless(j.repo))
 	for i := range request.Targets {
 		request.Targets[i].Values = lastingValues(site.roster, site.seating.Numbers[i])

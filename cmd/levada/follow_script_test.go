@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -27,6 +29,7 @@ func withFollowCommands(commands map[string]func(*testscript.TestScript, bool, [
 	for name, command := range map[string]func(*testscript.TestScript, []string){
 		"start": startLevada, "ended": expectEnd, "interrupt": interruptLevada, "crash": crashLevada, "soon": expectSoon, "shows": expectShown,
 		"begin": beginTransaction, "commit": commitTransaction, "private": addPrivateDatabase, "server": switchServer, "dump": dumpDatabase, "let": setVariable,
+		"amid": runAmidWrites,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			if negated {
@@ -182,6 +185,21 @@ func beginTransaction(ts *testscript.TestScript, args []string) {
 }
 
 func commitTransaction(ts *testscript.TestScript, _ []string) { ts.Check(sceneOf(ts).commit()) }
+
+// runAmidWrites is "amid NAME STATEMENTS STATUS COMMAND...": the statements are repeated for as long as the command runs.
+func runAmidWrites(ts *testscript.TestScript, args []string) {
+	db := sceneOf(ts).databases[args[0]]
+	ctx, stop := context.WithCancel(context.Background())
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	defer stop()
+	writer.Go(func() {
+		for ctx.Err() == nil && db.Run(args[1]) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	})
+	expectStatus(ts, false, args[2:])
+}
 
 // addPrivateDatabase is "private NAME ENGINE": like "database", on a logged server that the script may stop or configure.
 func addPrivateDatabase(ts *testscript.TestScript, args []string) {

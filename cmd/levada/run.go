@@ -102,6 +102,9 @@ func (j *runJob) runOnce(ctx context.Context, definition *flow.Definition, start
 	if err != nil {
 		return errors.Join(err, engine.Close())
 	}
+	if group := watch.group(); group != nil && !j.untilIdle {
+		group.Stay()
+	}
 	takeOrders(engine, &watch)
 	stopProgress := j.showProgress(engine, watch.look)
 	err = engine.Run(ctx)

@@ -57,6 +57,9 @@ func (g *Group) Obey(ctx context.Context, order Order, say func(string)) (err er
 		g.locked(func() { g.orderer = nil })
 		g.moved.fire()
 	}()
+	if order.Abandon {
+		g.Abandon() // the start may be waiting for a target
+	}
 	g.ordered.Store(true)
 	g.moved.fire()
 	ctx, leave, err := g.desk.enter(ctx, &g.moved)

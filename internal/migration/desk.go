@@ -177,6 +177,9 @@ func (r *remote) Flush() error {
 // that run beside the flow, until ctx ends. It returns when to come again, and as a Stop what ends the run.
 func (g *Group) Supervise(ctx context.Context, session StartStore) (again <-chan struct{}, err error) {
 	d := &g.desk
+	if g.stays && g.Ended() {
+		d.stop(ErrCleanUp)
+	}
 	again = d.called.next()
 	d.mutex.Lock()
 	defer g.moved.fire()

@@ -61,14 +61,14 @@ func (g *Group) greetStream(ctx context.Context, store *batch, sweep Sweeper, ou
 	switch g.log = lead.SourceLog; {
 	case g.log == nil: // the plan says so
 		return false, nil
-	case g.abandoning && stream.Ended == "":
+	case g.abandoning.Load() && stream.Ended == "":
 		store.SetShared(endKey, string(Abandoned))
 		if err := store.Flush(); err != nil {
 			return false, err
 		}
 		g.locked(func() { g.stream.Ended = Abandoned })
 		return true, g.conclude(ctx, store, sweep, outsets)
-	case stream.Ended == CutOver, stream.Ended != "" && (g.abandoning || !stream.Cleaned):
+	case stream.Ended == CutOver, stream.Ended != "" && (g.abandoning.Load() || !stream.Cleaned):
 		return true, g.conclude(ctx, store, sweep, outsets)
 	case stream.Name == "" || stream.Ended != "":
 		g.locked(func() {
@@ -189,7 +189,10 @@ func (g *Group) Captured(store Store, at Progress) {
 }
 
 // Abandon, before Start, has that end the stream.
-func (g *Group) Abandon() { g.abandoning = true }
+func (g *Group) Abandon() { g.abandoning.Store(true) }
+
+// Stay, before Start, says that the run would outlast the stream, and so must be ended with ErrCleanUp.
+func (g *Group) Stay() { g.stays = true }
 
 // conclude removes what the source and the targets keep for a stream that has ended.
 func (g *Group) conclude(ctx context.Context, store *batch, sweep Sweeper, outsets map[*Migration]*outset) error {

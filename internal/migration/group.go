@@ -48,7 +48,9 @@ type Group struct {
 	// orderer is nil, or ends with the command whose order is being carried out.
 	orderer context.Context
 	// abandoning asks the start to end the stream.
-	abandoning bool
+	abandoning atomic.Bool
+	// stays says that the run goes on when it is idle.
+	stays bool
 }
 
 type loadID struct {

@@ -3,12 +3,14 @@ package main
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,6 +26,8 @@ type withServers struct{ *testing.M }
 
 func (m withServers) Run() int {
 	defer dbtest.StopShared()
+	// The scripts mostly wait. The command line, which is read later, overrides this.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), 6)))
 	return m.M.Run()
 }
 

@@ -66,7 +66,7 @@ func (c *Client) open(ctx context.Context, method, path string, body any) (io.Re
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, errors.Join(errors.New("the engine stopped answering; try again"), errors.Unwrap(err))
+		return nil, errors.Join(fmt.Errorf("%w; try again", ErrCutShort), errors.Unwrap(err))
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/migration"
@@ -105,7 +106,18 @@ func Remember(dir string, source migration.Place, targets []Sighted, removed []m
 }
 
 // ReadShared gives nothing, and no error, if there is no repository.
+// It asks again if it meets an engine that is closing, as a follower's does to plan again and at its end.
 func ReadShared(ctx context.Context, dir string) (shared control.Shared, found bool, err error) {
+	const mostTries, pause = 20, 50 * time.Millisecond
+	for try := 1; ; try++ {
+		if shared, found, err = readShared(ctx, dir); !errors.Is(err, control.ErrCutShort) || try == mostTries || ctx.Err() != nil {
+			return shared, found, err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func readShared(ctx context.Context, dir string) (shared control.Shared, found bool, err error) {
 	client, err := control.Connect(dir, false)
 	if errors.Is(err, fs.ErrNotExist) {
 		return shared, false, nil

@@ -140,6 +140,12 @@ func TestSchemaChanges(t *testing.T) {
 	must(t, r.applier.Trust(t.Context(), []string{"t"}))
 
 	_, err := r.try(txn{{Operation: change.Replace, Table: with(), Statement: "DROP TABLE t"}})
+	if !errors.Is(err, ErrStale) {
+		t.Fatal(err)
+	}
+	r.setup.Planned = r.batches[len(r.batches)-1].Position
+	r.restart()
+	_, err = r.applier.Apply(t.Context(), r.batches, nil)
 	wantHalt(t, err, "DROP TABLE t", "--reload t", "--on-schema-change accept")
 	r.setup.Accept = true
 	r.restart()

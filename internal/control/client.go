@@ -85,7 +85,9 @@ func call[Response any](ctx context.Context, c *Client, method, path string, bod
 		return response, err
 	}
 	defer answer.Close()
-	err = json.NewDecoder(answer).Decode(&response)
+	if err = json.NewDecoder(answer).Decode(&response); errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%w; try again", ErrCutShort)
+	}
 	return response, err
 }
 

@@ -115,6 +115,9 @@ func (j *cutoverJob) cutOver(ctx context.Context, sourceURL string, targetURLs [
 	} else if err != nil {
 		return err
 	}
+	if j.hasLeftALedger(ctx) {
+		return errors.New("the target is verified and the following has ended, but its table levada_ledger could not be dropped; run this again")
+	}
 	return j.report(ctx, time.Since(started))
 }
 

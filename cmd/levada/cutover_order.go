@@ -8,11 +8,13 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/redact"
 	"github.com/levada-flow/levada/processors"
+	"github.com/levada-flow/levada/repository"
 )
 
 // An order goes to the follower through its control socket. If none runs, levada cutover runs one for as long as that takes.
@@ -86,14 +88,17 @@ func (j *cutoverJob) carryOut(ctx context.Context, request migrate.Request, read
 				return err
 			}
 		}
-		if obeyed && j.isCleanedUp(ctx) {
+		if obeyed && j.isCleanedUp(ctx) && !j.hasLeftALedger(ctx) {
 			return nil
 		}
 		if time.Since(seen) > restartPatience {
 			if err := ready(); err != nil {
 				return err
 			}
-			return j.follow(ctx, request)
+			// A follower may have been started just now.
+			if err := j.follow(ctx, request); !errors.Is(err, repository.ErrLocked) {
+				return err
+			}
 		}
 		select {
 		case <-time.After(2 * askPause):
@@ -130,6 +135,23 @@ func (j *cutoverJob) isCleanedUp(ctx context.Context) bool {
 	roster, _ := migration.RosterOf(shared.Values)
 	status, err := client.Status(ctx)
 	return roster.Cleaned && err == nil && !status.Unfinished
+}
+
+// hasLeftALedger asks the writers, which leave theirs as the flow ends, and only warn if they cannot.
+func (j *cutoverJob) hasLeftALedger(ctx context.Context) (left bool) {
+	if j.order.Prepare || j.order.Abandon {
+		return false
+	}
+	client, err := control.Connect(j.repo, false)
+	if err != nil {
+		return false
+	}
+	defer client.Close()
+	state, _ := client.State(ctx) // the report that follows meets the same fault
+	for _, values := range state {
+		left = left || values[delivery.NonceKey] != ""
+	}
+	return left
 }
 
 // follow runs the flow until the order has been carried out.

@@ -36,7 +36,7 @@ func (r *rig) audit(target int) *atomic.Int64 {
 	return &sums
 }
 
-// wantNoGlobalLock covers the source's life since its start, which has one FLUSH of its own. Refused statements count too.
+// wantNoGlobalLock covers the source's life since its start. The first call must come before Levada runs.
 func (r *rig) wantNoGlobalLock() {
 	if r.source.Engine == "postgres" {
 		return
@@ -44,11 +44,11 @@ func (r *rig) wantNoGlobalLock() {
 	if grants := strings.Join(r.source.Rows(r.t, "SHOW GRANTS"), "\n"); strings.Contains(grants, "RELOAD") || strings.Contains(grants, "SUPER") {
 		r.t.Fatal("the source's user is no ordinary one")
 	}
-	for _, counter := range r.source.Rows(r.t, "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_flush', 'Com_backup', 'Com_lock_instance')") {
-		if !strings.HasSuffix(counter, "|0") && counter != "Com_flush|1" {
-			r.t.Errorf("a global lock was asked for: %s", counter)
-		}
+	counters := r.source.Rows(r.t, "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_flush', 'Com_backup', 'Com_lock_instance')")
+	if r.globalLocks == nil {
+		r.globalLocks = counters
 	}
+	compare(r.t, "the counts of statements that lock the server", counters, r.globalLocks)
 }
 
 func (r *rig) wantTheSame() {

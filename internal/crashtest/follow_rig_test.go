@@ -50,8 +50,10 @@ type rig struct {
 	application      *application
 	// locks are held on the first target, by statement, to keep a phase from ending.
 	locks map[string]*sql.Tx
-	phase string
-	kills killCounts
+	// globalLocks are the counts that the source has of its own start.
+	globalLocks []string
+	phase       string
+	kills       killCounts
 }
 
 func newRig(t *testing.T, source *dbtest.Database, targets ...*dbtest.Database) *rig {
@@ -118,7 +120,7 @@ func (r *rig) judge(c *command, status int) {
 		if c.wanted = false; c == r.follower && r.phase != cleaningUp {
 			r.t.Fatal("the follower has ended before the cut-over")
 		}
-	case status == 1 && c == r.follower && r.client.wanted && strings.Contains(c.output(), "another process"):
+	case status == 1 && c == r.follower && r.client.arguments != nil && strings.Contains(c.output(), "another process"):
 		time.Sleep(200 * time.Millisecond) // levada cutover has begun to follow in its place
 	case status == 1 && c.excused:
 		r.note("the %s has given up", c.name)
@@ -139,6 +141,11 @@ func (r *rig) await(what string, holds func() bool) {
 			r.t.Fatalf("%s: waited in vain for %s", r.phase, what)
 		}
 	}
+}
+
+func (r *rig) awaitFollower() {
+	r.t.Helper()
+	r.await("a flow that runs", func() bool { return r.look().running })
 }
 
 func (r *rig) dawdle(longest time.Duration) {

@@ -65,7 +65,7 @@ func TestFollowerIsKilledInEveryPhase(t *testing.T) {
 			t.Run(fmt.Sprint(direction.name, "/", round), func(t *testing.T) {
 				t.Parallel()
 				r := newBank(t, direction.servers)
-				if direction.noLocks {
+				if direction.noLocks && !r.source.IsMySQL() { // which needs them for a table with no key
 					r.source.AdminExec(t, "REVOKE LOCK TABLES ON "+r.source.Name+".* FROM "+r.source.User)
 				}
 				r.migrate()
@@ -94,23 +94,28 @@ func newBank(t *testing.T, servers []starter) *rig {
 	return r
 }
 
-// strike kills the commands and, in a long run or by chance, the servers. Before each kill, reach
+// strike kills those that are named and, in a long run or by chance, the servers. Before each kill, reach
 // must see Levada in the phase, which something keeps from ending.
-func (r *rig) strike(phase string, reach func(), commands ...string) {
+func (r *rig) strike(phase string, reach func(), named ...string) {
 	r.t.Helper()
 	r.phase = phase
-	victims := slices.Clone(commands)
+	victims := slices.Clone(named)
 	for _, server := range []string{theSource, theTarget} {
-		if isLongRun() || r.random.IntN(len(followPhases)) == 0 {
+		if !slices.Contains(victims, server) && (isLongRun() || r.random.IntN(len(followPhases)) == 0) {
 			victims = append(victims, server)
 		}
 	}
 	r.random.Shuffle(len(victims), func(i, j int) { victims[i], victims[j] = victims[j], victims[i] })
 	for _, victim := range victims {
 		reach()
-		if r.kill(victim); r.kills[[2]string{phase, victim}] == 0 {
-			r.t.Fatalf("%s: the %s had ended before its kill", phase, victim)
-		}
+		r.hit(victim)
+	}
+}
+
+func (r *rig) hit(victim string) {
+	r.t.Helper()
+	if r.kill(victim); r.kills[[2]string{r.phase, victim}] == 0 {
+		r.t.Fatalf("%s: the %s had ended before its kill", r.phase, victim)
 	}
 }
 
@@ -124,6 +129,7 @@ func (r *rig) migrate() {
 	for target := range r.targets {
 		audits = append(audits, r.audit(target))
 	}
+	r.wantNoGlobalLock()
 	r.application.start()
 	r.copy()
 	r.follow(following, audits)
@@ -172,14 +178,9 @@ func (r *rig) copy() {
 	const blockChanges = "SELECT id FROM account FOR UPDATE"
 	r.lock(blockChanges)
 	r.unlock(r.blockDDL("seating"))
-	r.strike(catchingUp, func() {
-		// A target counts as down until a change has gone through again.
-		r.await("the changes", func() bool {
-			stage := r.look().follow(0).Stage
-			return stage == migration.CatchingUp || stage == migration.Down
-		})
-		r.dawdle(200 * time.Millisecond)
-	}, theFollower)
+	r.await("the changes", func() bool { return r.look().follow(0).Stage == migration.CatchingUp })
+	// After a kill the stage may have another name, for as long as the lock holds the first changes up.
+	r.strike(catchingUp, func() { r.awaitFollower(); r.dawdle(400 * time.Millisecond) }, theFollower)
 	r.unlock(blockChanges)
 	r.stray()
 }
@@ -207,7 +208,7 @@ func (r *rig) establish() {
 // stray kills Levada where no lock holds it, and so perhaps in the next phase.
 func (r *rig) stray() {
 	if isLongRun() {
-		r.await("the start", func() bool { return r.look().running })
+		r.awaitFollower()
 		r.dawdle(400 * time.Millisecond)
 		r.kill(theFollower)
 	}
@@ -254,7 +255,7 @@ func (r *rig) prepare() {
 	r.lock(r.blockDDL("grandchild"))
 	r.run(r.client, "cutover", "--prepare")
 	r.strike(preparing, func() {
-		r.await("the follower", func() bool { return r.look().running })
+		r.awaitFollower()
 		r.says("Adding the unique keys")
 		r.dawdle(300 * time.Millisecond)
 	}, theFollower, theClient)
@@ -277,7 +278,7 @@ func (r *rig) cutOver() {
 		r.says(pick(r.random, []string{"to be quiet", "to catch up", "Setting the sequences"}))
 		r.dawdle(100 * time.Millisecond)
 	}
-	r.strike(cuttingOver, func() { r.await("the follower", func() bool { return r.look().running }); reach() }, theFollower, theClient)
+	r.strike(cuttingOver, func() { r.awaitFollower(); reach() }, theFollower, theClient)
 
 	// The application has its source back for a moment, and nobody follows.
 	r.phase = cuttingOver
@@ -296,14 +297,17 @@ func (r *rig) cutOver() {
 		r.client.wanted = false
 		r.killCommand(r.client)
 		cleaner, r.follower.wanted = theFollower, true
-		r.await("the follower", func() bool { return r.look().running })
+		r.awaitFollower()
 		r.client.wanted = true
 	}
 	r.unlock(blockCounter)
-	r.strike(cleaningUp, func() {
+	reach = func() {
 		r.await("the end of the stream", func() bool { return r.look().roster.Ended == migration.CutOver })
 		r.dawdle(200 * time.Millisecond)
-	}, cleaner)
+	}
+	reach()
+	r.hit(cleaner)
+	r.strike(cleaningUp, reach, theTarget)
 	r.unlock(blockDrop)
 	r.finish(r.client, r.follower)
 }

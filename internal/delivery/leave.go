@@ -9,6 +9,9 @@ import (
 	"github.com/levada-flow/levada/internal/value"
 )
 
+// NonceKey is in a processor's state for as long as it has a run in a ledger, or has yet to drop the table.
+const NonceKey = ".ledger.nonce"
+
 // ErrKept marks a ledger that no run uses, and that the server would not drop.
 var ErrKept = errors.New("the ledger is empty, but could not be dropped")
 

@@ -51,7 +51,7 @@ type generations struct {
 // to one repository.
 const (
 	ledgerPrefix  = ".ledger."
-	nonceKey      = ".ledger.nonce"
+	nonceKey      = delivery.NonceKey
 	generationKey = ".ledger.generation"
 	// announcedKey is the nonce of the run that is open, or about to be. It is a key
 	// apart, since a slow trigger may write it after another has opened the run.

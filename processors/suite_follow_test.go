@@ -43,8 +43,10 @@ func (o *orders) follow(t *testing.T, s *site, subject subject) {
 	default:
 		position = source.Rows(t, "SELECT @@gtid_executed")[0]
 	}
+	// One series would be too deep a recursion for MySQL.
+	numbers := fmt.Sprintf("(SELECT 8 * (a - 1) + b AS seq FROM (SELECT seq AS a FROM %s) x, (SELECT seq AS b FROM %s) y) z", dbtest.Series(o.rows/8), dbtest.Series(8))
 	for part := range o.files {
-		source.Exec(t, fmt.Sprintf("INSERT INTO orders SELECT seq + %d, concat(seq, '.50'), '%s' FROM %s", part*o.rows, o.note, dbtest.Series(o.rows)))
+		source.Exec(t, fmt.Sprintf("INSERT INTO orders SELECT seq + %d, concat(seq, '.50'), '%s' FROM %s", part*o.rows, o.note, numbers))
 	}
 	s.flow = fmt.Sprintf(changesFlow, source.URL, s.target.URL, capture, position)
 	if subject.migrates != "" {

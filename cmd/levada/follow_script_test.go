@@ -251,7 +251,7 @@ func dumpDatabase(ts *testscript.TestScript, args []string) {
 	// Only a superuser could restore it with these lines.
 	text = regexp.MustCompile(`(?m)^SET .*@@SESSION.SQL_LOG_BIN.*$`).ReplaceAll(text, nil)
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), text, 0o600))
-	if position := regexp.MustCompile(`(?:gtid_slave_pos|GTID_PURGED)=.*'([^']+)'`).FindSubmatch(text); position != nil {
+	if position := regexp.MustCompile(`(?:gtid_slave_pos|GTID_PURGED)=.*'\+?([^']+)'`).FindSubmatch(text); position != nil {
 		ts.Setenv("POSITION", string(position[1]))
 	}
 }

@@ -47,9 +47,9 @@ var followDirections = []struct {
 	servers []starter // the source's comes first
 	noLocks bool
 }{
+	{"postgres-postgres-postgres", []starter{dbtest.StartPostgres, dbtest.StartPostgres, dbtest.StartPostgres}, false},
 	{"postgres-mariadb", []starter{dbtest.StartPostgres, dbtest.StartMariaDB}, false},
 	{"mariadb-postgres", []starter{dbtest.StartMariaDB, dbtest.StartPostgres}, true},
-	{"postgres-postgres-postgres", []starter{dbtest.StartPostgres, dbtest.StartPostgres, dbtest.StartPostgres}, false},
 	{"mariadb-mariadb", []starter{dbtest.StartMariaDB, dbtest.StartMariaDB}, false},
 }
 

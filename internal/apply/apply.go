@@ -24,6 +24,8 @@ type Setup struct {
 	Tables []*Table
 	// Planned is the log's position from before the source's catalogue was read.
 	Planned string
+	// SpareBytes may be added to each of the two windows of changes that are in memory.
+	SpareBytes int
 	// Accept doubts a table whose rows a statement has replaced, where it would otherwise halt.
 	Accept bool
 	// SetAside reports that the row of this RowDigest was kept out of the table's

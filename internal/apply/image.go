@@ -1,6 +1,8 @@
 package apply
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -61,6 +63,16 @@ func (m image) values(row record.Row) record.Row {
 		row = append(row, v)
 	}
 	return row
+}
+
+// compareFirst orders images by their first value, as numbers or else as bytes.
+func (m image) compareFirst(other image) int {
+	if hasBytes(record.Kind(m[0])) || m[0] != other[0] {
+		return bytes.Compare(m, other)
+	}
+	a, _ := binary.Varint(m[1:])
+	b, _ := binary.Varint(other[1:])
+	return cmp.Compare(a, b)
 }
 
 // text is for the key of a map. An image is never changed once it is in use.

@@ -170,6 +170,16 @@ func (in *intake) layoutsOf(logged *change.Table, tally *tally) []*layout {
 	return layouts
 }
 
+// room is the size of a full window. One of narrow rows may be larger: many of them share a page of the
+// target, which is then visited once for all.
+func (in *intake) room() int {
+	const narrowStep = 3 * stepBytes
+	if in.window.bytes < narrowStep*len(in.window.steps) {
+		return in.windowBytes + in.setup.SpareBytes
+	}
+	return in.windowBytes
+}
+
 // emit ends a window between transactions if it can, and never between steps that belong together.
 func (in *intake) emit(s step) error {
 	if in.replay {
@@ -177,9 +187,9 @@ func (in *intake) emit(s step) error {
 	}
 	s.txn = in.txn
 	if last := in.window.last(); last != nil {
-		ends := in.window.bytes >= in.windowBytes/2
+		ends := in.window.bytes >= in.room()-in.windowBytes/2
 		if !last.is(closing) {
-			ends = in.window.bytes >= in.windowBytes && !last.is(crossing) && (last.kind != truncating || s.kind != truncating)
+			ends = in.window.bytes >= in.room() && !last.is(crossing) && (last.kind != truncating || s.kind != truncating)
 		}
 		if ends {
 			full := in.window

@@ -55,6 +55,20 @@ func (n *tableNet) selected(wanted func(*effect) bool) (effects []*effect) {
 	return effects
 }
 
+// sortIfFree puts effects in about the order of the target's index, so that it visits each page once. With
+// another unique key the source's order may matter.
+func (t *table) sortIfFree(effects []*effect) {
+	unique := 0
+	for _, index := range t.Target.Indexes {
+		if index.Unique {
+			unique++
+		}
+	}
+	if unique == 1 && !slices.Contains(t.parents, t) {
+		slices.SortFunc(effects, func(a, b *effect) int { return a.key.compareFirst(b.key) })
+	}
+}
+
 // deleteRows leaves each key that it has deleted fresh, so it may be repeated.
 func (p *pass) deleteRows(n *tableNet) error {
 	t := n.table
@@ -63,6 +77,7 @@ func (p *pass) deleteRows(n *tableNet) error {
 	}
 	untangles := p.untangling && t.swaps && !t.referred() && !t.ownColumns && !n.written
 	gone := n.selected(func(e *effect) bool { return !e.fresh && (e.row == nil || untangles) })
+	t.sortIfFree(gone)
 	_, err := p.load(t, dialect.Delete, t.key, gone)
 	for _, e := range gone {
 		e.fresh, e.fetch = true, e.partial
@@ -132,6 +147,7 @@ func (p *pass) writeWhole(t *table, effects []*effect) (err error) {
 			others = append(others, e)
 		}
 	}
+	t.sortIfFree(others)
 	if slices.Contains(t.parents, t) {
 		if _, err := p.load(t, dialect.Insert, t.written, fresh); err != nil {
 			return err

@@ -56,6 +56,8 @@ type ViewRequest struct {
 	Tables []schema.TableName
 	// Weaker accepts the nearest thing to one snapshot, where a privilege is missing.
 	Weaker bool
+	// Still says that nobody writes while it is opened, so that it needs no lock.
+	Still bool
 	// Resume is the Mark of an earlier view. A server that can still give that very
 	// snapshot does, and the Mark is then the same.
 	Resume string

@@ -216,6 +216,7 @@ func (f *follower) open(ctx context.Context) error {
 	setup := apply.Setup{
 		Source: f.Source, Target: f.Target, Log: f.group.log, Ledger: ledgerTable, Run: member.Run, Begun: member.Begun, First: member.First,
 		Planned: f.group.headed, Accept: f.Settings.OnSchemaChange == "accept", SetAside: f.isSetAside,
+		SpareBytes: spareBytes / (len(f.group.members) * len(f.group.members)),
 	}
 	if f.forgetCatalogue(); f.Settings.History {
 		return f.openHistory(ctx, setup)
@@ -278,3 +279,6 @@ func (m *Migration) forgetCatalogue() {
 	defer m.catalogueMutex.Unlock()
 	m.loadedTarget = nil
 }
+
+// spareBytes is what a sole target may add to its windows, within the engine's limit. Each further target needs much of it for its own.
+const spareBytes = 12 << 20

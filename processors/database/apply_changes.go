@@ -71,7 +71,7 @@ var applyChangesSpec = flow.ProcessorSpec{
 }
 
 // bytesPerApply bounds what one transaction of the target takes on, beyond its first batch.
-const bytesPerApply = 16 << 20
+const bytesPerApply = 64 << 20
 
 // takenBatches are the inputs of one trigger.
 type takenBatches struct {

@@ -42,7 +42,7 @@ func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ di
 		return nil, err
 	}
 	var v view
-	if len(links) == 1 {
+	if len(links) == 1 || request.Still {
 		err = startSnapshots(ctx, links)
 	} else {
 		err = db.withoutCommits(ctx, lockStatements(request.Tables, links[0].server), func() (err error) {

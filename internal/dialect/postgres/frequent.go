@@ -36,6 +36,8 @@ type array struct {
 const (
 	arrayHeaderSize = 20
 	arraysBytes     = 1 << 20
+	// manyKeys are worth a round trip to do quickly.
+	manyKeys = 200
 )
 
 // arrayTypes has the type in which each codec travels, and that of its array. Text is cast on the server.
@@ -111,10 +113,15 @@ func (u *unnesting) flush(ctx context.Context) error {
 		return nil
 	}
 	var err error
-	switch u.Statement {
-	case dialect.Upsert:
+	if u.rows > manyKeys && len(u.Keys) > 0 {
+		// The planner takes each look into the index for a read of the disk, and would rather scan the table for every load.
+		err = u.link.run(ctx, "SET LOCAL random_page_cost = 1")
+	}
+	switch {
+	case err != nil:
+	case u.Statement == dialect.Upsert:
 		err = u.upsert(ctx)
-	case dialect.DeleteOne:
+	case u.Statement == dialect.DeleteOne:
 		err = u.deleteOne(ctx)
 	default:
 		err = u.change(ctx)
@@ -211,7 +218,13 @@ func (u *unnesting) upsert(ctx context.Context) error {
 		return err
 	}
 	action := "NOTHING"
-	if len(settable) > 0 {
+	// Most rows are there, and ON CONFLICT would lock each before it changes it.
+	if len(settable) > 0 && u.rows > manyKeys && u.triggers == 0 && !u.indirect {
+		done, err := u.run(ctx, u.update(settable)+u.source()+" WHERE "+u.match())
+		if err != nil || done.count() == u.rows {
+			return err
+		}
+	} else if len(settable) > 0 {
 		action = "UPDATE SET " + u.spell(settable, ", ", func(name string) string { return name + " = excluded." + name })
 	}
 	done, err := u.run(ctx, fmt.Sprintf("INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT * FROM %s ON CONFLICT (%s) DO %s",
@@ -229,6 +242,11 @@ func (u *unnesting) upsert(ctx context.Context) error {
 	return err
 }
 
+// update spells a statement up to its source.
+func (u *unnesting) update(columns []int) string {
+	return "UPDATE " + u.own() + " SET " + u.each(columns, ", ", func(i int) string { return u.name(i) + " = " + given(i) }) + " FROM "
+}
+
 // change updates or deletes the rows that match.
 func (u *unnesting) change(ctx context.Context) (err error) {
 	events, sql := int64(onDelete), "DELETE FROM "+u.own()+" USING "
@@ -237,7 +255,7 @@ func (u *unnesting) change(ctx context.Context) (err error) {
 		if err != nil || len(settable) == 0 {
 			return err
 		}
-		events, sql = onUpdate, "UPDATE "+u.own()+" SET "+u.each(settable, ", ", func(i int) string { return u.name(i) + " = " + given(i) })+" FROM "
+		events, sql = onUpdate, u.update(settable)
 	}
 	var want int64
 	if u.triggers&events != 0 {

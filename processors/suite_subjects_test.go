@@ -169,7 +169,7 @@ func (o *orders) site(t *testing.T, processorType string) *site {
 		return s
 	}
 	if subject.migrates != "" {
-		request := migrate.Request{Source: migrate.End{URL: o.source.URL}, Targets: []migrate.End{migrate.End{URL: s.target.URL}}, Values: plan.Values{"verify": {"true"}}}
+		request := migrate.Request{Source: migrate.End{URL: o.source.URL}, Targets: []migrate.End{{URL: s.target.URL}}, Values: plan.Values{"verify": {"true"}}}
 		if subject.migrates == "bucket" {
 			request.Targets[0].URL, request.Values["format"] = "file://"+s.out, []string{"avro"}
 		}

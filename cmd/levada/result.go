@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"strconv"
@@ -60,12 +61,7 @@ func (r *jsonResult) print(exit exitError) error {
 		return nil
 	}
 	if r.printed = true; r.report == nil {
-		r.report = map[string]string{"outcome": "failed"}
-		if exit.status == exitUsage {
-			r.report = map[string]string{"outcome": "refused"}
-		} else if exit.status == exitSetAside {
-			r.report = map[string]string{"outcome": "held"}
-		}
+		r.report = map[string]string{"outcome": cmp.Or(map[int]string{exitUsage: "refused", exitSetAside: "held"}[exit.status], "failed")}
 	}
 	var head, tail bytes.Buffer
 	ending := map[string]any{"exit_status": exit.status, "reasons": reasonsOf(exit.err)}

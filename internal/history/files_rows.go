@@ -106,7 +106,7 @@ func (f *files) encode(t *table) (err error) {
 	var packed []byte
 	var row record.Row
 	for {
-		if _, err := io.ReadFull(in, size[:]); err == io.EOF { //nolint:errorlint // ReadFull gives it as it is
+		if _, err := io.ReadFull(in, size[:]); err == io.EOF {
 			return cmp.Or(out.Close(), buffered.Flush())
 		} else if err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
 )
 
 // capturedUpToNow returns the last batch, once every transaction that has committed is in one.

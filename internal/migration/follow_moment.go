@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-
 	"github.com/levada-flow/levada/internal/apply"
 	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"

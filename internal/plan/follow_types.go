@@ -99,7 +99,7 @@ func fitOf(has, wanted *schema.ColumnDefinition, designed schema.Type, recoded b
 		return enough
 	}
 	// A server that does not enforce types loses nothing by another.
-	if holds(designed, has.Type) || designed.Kind == record.Null && takes(has, wanted.Type) && !(has.Family == schema.Text && wanted.Type.Kind != record.String) {
+	if holds(designed, has.Type) || designed.Kind == record.Null && takes(has, wanted.Type) && (has.Family != schema.Text || wanted.Type.Kind == record.String) {
 		return narrow
 	}
 	return unfit

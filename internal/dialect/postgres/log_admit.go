@@ -92,7 +92,8 @@ func spellRows(rows []record.Row, isMoney []bool, moneyScale int) (out []byte, c
 	for out = append(out, '['); count < len(rows) && len(out) < admitBytes; count++ {
 		out = append(out, '[')
 		for i, v := range rows[count] {
-			switch ok := true; {
+			var ok bool
+			switch {
 			case v.Kind == record.Null:
 				out = append(out, "null,"...)
 				continue

@@ -70,6 +70,11 @@ func (p *pass) loadRows(t *table, statement dialect.Statement, columns []int, ke
 
 func (p *pass) send(t *table, statement dialect.Statement, shape *shape, keys int, next func() record.Row) (missing int64, err error) {
 	load := dialect.Load{Table: t.Target.Name, Statement: statement, Columns: shape.columns, Frequent: true, Only: t.only()}
+	if statement == dialect.Update {
+		for _, at := range t.written {
+			load.Kept = append(load.Kept, t.columns[at].to.Name)
+		}
+	}
 	if statement != dialect.Insert {
 		for i := range keys {
 			load.Keys = append(load.Keys, i)

@@ -176,3 +176,21 @@ func TestHeirsAndPartitions(t *testing.T) {
 		t.Fatal(err, r.applier.Standing())
 	}
 }
+
+func TestManyRowsWithNoKeyAreDeletedOneCopyEach(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, target *dbtest.Database) {
+		r := newRig(t, dbtest.MariaDB(t), target, "CREATE TABLE t (n int, s varchar(5))")
+		var inserts, deletes txn
+		for n := range 600 {
+			inserts, deletes = append(inserts, r.insert("t", n, "a")), append(deletes, r.delete("t", n, "a"))
+		}
+		r.apply(append(inserts, r.insert("t", 1, "A"), r.insert("t", 2, "a "), r.insert("t", 3, "a"), r.insert("t", 4, "a"), r.insert("t", nil, nil)))
+		r.apply(append(deletes, r.delete("t", 4, "a"), r.delete("t", nil, nil)))
+		r.want("SELECT n, s FROM t ORDER BY n", "1|A", "2|a ", "3|a")
+
+		// A second copy of one row does not make up for another that is missing.
+		r.apply(txn{r.insert("t", 3, "a")})
+		_, err := r.try(txn{r.delete("t", 1, "A"), r.delete("t", 2, "a "), r.delete("t", 3, "a"), r.delete("t", 9, "a")})
+		wantHalt(t, err, "no such row")
+	})
+}

@@ -172,6 +172,8 @@ type Load struct {
 	Frequent bool
 	// Only spares the rows of tables that inherit from it. It needs Frequent.
 	Only bool
+	// Kept names columns that an Update must leave as they are unless it sets them, though the server would stamp them with the time.
+	Kept []string
 }
 
 // These begin and end the part of a transaction in which deferrable constraints

@@ -43,6 +43,9 @@ func (l *loader) loadBatches(ctx context.Context) error {
 	// The statement's text must fit a packet too.
 	parameters := max(len(shape.order(1)), len(shape.order(2))-len(shape.order(1)))
 	text := min(l.link.server.maxPacket, driverPacket) / len(shape.spell(2))
+	if shape.census != nil {
+		parameters, text = 2*parameters, text/2
+	}
 	b.maxRows = max(1, min(shape.maxRows, l.statementRows, maxPlaceholders/parameters, text))
 	defer b.closeStatement()
 	for {
@@ -105,7 +108,11 @@ func (b *batcher) flush(ctx context.Context) error {
 	if len(b.cells) == 0 {
 		return nil
 	}
-	err := b.send(ctx, b.cells)
+	send := b.send
+	if b.Statement == dialect.DeleteOne {
+		send = b.deleteEach
+	}
+	err := send(ctx, b.cells)
 	if b.Statement == dialect.Update && dialect.CauseOf(err) == dialect.Duplicate && len(b.cells) > len(b.Columns) {
 		// The server picks its own order, and a row may need a unique value that an earlier one gives up.
 		for row := range slices.Chunk(b.cells, len(b.Columns)) {

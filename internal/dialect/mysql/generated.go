@@ -12,12 +12,15 @@ import (
 // roundingNotes say that a value was brought to its column's type.
 var roundingNotes = []uint16{1265, 1292}
 
+// computed names the columns of a table that the server fills: the generated ones, and those with ON UPDATE.
+type computed struct{ generated, stamped []string }
+
 // findGenerated bounds a statement's rows, so that the notes on generated columns
 // leave room for every other warning in the list that the server keeps.
 func (l *loader) findGenerated(ctx context.Context) error {
 	const field, extra, spareWarnings = 0, 5, 4
 	var known bool
-	if l.generated, known = l.link.generated.Recall(l.Load); !known {
+	if l.computed, known = l.link.computed.Recall(l.Load); !known {
 		columns, err := l.link.texts(ctx, "SHOW COLUMNS FROM "+quoteTable(l.Table))
 		if err != nil {
 			return err
@@ -26,8 +29,11 @@ func (l *loader) findGenerated(ctx context.Context) error {
 			if strings.Contains(column[extra], " GENERATED") {
 				l.generated = append(l.generated, column[field])
 			}
+			if strings.Contains(strings.ToUpper(column[extra]), "ON UPDATE") {
+				l.stamped = append(l.stamped, column[field])
+			}
 		}
-		l.link.generated.Keep(l.Load, l.generated)
+		l.link.computed.Keep(l.Load, l.computed)
 	}
 	notesPerRow := len(l.generated)
 	if l.Statement != dialect.Insert { // the server computes the row that is offered, the old one and the new one

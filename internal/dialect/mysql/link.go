@@ -40,8 +40,7 @@ type link struct {
 	server  server
 	// refusesInfile is set once the server has refused LOAD DATA LOCAL.
 	refusesInfile bool
-	// generated has the names of tables' generated columns.
-	generated dialect.Recent[[]string]
+	computed      dialect.Recent[computed]
 
 	broken    atomic.Bool
 	abandoned sync.Once

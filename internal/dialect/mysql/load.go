@@ -34,8 +34,8 @@ type loader struct {
 	source dialect.RowSource
 	// maxValue is the largest size that checkSize passes.
 	maxValue int
-	// generated names the table's generated columns. They set statementRows, the most rows of one statement.
-	generated     []string
+	computed
+	// statementRows is the most rows of one statement, which the generated columns set.
 	statementRows int
 
 	read, matched int64

@@ -16,6 +16,8 @@ type shape struct {
 	// order gives the index of each parameter among the rows' values laid end to end.
 	order   func(rows int) []int
 	maxRows int
+	// census is for DeleteOne: a query that counts the matches of each of the rows, and the order of its parameters.
+	census func(rows int) (string, []int)
 	// copies is the most times that a value is sent.
 	copies int
 }
@@ -175,9 +177,15 @@ func (l *loader) updateShape() shape {
 	if len(changed) == 0 {
 		return shape{}
 	}
+	var kept []string
+	for _, name := range l.stamped {
+		if slices.Contains(l.Kept, name) && !slices.ContainsFunc(changed, func(i int) bool { return l.Columns[i].Name == name }) {
+			kept = append(kept, quoteName(name)+" = "+quoteName(name))
+		}
+	}
 	return shape{
 		spell: func(rows int) string {
-			var assignments []string
+			assignments := slices.Clone(kept)
 			for _, i := range changed {
 				choice := l.marker(i)
 				if rows > 1 {

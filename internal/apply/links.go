@@ -57,6 +57,11 @@ type reference struct {
 
 func (t *table) referred() bool { return len(t.children) > 0 }
 
+// Cascaded reports that the source's foreign keys can change the table's rows without a word in its log.
+func (a *Applier) Cascaded(name string) bool {
+	return slices.ContainsFunc(a.tables, func(t *table) bool { return t.Name == name && len(t.cascaded) > 0 })
+}
+
 func (a *Applier) linkSource() {
 	if a.setup.Source.Engine() != "mysql" {
 		return

@@ -120,6 +120,12 @@ func (m *Migration) Retry(ctx context.Context, store Store, file Attributed, loa
 	}
 	err = m.follower.hold(ctx, "a row is tried again", func() error {
 		if superseded = m.follower.isSuperseded(t.Name, digest); !superseded {
+			// A cascade that the log lacks may have changed or deleted the row.
+			if applier := m.follower.applier; applier != nil && applier.Cascaded(t.Name) {
+				if err := applier.Doubt(ctx, []string{t.Name}); err != nil {
+					return err
+				}
+			}
 			return load()
 		}
 		m.Delivered(store, file, Delivery{Retried: 1})

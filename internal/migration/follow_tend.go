@@ -190,8 +190,12 @@ func (f *follower) repair(ctx context.Context, tables []*plan.Table) error {
 	member := s.currentMember()
 	member.Through = snapshot.Through
 	s.saveMember(store, member)
+	superseded := map[string][]string{}
 	for _, outcome := range outcomes {
 		name := outcome.Table.Name
+		if outcome.Missing == 0 && f.hasSetAside(name) {
+			superseded[name] = []string{""}
+		}
 		// The rows that were set aside are still missing, and a person knows of them.
 		if outcome.Err != nil || outcome.Extra+outcome.Different > 0 || outcome.Fault != "" || outcome.Missing > s.counter(setAsideKey+name) {
 			return Stop{fmt.Errorf("table %s could not be repaired: %s; add a --rule, or load it again with --reload %[1]s", name, whyUnclean(outcome))}
@@ -207,7 +211,10 @@ func (f *follower) repair(ctx context.Context, tables []*plan.Table) error {
 			return context.Cause(ctx)
 		}
 	}
-	return store.Flush()
+	if err := store.Flush(); err != nil || len(superseded) == 0 {
+		return err
+	}
+	return f.group.desk.commit(ctx, func(session StartStore) error { return f.supersede(session, superseded) })
 }
 
 func whyUnclean(outcome verify.Outcome) string {

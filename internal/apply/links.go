@@ -3,6 +3,7 @@ package apply
 import (
 	"slices"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/schema"
 )
 
@@ -53,6 +54,23 @@ type reference struct {
 	child, parent      *table
 	from, to           []int
 	onDelete, onUpdate action
+}
+
+// mayMiss reports that the target may have children which only the source's collation matches with
+// their parent, as 'GO' or 'go ' with 'go'. A key that the target enforces rules them out.
+func (r *reference) mayMiss(target dialect.Syntax) bool {
+	var names []string
+	differs := false
+	for _, at := range r.from {
+		c := r.child.columns[at]
+		stored := r.child.Target.Column(c.to.Name)
+		alike := target.Engine() == "mysql" && stored != nil && (stored.Folds || !c.from.Folds)
+		names, differs = append(names, c.to.Name), differs || c.from.Family == schema.Text && !alike
+	}
+	enforced := enforces(target) && slices.ContainsFunc(r.child.Target.ForeignKeys, func(key schema.ForeignKey) bool {
+		return key.Parent == r.parent.Target.Name && slices.Equal(key.Columns, names)
+	})
+	return differs && !enforced
 }
 
 func (t *table) referred() bool { return len(t.children) > 0 }

@@ -80,6 +80,10 @@ func (p *pass) noteChildren(r *reference, matches []record.Row, values record.Ro
 	if keys, known := p.notes.keys[t.Name]; !p.entry.Tracking || len(matches) == 0 || known && keys == nil {
 		return nil
 	}
+	if r.mayMiss(p.setup.Target) {
+		p.notes.whole(t.Name)
+		return nil
+	}
 	// The keys come from the target, and must be turned back into the source's.
 	var fitters []*schema.Fitter
 	for _, c := range t.columns[:t.keys] {

@@ -187,7 +187,7 @@ func (p *pass) reachChildren(r *reference, txn *transaction, deletes bool, paren
 	}
 	// A row that was set aside cannot lead to its own children.
 	blind := !child.stores(child.linkColumns(r)) || slices.ContainsFunc(parents, isPartial) || child.Watched && len(child.cascades) > 0
-	if blind || child.skips(txn.Transaction) || p.doubted(child) || p.unsettled(child, txn) {
+	if blind || child.mends(r.from, parents) || child.skips(txn.Transaction) || p.doubted(child) || p.unsettled(child, txn) {
 		p.doubtFrom(child, txn, deletes)
 		return nil, nil
 	}

@@ -99,6 +99,18 @@ func (t *table) fitted(columns []int, tuples []record.Row) (fitted []record.Row)
 	return fitted
 }
 
+// mends reports that a rule changes one of the tuples, so that the target's rows cannot be told by it.
+func (t *table) mends(columns []int, tuples []record.Row) bool {
+	if len(t.Rules) == 0 {
+		return false
+	}
+	shape := t.shapes.of(t, columns)
+	return slices.ContainsFunc(tuples, func(tuple record.Row) bool {
+		copy(shape.row, tuple)
+		return shape.fit(shape.row) == nil && len(shape.fitting.AppendUsed(nil)) > 0
+	})
+}
+
 // among spells the condition that the columns have one of the tuples.
 func among(syntax dialect.Syntax, columns []schema.Column, tuples []record.Row) (condition string, args []record.Value) {
 	choices := make([]string, len(tuples))

@@ -59,8 +59,8 @@ func (p *pass) noteSteps(steps []step) error {
 	for i := range steps {
 		s := &steps[i]
 		switch t := s.table; {
-		case s.kind > truncating || s.is(ghost) || p.doubted(t):
-		case s.kind == truncating || t.keyless:
+		case s.kind > altering || s.is(ghost) || p.doubted(t):
+		case s.kind == truncating || s.kind == altering || t.keyless:
 			p.notes.whole(t.Name)
 		default:
 			if s.kind != inserting {

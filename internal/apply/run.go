@@ -59,6 +59,8 @@ func (p *pass) writeRun(steps []step) error {
 func (p *pass) writeAlone(s *step) error {
 	t := s.table
 	switch s.kind {
+	case altering:
+		return nil
 	case doubting:
 		p.doubt(t)
 		return nil

@@ -25,8 +25,10 @@ func (in *intake) take(l *layout, c *change.Change) error {
 	switch {
 	case hasRow:
 		return in.takeRow(l, c)
-	case l.skipped || c.Operation == change.Alter:
+	case l.skipped:
 		return nil
+	case c.Operation == change.Alter:
+		return in.emit(step{table: t, kind: altering})
 	case c.Operation == change.Truncate:
 		if l.count.changes++; t.Watched {
 			l.count.superseded = append(l.count.superseded, "")

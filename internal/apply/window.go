@@ -37,6 +37,8 @@ const (
 	deleting
 	// truncating has the name of the feed in before.
 	truncating
+	// altering writes nothing. It is noted, since DDL may rewrite rows and leave the definition as it was.
+	altering
 	doubting
 	// halting counts unless its table is doubted by then.
 	halting

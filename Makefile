@@ -56,7 +56,7 @@ lint:
 crash:
 	LEVADA_KILLS=500 CGO_ENABLED=0 go test -count=1 -v -timeout 60m ./internal/crashtest
 
-# About an hour and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
+# About an hour and a half, and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
 bench: build
 	go run ./bench $(BENCH)
 

@@ -309,12 +309,10 @@ func (m *Migration) attemptAll(ctx context.Context, lists [][]dialect.Step) ([]s
 
 // end has the flow start again, to clean up.
 func (g *Group) end(ctx context.Context, how Stage) error {
-	err := g.desk.commit(ctx, func(session StartStore) error {
+	return g.desk.commit(ctx, func(session StartStore) error {
 		session.SetShared(endKey, string(how))
+		// Also if whoever gave the order has left meanwhile.
+		session.OnCommit(func() { g.desk.stop(ErrCleanUp) })
 		return nil
 	})
-	if err == nil {
-		g.desk.stop(ErrCleanUp)
-	}
-	return err
 }

@@ -18,10 +18,18 @@ import (
 
 // check compares in full the tables that are not verified, and of the others the rows that have changed since.
 func (f *follower) check(ctx context.Context, say func(string)) (differences []string, err error) {
-	const mostTries = 50
-	for try := 1; ; try++ {
+	const mostTries, mostBlurred = 50, 3
+	for try, blurs := 1, 0; ; try++ {
+		blurred := false
 		if err = f.await(ctx, f.consistent); err == nil {
-			differences, err = f.checkOnce(ctx, say)
+			differences, blurred, err = f.checkOnce(ctx, say)
+		}
+		// The tables that differed are the only ones that are compared whole again.
+		if err == nil && blurred && len(differences) > 0 && try < mostTries {
+			if blurs++; blurs < mostBlurred {
+				continue
+			}
+			differences = append(differences, "some of the target's rows may have been ahead of the comparison; try again when the source is quiet, before you load anything again")
 		}
 		lost := err != nil && dialect.CauseOf(err) == dialect.ViewLost
 		if !lost && !errors.Is(err, errAskew) || try == mostTries {
@@ -34,20 +42,20 @@ func (f *follower) check(ctx context.Context, say func(string)) (differences []s
 }
 
 // checkOnce keeps what it has compared if it loses its snapshot, as it does to a TRUNCATE.
-func (f *follower) checkOnce(ctx context.Context, say func(string)) (differences []string, err error) {
+func (f *follower) checkOnce(ctx context.Context, say func(string)) (differences []string, blurred bool, err error) {
 	at, err := f.align(ctx)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer at.close()
 	s, checker := f.state.Load(), f.checkerOn(at.source, at.target)
 	jobs, err := f.jobsFor(ctx, f.plan.Tables)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	whole, rows, err := f.recheck(ctx, at, checker, jobs)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if rows > 0 {
 		say(fmt.Sprintf("Rows that were compared again, since they had changed: %s.", humanize.Comma(rows)))
@@ -57,7 +65,7 @@ func (f *follower) checkOnce(ctx context.Context, say func(string)) (differences
 	}
 	outcomes, lost := f.compareWhole(ctx, checker, jobs)
 	if lost != nil && dialect.CauseOf(lost) != dialect.ViewLost {
-		return nil, lost
+		return nil, false, lost
 	}
 	// The gate keeps a repair from recording a table at the same time.
 	err = f.hold(ctx, "a check is being recorded", func() (err error) {
@@ -65,9 +73,9 @@ func (f *follower) checkOnce(ctx context.Context, say func(string)) (differences
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	return differences, cmp.Or(at.applier.Forget(ctx, at.mark), lost)
+	return differences, at.blurred, cmp.Or(at.applier.Forget(ctx, at.mark), lost)
 }
 
 // compareWhole returns what it has finished, also with an error. The tables that are not verified

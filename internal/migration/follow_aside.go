@@ -13,16 +13,25 @@ import (
 // A row that the copy set aside is as old as its snapshot. Once the log has changed
 // or deleted it, it must not be loaded any more, and no longer counts.
 
-// setAsideRows has, by table and digest, whether such a row has been superseded.
-type setAsideRows map[string]map[string]bool
+// setAsideRows has, by table and digest, what has become of such rows.
+type setAsideRows map[string]map[string]asideFate
+
+type asideFate uint8
+
+const (
+	neverAside asideFate = iota
+	stillAside
+	supersededAside
+	loadedAside
+)
 
 func (rows setAsideRows) add(table string, digests ...string) {
 	for _, digest := range digests {
 		if rows[table] == nil {
-			rows[table] = map[string]bool{}
+			rows[table] = map[string]asideFate{}
 		}
-		if _, known := rows[table][digest]; !known {
-			rows[table][digest] = false
+		if rows[table][digest] != supersededAside {
+			rows[table][digest] = stillAside
 		}
 	}
 }
@@ -59,13 +68,26 @@ func (f *follower) hasSetAside(table string) (has bool) {
 	return has
 }
 
-func (f *follower) isSetAside(table, digest string) (is bool) {
-	f.locked(func() { _, is = f.aside[table][digest] })
-	return is
+// isSetAside is false once the key is an ordinary one again. With no key, an equal row may still be aside.
+func (f *follower) isSetAside(table, digest string) bool {
+	var fate asideFate
+	f.locked(func() { fate = f.aside[table][digest] })
+	return fate == stillAside || fate != neverAside && len(f.tables[table].Identity) == 0
+}
+
+// noteLoaded is for a flowfile whose rows the target has committed.
+func (f *follower) noteLoaded(t *table, file Attributed) {
+	if digest, _ := file.Attribute(RowAttribute); digest != "" && len(t.Identity) > 0 {
+		f.locked(func() {
+			if f.aside[t.Name][digest] == stillAside {
+				f.aside[t.Name][digest] = loadedAside
+			}
+		})
+	}
 }
 
 func (f *follower) isSuperseded(table, digest string) (is bool) {
-	f.locked(func() { is = f.aside[table][digest] })
+	f.locked(func() { is = f.aside[table][digest] == supersededAside })
 	return is
 }
 
@@ -78,8 +100,8 @@ func (f *follower) supersede(session StartStore, superseded map[string][]string)
 				digests = slices.Collect(maps.Keys(f.aside[table]))
 			}
 			for _, digest := range digests {
-				if done, known := f.aside[table][digest]; known && !done {
-					f.aside[table][digest], news = true, true
+				if f.aside[table][digest] == stillAside {
+					f.aside[table][digest], news = supersededAside, true
 				}
 			}
 		}

@@ -121,23 +121,14 @@ func (d *decision) takeRestored(t *table) {
 //  1. A load skips the transactions that its first snapshot sees, for every later one sees them too.
 //  2. Rows of a later snapshot, or of one that is not exact, may be ahead of that, up to Until.
 //  3. A table with no key is read by one query in an exact snapshot. Until that has ended it has no rows.
-func (m *Migration) place(ctx context.Context, store *batch, o *outset, view dialect.View) error {
+func (m *Migration) place(store *batch, o *outset, view dialect.View) error {
 	g, s, member := m.group, o.state, o.currentMember()
 	var snapshot dialect.Snapshot
 	if view != nil {
 		snapshot = view.(dialect.Placed).Snapshot()
 	}
-	// A target that is loaded again in full needs nothing of what went before, which may be what was wrong.
-	afresh := m.absence == nil && member.Begun && !slices.ContainsFunc(o.agenda.tables, func(t *table) bool { return t.next.Status != Waiting })
-	if afresh || member.Stream != g.stream.Name {
-		if afresh && !m.Exports() {
-			if err := m.ledgerOf(member).Leave(ctx); err != nil {
-				return err
-			}
-		}
-		member = memberRecord{Stream: g.stream.Name, First: g.stream.Batch + 1, Run: delivery.Digest(g.stream.Name, rand.Text())}
-		s.saveApplied(store, g.stream.Progress)
-		s.count(store, changesKey, -s.counter(changesKey))
+	if member.Stream != g.stream.Name {
+		member = m.joinStream(store, s)
 	}
 	if m.absence != nil {
 		return m.placeAbsent(store, o, snapshot)
@@ -167,6 +158,32 @@ func (m *Migration) place(ctx context.Context, store *batch, o *outset, view dia
 		}
 	}
 	s.saveMember(store, member)
+	return store.Flush()
+}
+
+// joinStream returns the record of a member that needs no batch so far.
+func (m *Migration) joinStream(store Store, s *state) memberRecord {
+	stream := m.group.stream
+	s.saveApplied(store, stream.Progress)
+	s.count(store, changesKey, -s.counter(changesKey))
+	return memberRecord{Stream: stream.Name, First: stream.Batch + 1, Run: delivery.Digest(stream.Name, rand.Text())}
+}
+
+// rejoinIfRenewed is for a target that is loaded again in full, and so needs nothing of what went
+// before, which may be what was wrong. It must follow the commit that has renewed the last table.
+func (m *Migration) rejoinIfRenewed(ctx context.Context, store *batch, o *outset) error {
+	was := o.currentMember()
+	if !was.Begun || slices.ContainsFunc(o.agenda.tables, func(t *table) bool { return t.next.Status != Waiting }) {
+		return nil
+	}
+	if !m.Exports() {
+		if err := m.ledgerOf(was).Leave(ctx); err != nil {
+			return err
+		}
+	}
+	member := m.joinStream(store, o.state)
+	member.Number, member.Address, member.Values, member.Through = was.Number, was.Address, was.Values, was.Through
+	o.saveMember(store, member)
 	return store.Flush()
 }
 

@@ -58,6 +58,8 @@ type moment struct {
 	// mark parts the keys that changed before it from later ones.
 	applier *apply.Applier
 	mark    int64
+	// blurred says that the target's may have some rows of a later moment.
+	blurred bool
 }
 
 func (m *moment) close() {
@@ -116,6 +118,7 @@ func (f *follower) align(ctx context.Context) (at *moment, err error) {
 		if at.mark, err = f.applier.Track(ctx); err == nil {
 			at.target, err = f.Target.View(ctx, dialect.ViewRequest{Readers: f.Settings.Workers, Weaker: true, Still: true})
 		}
+		at.blurred = err == nil && at.target.Weakness() != "" || standing.Refetched != "" && !f.group.log.Reached(snapshot.Through, standing.Refetched)
 		return err
 	})
 	if err == nil {

@@ -3,14 +3,12 @@ package migration
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/verify"
 )
 
 // retryPause follows a failure of a task that runs beside the flow.
@@ -40,10 +38,11 @@ func sleep(ctx context.Context, length time.Duration) (awoke bool) {
 }
 
 // awaitTarget has the flow start again when the target of an absent member answers.
-// It gives the others time to get somewhere, in case the fault is another.
+// If it has answered all along the fault is another, which may last, so the others' reads are left to end first.
 func (m *Migration) awaitTarget(ctx context.Context) {
+	answered := m.answers(ctx)
 	for sleep(ctx, 3*retryPause) {
-		if m.answers(ctx) {
+		if (!answered || !m.group.reading()) && m.answers(ctx) {
 			m.group.desk.stop(ErrRestart)
 			return
 		}
@@ -139,87 +138,4 @@ func (f *follower) announceHalt(ctx context.Context, halt error) {
 		}
 	}
 	g.desk.stop(errors.New(strings.Join(reasons, "\n")))
-}
-
-// mend makes the doubted tables what the source has now. From then on they skip the changes
-// before that moment, as after a load. No change passes them by meanwhile.
-func (f *follower) mend(ctx context.Context) error {
-	return f.hold(ctx, "tables are being repaired", func() error {
-		names := f.applier.Standing().Doubted
-		tables := slices.DeleteFunc(slices.Clone(f.plan.Tables), func(t *plan.Table) bool { return !slices.Contains(names, t.Name) })
-		if len(tables) > 0 {
-			f.Log.Warn("the log does not tell all that happened to these tables, so they are compared and repaired", "tables", strings.Join(names, ", "))
-			if err := f.repair(ctx, tables); err != nil {
-				return err
-			}
-		}
-		// A new applier, since the old one does not know what they skip.
-		if err := f.open(ctx); err != nil {
-			return err
-		}
-		return f.applier.Trust(ctx, names)
-	})
-}
-
-func (f *follower) repair(ctx context.Context, tables []*plan.Table) error {
-	view, err := f.exactView(ctx, tables)
-	if err != nil {
-		return err
-	}
-	defer view.Close()
-	// Or the progress would go on showing a comparison.
-	defer func() {
-		f.Migration.mutex.Lock()
-		defer f.Migration.mutex.Unlock()
-		for _, t := range tables {
-			delete(f.compared, t.Name)
-		}
-	}()
-	jobs, err := f.jobsFor(ctx, tables)
-	if err != nil {
-		return err
-	}
-	for i := range jobs {
-		jobs[i].Repair = true
-	}
-	outcomes, err := f.checkerOn(view, nil).CompareAll(ctx, jobs, func(verify.Outcome) {})
-	if err != nil {
-		return err
-	}
-	s, store, snapshot := f.state.Load(), f.group.desk.store(ctx), view.(dialect.Placed).Snapshot()
-	member := s.currentMember()
-	member.Through = snapshot.Through
-	s.saveMember(store, member)
-	superseded := map[string][]string{}
-	for _, outcome := range outcomes {
-		name := outcome.Table.Name
-		if outcome.Missing == 0 && f.hasSetAside(name) {
-			superseded[name] = []string{""}
-		}
-		// The rows that were set aside are still missing, and a person knows of them.
-		if outcome.Err != nil || outcome.Extra+outcome.Different > 0 || outcome.Fault != "" || outcome.Missing > s.counter(setAsideKey+name) {
-			return Stop{fmt.Errorf("table %s could not be repaired: %s; add a --rule, or load it again with --reload %[1]s", name, whyUnclean(outcome))}
-		}
-		record := s.table(name)
-		if record.Followed.Skip, record.Followed.Until = snapshot.Seen, ""; !outcome.Table.Source.Transactional {
-			if record.Followed.Until, err = f.group.log.Head(ctx); err != nil {
-				return err
-			}
-		}
-		record.fallBack(Indexed)
-		if s.saveTable(store, name, record); store.pause() != nil {
-			return context.Cause(ctx)
-		}
-	}
-	if err := store.Flush(); err != nil || len(superseded) == 0 {
-		return err
-	}
-	return f.group.desk.commit(ctx, func(session StartStore) error { return f.supersede(session, superseded) })
-}
-
-func whyUnclean(outcome verify.Outcome) string {
-	if outcome.Err != nil {
-		return outcome.Err.Error()
-	}
-	return strings.TrimSuffix(outcome.String()+": "+outcome.Obstacle, ": ")
 }

@@ -32,6 +32,10 @@ func (g *Group) watch(ctx context.Context) {
 			continue
 		}
 		began := time.Now()
+		// A table that cannot be cut into pages has no end of its read to tell of that.
+		if g.reading() && g.desk.commit(ctx, g.refuseFailedReads) != nil {
+			return
+		}
 		if now, err := g.log.Fingerprint(ctx, g.captured()); err == nil && now != g.fingerprint {
 			_ = g.restart()
 		}

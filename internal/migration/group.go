@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -190,6 +190,10 @@ func (g *Group) excuse(store *batch, m *Migration, s *state, err error) error {
 	}
 	_, refused := errors.AsType[*plan.Refusal](err)
 	_, halted := errors.AsType[Stop](err)
+	// Trying again and again would keep the others from getting anywhere.
+	if lasting := dialect.IsRefusal(err) || dialect.CauseOf(err) == dialect.Denied; lasting && !halted && !refused && g.follows() {
+		err, halted = Stop{err}, true
+	}
 	if len(g.members) > 1 && !refused {
 		err = fmt.Errorf("target %d: %w", m.Number, err)
 	}
@@ -219,7 +223,6 @@ func (g *Group) forgetOthers(store *batch, values map[string]string, counters ma
 		owner := ownerOf(key)
 		return owner > 0 && !slices.ContainsFunc(g.members, func(m *Migration) bool { return max(m.Number, 1) == owner })
 	}
-	// While a value is left the number is taken, so that no newcomer inherits a counter.
 	for key, count := range counters {
 		if gone(key) && count != 0 {
 			store.AddShared(key, -count)
@@ -228,8 +231,8 @@ func (g *Group) forgetOthers(store *batch, values map[string]string, counters ma
 			return err
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if gone(key) {
+	for key := range values {
+		if gone(key) && !strings.HasSuffix(key, removedKey) {
 			store.SetShared(key, "")
 		}
 		if err := store.pause(); err != nil {
@@ -252,13 +255,16 @@ func (g *Group) recordAll(ctx context.Context, store *batch, outsets map[*Migrat
 	for _, m := range g.members {
 		o := outsets[m]
 		if g.follows() {
-			err = m.place(ctx, store, o, view)
+			err = m.place(store, o, view)
 		} else {
 			m.judgeSpan(o.agenda, mark)
 		}
 		if err == nil && m.absence == nil {
 			m.enrol(store, o.state)
 			err = m.record(store, o.state, o.agenda, mark, m.notes(o.agenda, o.state, weakness))
+		}
+		if err == nil && m.absence == nil && g.follows() {
+			err = m.rejoinIfRenewed(ctx, store, o)
 		}
 		if err != nil {
 			return err

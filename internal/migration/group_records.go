@@ -19,8 +19,8 @@ const (
 	appliedKey  = "migration/applied"
 	standingKey = "migration/standing"
 	changesKey  = "migration/changes"
-	// removedKey marks a target whose flowfiles are being dropped. It sorts last, and so is deleted last.
-	removedKey = "migration/~removed"
+	// removedKey stays for good, since queued reads may still bear the number of a target that was removed.
+	removedKey = "migration/removed"
 	// These are the group's own. The second has the stream's Ended, which no capture may overwrite.
 	streamKey = "capture/stream"
 	endKey    = "capture/end"

@@ -2,6 +2,7 @@ package migration
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"strconv"
 )
@@ -36,7 +37,7 @@ func (m *Migration) seenAs(attributes map[string]string) map[string]string {
 
 // Share returns, by number, the attributes for each member whose current load a flowfile of a
 // shared read belongs to. It is told of the flowfile that ends the read, too.
-func (g *Group) Share(store Store, attributes map[string]string) map[int]map[string]string {
+func (g *Group) Share(store StartStore, attributes map[string]string) (map[int]map[string]string, error) {
 	shares := map[int]map[string]string{}
 	var read []loadID
 	for _, m := range g.members {
@@ -47,10 +48,27 @@ func (g *Group) Share(store Store, attributes map[string]string) map[int]map[str
 	}
 	if held, ends := attributes["batch.held"]; ends && len(read) > 0 {
 		store.OnCommit(func() { g.releaseSnapshot(read...) })
-		// Nothing else would notice before the cut-over. The start says what to do.
 		if held != "0" && g.follows() {
-			store.OnCommit(func() { g.desk.stop(ErrRestart) })
+			return shares, g.refuseFailedReads(store)
 		}
 	}
-	return shares
+	return shares, nil
+}
+
+// refuseFailedReads gives a Stop if a read is held. In a group that follows, nothing else would notice before the cut-over.
+func (g *Group) refuseFailedReads(session StartStore) (failure error) {
+	present := g.present()
+	err := session.Sweep(func(attributes map[string]string, _ bool) bool {
+		for _, m := range present {
+			own := m.seenAs(attributes)
+			name, generation, _ := carries(own)
+			if failure != nil || own == nil || attributes[CopiesAttribute] == "" || m.state.Load().table(name).Generation != generation {
+				continue
+			}
+			reason := cmp.Or(own["executesql.error.message"], own["generatetablefetch.sql.error"], own["splitavro.error"])
+			failure = Stop{fmt.Errorf("table %s could not be read: %.*s; mend that, and add --reload %[1]s", name, maxProblemBytes, reason)}
+		}
+		return false
+	})
+	return cmp.Or(err, failure)
 }

@@ -108,6 +108,12 @@ func (g *Group) releaseSnapshot(read ...loadID) {
 	}
 }
 
+// reading reports that the copy still needs the snapshot.
+func (g *Group) reading() (reads bool) {
+	g.locked(func() { reads = len(g.unread) > 0 })
+	return reads
+}
+
 func (g *Group) locked(use func()) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()

@@ -174,6 +174,9 @@ func (m *Migration) Delivered(store Store, file Attributed, delivery Delivery) {
 		return
 	}
 	s := m.state.Load()
+	if m.follower != nil && delivery.Written > 0 {
+		m.follower.noteLoaded(t, file)
+	}
 	s.count(store, writtenKey+t.Name, delivery.Written)
 	s.count(store, setAsideKey+t.Name, delivery.SetAside-delivery.Retried)
 	store.OnCommit(func() { s.locked(func() { s.retrying = max(s.retrying-delivery.Retried, 0) }) })

@@ -74,7 +74,10 @@ func (s *shareChunks) share(session *flow.Session, file *flow.FlowFile) error {
 		session.Transfer(file, loadedRoute+attributes[migration.NumberAttribute])
 		return nil
 	}
-	shares := s.migration.Group().Share(session, attributes)
+	shares, err := s.migration.Group().Share(session, attributes)
+	if err != nil {
+		return stopUnlessTransient(err)
+	}
 	for _, number := range slices.Sorted(maps.Keys(shares)) {
 		batch := loadOf(session, shares[number], ends)
 		if ends {

@@ -7,20 +7,16 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS)
 build:
 	CGO_ENABLED=0 go build -ldflags=-s -o bin/levada ./cmd/levada
 
-# The race detector needs a C compiler. Without one, that pass is left out.
-HAS_CGO := $(filter 1,$(shell go env CGO_ENABLED))
-RACE := GORACE=atexit_sleep_ms=0 go test -race -tags=nocloud -vet=off -timeout 30m
-
-# Everything as it is shipped; then the engine, its console and the suite over all processors with the race detector. Vet is left to make lint.
+# Everything as it is shipped. Vet is left to make lint.
 test:
 	CGO_ENABLED=0 go test -vet=off -timeout 15m ./...
-	$(if $(HAS_CGO),$(RACE) ./flow ./internal/queue ./internal/ui ./processors)
 	@test -n "$$LEVADA_SQLSERVER_URL" || echo 'SKIPPED: the tests on a real SQL Server; see make test-hosted'
 	@test -n "$$LEVADA_ORACLE_URL" || echo 'SKIPPED: the tests on a real Oracle; see make test-hosted'
 
-# The crash tests drive a binary that is built apart, where the race detector cannot see.
+# It needs a C compiler. The crash tests drive a binary that is built apart, where the race detector cannot see.
+RACED ?= $$(go list ./... | grep -v /crashtest)
 test-race:
-	$(RACE) $$(go list ./... | grep -v /crashtest)
+	GORACE=atexit_sleep_ms=0 go test -race -tags=nocloud -vet=off -timeout 30m $(RACED)
 
 # An input of 1 GB for every processor. It needs Linux and 15 GB of disk.
 test-large: build

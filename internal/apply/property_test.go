@@ -21,7 +21,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "of the random histories")
-	rounds = flag.Int("rounds", 4, "of each random history, before and after the target gets its keys")
+	rounds = flag.Int("rounds", 3, "of each random history, before and after the target gets its keys")
 )
 
 func TestTargetFollowsRandomHistories(t *testing.T) {

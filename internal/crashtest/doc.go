@@ -6,6 +6,6 @@
 // least number of kills that must hit a copy before its end. Without it, the
 // seed picks some of the combinations of servers and strategies.
 //
-// A migration that follows its source is killed in every phase, and with
-// LEVADA_KILLS so are both servers. With -artifacts, go test keeps its logs.
+// A migration that follows its source is killed in every phase, and with LEVADA_KILLS
+// so are both servers, and it also runs between two of one kind. With -artifacts, go test keeps its logs.
 package crashtest

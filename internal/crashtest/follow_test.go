@@ -61,6 +61,9 @@ func TestFollowerIsKilledInEveryPhase(t *testing.T) {
 	total := killCounts{}
 	t.Cleanup(func() { fmt.Println("kills while following:", total) })
 	for _, direction := range followDirections {
+		if !isLongRun() && direction.name != "postgres-mariadb" && direction.name != "mariadb-postgres" {
+			continue
+		}
 		for round := range max(1, int(kills)/killsInAMigration/len(followDirections)) {
 			t.Run(fmt.Sprint(direction.name, "/", round), func(t *testing.T) {
 				t.Parallel()

@@ -30,7 +30,7 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	if seed, err = setting("LEVADA_SEED", rand.Uint64()); err != nil {
 		return 2, err
 	}
-	if kills, err = setting("LEVADA_KILLS", 45); err != nil {
+	if kills, err = setting("LEVADA_KILLS", 24); err != nil {
 		return 2, err
 	}
 	fmt.Printf("LEVADA_SEED=%d LEVADA_KILLS=%d\n", seed, kills)

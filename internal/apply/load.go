@@ -144,23 +144,7 @@ func (p *pass) find(t *table, wanted []string, columns []int, tuples []record.Ro
 	if err != nil {
 		return err
 	}
-	return each(rows, visit)
-}
-
-func each(rows dialect.Rows, visit func(record.Row) error) error {
-	defer rows.Close()
-	for {
-		row, err := rows.Read()
-		if err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a cut stream
-			return nil
-		}
-		if err == nil {
-			err = visit(row)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return dialect.VisitRows(rows, visit)
 }
 
 // missing finds the effects whose key the target lacks. It counts and halves, since only the server can compare keys.

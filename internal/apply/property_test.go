@@ -205,7 +205,7 @@ func (m *model) compare(reached int, doubted []string) {
 		}
 		result, err := conn.Query(m.t.Context(), "SELECT * FROM "+name)
 		must(m.t, err)
-		must(m.t, each(result, func(row record.Row) error {
+		must(m.t, dialect.VisitRows(result, func(row record.Row) error {
 			got = append(got, spell(row, "", "|"))
 			return nil
 		}))

@@ -186,7 +186,7 @@ func (p *pass) readSource(t *table, lacking []int, effects []*effect, visit func
 	if err != nil {
 		return err
 	}
-	return each(rows, visit)
+	return dialect.VisitRows(rows, visit)
 }
 
 // ofSource keeps the source's refusal from being taken for the target's.

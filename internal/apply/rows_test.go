@@ -11,6 +11,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/rules"
 	"github.com/levada-flow/levada/internal/value"
 )
@@ -125,7 +126,7 @@ func TestPostgresTakesEveryTypeByArrays(t *testing.T) {
 	rows, err := conn.Query(t.Context(), "SELECT * FROM keyed")
 	must(t, err)
 	var full record.Row
-	must(t, each(rows, func(row record.Row) error {
+	must(t, dialect.VisitRows(rows, func(row record.Row) error {
 		full = imageOf(row).values(nil)
 		return nil
 	}))

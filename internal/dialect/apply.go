@@ -78,15 +78,25 @@ func EachRow(ctx context.Context, lease Leaser, sql string, visit func(record.Ro
 	if err != nil {
 		return err
 	}
+	return VisitRows(rows, func(row record.Row) error {
+		visit(row)
+		return nil
+	})
+}
+
+// VisitRows reads a result to its end or to the first error, and closes it.
+func VisitRows(rows Rows, visit func(record.Row) error) error {
 	defer rows.Close()
 	for {
 		row, err := rows.Read()
 		if err == io.EOF { //nolint:errorlint // the error of a cut connection may wrap io.EOF
 			return nil
 		}
+		if err == nil {
+			err = visit(row)
+		}
 		if err != nil {
 			return err
 		}
-		visit(row)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/queue"
 )
 
@@ -22,6 +23,8 @@ type Status struct {
 	Discarded  int64             `json:"discarded,omitempty"`
 	Processors []ProcessorStatus `json:"processors"`
 	Queues     []QueueStatus     `json:"queues"`
+	// Cluster is nil unless the run has a broker for workers.
+	Cluster *loan.Status `json:"cluster,omitempty"`
 }
 
 // ProcessorStatus is one processor of a Status.

@@ -61,6 +61,9 @@ type ViewRequest struct {
 	// Resume is the Mark of an earlier view. A server that can still give that very
 	// snapshot does, and the Mark is then the same.
 	Resume string
+	// Join is the Token of an Exported view that another process keeps open. The view is then that
+	// very snapshot, or fails with cause ViewLost. It takes no lock, and closing it leaves the other's as it is.
+	Join string
 	// Place asks a Logged database for a view that is Placed, and takes no global lock for it.
 	// In the tables of Exactly, which are among Tables, its readers see just what its Snapshot has Seen.
 	Place   bool
@@ -78,6 +81,19 @@ type View interface {
 	// same data. It is empty where the server gives no such proof. It is stored.
 	Mark() string
 	Close() error
+}
+
+// Exported is a View that other processes can join.
+type Exported interface {
+	// Token holds no secret.
+	Token() string
+}
+
+// Seizer is a Conn that can take work away from a session whose client is frozen or gone.
+type Seizer interface {
+	// Seize takes a name, of at most 32 hexadecimal digits, until the open transaction or the lease ends.
+	// It ends any other session of the database that has the name, and waits for that.
+	Seize(ctx context.Context, name string) error
 }
 
 // Conn is a leased connection, for one goroutine. Every error is an *Error,

@@ -37,6 +37,10 @@ linters:
             - {pkg: github.com/aws, desc: only internal/bucket knows a cloud}
             - {pkg: github.com/Azure, desc: only internal/bucket knows a cloud}
             - {pkg: cloud.google.com, desc: only internal/bucket knows a cloud}
+        nats:
+          files: [$all, "!$test", "!**/internal/cluster/**", "!**/internal/dbtest/**"]
+          deny:
+            - {pkg: github.com/nats-io, desc: only internal/cluster knows the broker}
         record:
           files: ["**/flow/record/*.go", "!$test"]
           deny:

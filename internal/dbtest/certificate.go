@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"net"
 	"testing"
 	"time"
 )
@@ -49,6 +50,10 @@ func (s *Server) writeCertificates() error {
 		Subject: pkix.Name{CommonName: CertificateName}, NotBefore: from, NotAfter: until,
 		DNSNames: []string{CertificateName}, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	if s.Engine == "nats" { // whose clients know it by its address, and may show the same certificate
+		server.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)}
+		server.ExtKeyUsage = append(server.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 	}
 	authorityDER, authorityErr := x509.CreateCertificate(rand.Reader, authority, authority, authorityKey.Public(), authorityKey)
 	serverDER, serverErr := x509.CreateCertificate(rand.Reader, server, authority, serverKey.Public(), authorityKey)

@@ -60,7 +60,7 @@ func (l *link) forwardRequests() {
 	next := nextMySQLMessage
 	if l.proxy.server.Engine == "postgres" {
 		next = nextPostgresMessage
-	} else if l.proxy.server.host != "" {
+	} else if l.proxy.server.host != "" || l.proxy.server.Engine == "nats" {
 		next = nextOpaqueMessage
 	}
 	requests := bufio.NewReaderSize(l.client, 64<<10)

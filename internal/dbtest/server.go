@@ -133,7 +133,7 @@ func (s *Server) launch() error {
 		switch {
 		case exited:
 			s.setPID(0)
-			if bytes.Contains(said, []byte("Address already in use")) {
+			if bytes.Contains(bytes.ToLower(said), []byte("address already in use")) {
 				return fmt.Errorf("%s on port %d: %w", s.Engine, s.Port, errPortTaken)
 			}
 			return fmt.Errorf("%s exited while starting:\n%s", s.Engine, said)

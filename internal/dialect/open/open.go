@@ -26,6 +26,8 @@ type engine struct {
 	check    func(url string) error
 	form     string
 	designer dialect.Designer
+	// harmless are the URL's parameters that hold no secret, in lower case.
+	harmless []string
 	// file says that the URL is a path, with no login.
 	file bool
 	// untried names the product if no test has met one.
@@ -33,16 +35,18 @@ type engine struct {
 }
 
 var (
-	postgresEngine  = engine{open: postgres.Open, check: postgres.Check, designer: postgres.Designer(), form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
-	mysqlEngine     = engine{open: mysql.Open, designer: mysql.Designer(), form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
-	sqlServerEngine = engine{open: sqlserver.Open, check: sqlserver.Check, designer: sqlserver.Designer(),
+	postgresEngine = engine{open: postgres.Open, check: postgres.Check, designer: postgres.Designer(), harmless: postgresHarmless,
+		form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
+	mysqlEngine     = engine{open: mysql.Open, designer: mysql.Designer(), harmless: mysqlHarmless, form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
+	sqlServerEngine = engine{open: sqlserver.Open, check: sqlserver.Check, designer: sqlserver.Designer(), harmless: sqlServerHarmless,
 		form: "sqlserver://USER:PASSWORD@HOST:1433/DATABASE", untried: "SQL Server"}
 
 	engines = map[string]engine{
 		"postgres": postgresEngine, "postgresql": postgresEngine,
 		"mysql": mysqlEngine, "mariadb": mysqlEngine,
 		"sqlserver": sqlServerEngine, "mssql": sqlServerEngine,
-		"oracle": {open: oracle.Open, designer: oracle.Designer(), form: "oracle://USER:PASSWORD@HOST:1521/SERVICE", untried: "Oracle server"},
+		"oracle": {open: oracle.Open, designer: oracle.Designer(), harmless: oracleHarmless,
+			form: "oracle://USER:PASSWORD@HOST:1521/SERVICE", untried: "Oracle server"},
 		"sqlite": {open: sqlite.Open, designer: sqlite.Designer(), form: "sqlite:PATH", file: true},
 	}
 

@@ -52,7 +52,7 @@ func (s *owned) connect(url string, options dialect.Options) dialect.Database {
 var networkParts = map[string]func(*owned){
 	"password": testPassword, "cut stream": testCutStream, "cut load": testCutLoad, "cut commit": testCutCommit, "stall": testStall,
 	"stall in mid-work": testStallInMidWork, "slow client": testSlowClient, "orphan": testOrphan, "full server": testFullServer,
-	"reconnection": testReconnection, "lost view": testLostView,
+	"reconnection": testReconnection, "lost view": testLostView, "seize": testSeize,
 }
 
 func TestConformance(t *testing.T) {

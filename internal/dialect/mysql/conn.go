@@ -30,6 +30,8 @@ type conn struct {
 	attempts int
 	// altered is set by the statements of invariant 2.
 	altered bool
+	// seized has the quoted names of the locks that the transaction has taken.
+	seized []string
 	// ended is why nothing more may be sent.
 	ended error
 	open  *rows
@@ -138,10 +140,14 @@ func (c *conn) Commit(ctx context.Context) error {
 		return errNoTransaction
 	}
 	err := c.run(ctx, "COMMIT")
-	if c.inTransaction = err != nil; err == nil && c.link.server.lazyLog {
+	if c.inTransaction = err != nil; err != nil {
+		return err
+	}
+	defer c.letGo()
+	if c.link.server.lazyLog {
 		return c.link.awaitFlush(ctx)
 	}
-	return err
+	return nil
 }
 
 var errNoTransaction = dialect.Errorf(dialect.BadStatement, "no transaction is open")
@@ -192,6 +198,7 @@ func (c *conn) reset() bool {
 		if _, err := c.link.exec(ctx, "ROLLBACK"); err != nil {
 			return false
 		}
+		c.letGo()
 	}
 	if c.inView && (c.altered || c.ended != nil) && (c.checkSnapshot(ctx) != nil || c.link.pin(ctx) != nil) {
 		return false

@@ -20,6 +20,8 @@ const (
 	errSortAborted      = 1028
 	errServerFull       = 1040
 	errDatabaseDenied   = 1044
+	errNoSuchSession    = 1094
+	errKillDenied       = 1095
 	errUserFull         = 1203
 	errLockTimeout      = 1205
 	errUserLimit        = 1226

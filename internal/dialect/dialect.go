@@ -63,6 +63,7 @@ type ViewRequest struct {
 	Resume string
 	// Join is the Token of an Exported view that another process keeps open. The view is then that
 	// very snapshot, or fails with cause ViewLost. It takes no lock, and closing it leaves the other's as it is.
+	// A read that would have to wait for a lock fails as Transient, and is for the other process to make.
 	Join string
 	// Place asks a Logged database for a view that is Placed, and takes no global lock for it.
 	// In the tables of Exactly, which are among Tables, its readers see just what its Snapshot has Seen.
@@ -92,7 +93,8 @@ type Exported interface {
 // Seizer is a Conn that can take work away from a session whose client is frozen or gone.
 type Seizer interface {
 	// Seize takes a name, of at most 32 hexadecimal digits, until the open transaction or the lease ends.
-	// It ends any other session of the database that has the name, and waits for that.
+	// It ends any other session of the database that has the name, and waits for that. One that the
+	// user may not end, it waits for. It comes after Begin, and outside any Attempt.
 	Seize(ctx context.Context, name string) error
 }
 

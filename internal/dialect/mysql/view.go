@@ -19,6 +19,9 @@ type view struct {
 }
 
 func (db *database) View(ctx context.Context, request dialect.ViewRequest) (_ dialect.View, err error) {
+	if request.Join != "" {
+		return nil, dialect.CannotJoin("MySQL")
+	}
 	var links []*link
 	defer func() {
 		if err != nil {

@@ -22,6 +22,13 @@ type view struct {
 	close          func()
 }
 
+// exportedView is a view that has an SCN.
+type exportedView struct{ *view }
+
+func (v exportedView) Token() string { return v.mark }
+
+var tokenForm = regexp.MustCompile(`(?s)^oracle .* at SCN \d{1,20}$`)
+
 // tick is the step in which the server relates times to SCNs.
 var tick = 3 * time.Second
 
@@ -31,6 +38,9 @@ const ticksToSettle = 6
 func asOf(scn string) string { return " AS OF SCN " + scn }
 
 func (db *database) View(ctx context.Context, request dialect.ViewRequest) (dialect.View, error) {
+	if request.Join != "" && !tokenForm.MatchString(request.Join) {
+		return nil, dialect.ErrBadToken
+	}
 	options := db.options
 	options.MaxConnections = min(max(request.Readers, 1), options.MaxConnections)
 	pool, err := dialect.NewPool(options, db.connect)
@@ -44,10 +54,10 @@ func (db *database) View(ctx context.Context, request dialect.ViewRequest) (dial
 		lease.End(lease.Link.broken.Load())
 	}
 	if err == nil {
-		return v, nil
+		return exportedView{v}, nil
 	}
 	pool.Close()
-	if dialect.CauseOf(err) == dialect.Denied && (request.Weaker || options.MaxConnections == 1) {
+	if request.Join == "" && dialect.CauseOf(err) == dialect.Denied && (request.Weaker || options.MaxConnections == 1) {
 		return db.viewOfTransactions(ctx, options, err)
 	}
 	return nil, err
@@ -61,6 +71,13 @@ func (l *link) chooseSCN(ctx context.Context, request dialect.ViewRequest) (scn,
 		return "", "", err
 	}
 	prefix := string(identity.identity()) + " at SCN "
+	if request.Join != "" {
+		scn, ours := strings.CutPrefix(request.Join, prefix)
+		if !ours || !digits.MatchString(scn) {
+			return "", "", dialect.Errorf(dialect.ViewLost, "the read view is of another database than %s", identity.identity())
+		}
+		return scn, request.Join, l.tryTables(ctx, scn, request.Tables)
+	}
 	if scn, ours := strings.CutPrefix(request.Resume, prefix); ours && digits.MatchString(scn) {
 		if err := l.tryTables(ctx, scn, request.Tables); dialect.CauseOf(err) != dialect.ViewLost {
 			return scn, request.Resume, err

@@ -22,12 +22,14 @@ const lockNotAvailable = "55P03"
 //  2. Before a reader's statement, the reader locks the tables that it names, and
 //     compares their files with those in the snapshot. That alone makes a read right.
 //  3. A reader never waits behind DDL that waits for the exporter: the server would
-//     not see that deadlock. The exporter gives up its locks instead.
+//     not see that deadlock. The exporter gives up its locks instead. A reader in
+//     another process cannot make it do so, and fails.
 type guard struct {
 	// watched has the tables by the quoted names that statements use.
 	watched map[string]*relation
 
-	mutex    sync.Mutex
+	mutex sync.Mutex
+	// exporter is nil in a view that has joined another process's.
 	exporter *link
 	holding  bool
 }
@@ -41,7 +43,7 @@ type relation struct {
 	heirs, sources []*relation
 }
 
-const relationsSQL = `SELECT c.oid, nspname, relname, relkind, relpages, pg_catalog.pg_table_is_visible(c.oid) AS visible,
+const relationsSQL = `SELECT c.oid, nspname, relname, relkind, relpages,
 	relkind IN ('r', 'p') AND pg_catalog.has_table_privilege(c.oid, 'SELECT') AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') AS lockable
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE c.oid >= ` + firstUserOID
 
@@ -51,24 +53,48 @@ UNION SELECT ev_class, refobjid, false FROM pg_catalog.pg_rewrite w JOIN pg_cata
 
 // watch returns all that reading the tables would reach. With no tables named,
 // that is the foreign ones, and nothing is guarded.
-func (g *guard) watch(ctx context.Context, tables []schema.TableName) (reached []*relation, err error) {
-	kinds := " AND relkind IN ('r', 'p', 'v', 'm', 'f')"
+func (g *guard) watch(ctx context.Context, tables []schema.TableName, path []string) (reached []*relation, err error) {
 	if len(tables) == 0 {
-		kinds = " AND relkind = 'f'"
-	}
-	byOID, byName := map[string]*relation{}, map[schema.TableName]*relation{}
-	err = g.exporter.each(ctx, relationsSQL+kinds, func(e entry) {
-		r := &relation{oid: e.text("oid"), kind: e.text("relkind"), pages: e.number("relpages"), lockable: e.is("lockable")}
-		r.name = schema.TableName{Schema: e.text("nspname"), Name: e.text("relname")}
-		byOID[r.oid], byName[r.name], reached = r, r, append(reached, r)
-		if e.is("visible") {
-			byName[schema.TableName{Name: r.name.Name}] = r
-		}
-	})
-	if err != nil || len(tables) == 0 {
+		err = g.exporter.each(ctx, relationsSQL+" AND relkind = 'f'", func(e entry) { reached = append(reached, relationOf(e)) })
 		return reached, err
 	}
-	err = g.exporter.each(ctx, relativesSQL, func(e entry) {
+	byName, err := readRelations(ctx, g.exporter, path)
+	if err != nil {
+		return nil, err
+	}
+	g.watched = map[string]*relation{}
+	for _, name := range tables {
+		if r := byName[name]; r != nil {
+			g.watched[quoteTable(name)], g.watched[quoteTable(r.name)] = r, r
+		}
+	}
+	reached = reachedBy(tables, byName)
+	return reached, g.lock(ctx, reached)
+}
+
+func relationOf(e entry) *relation {
+	return &relation{
+		oid: e.text("oid"), kind: e.text("relkind"), pages: e.number("relpages"), lockable: e.is("lockable"),
+		name: schema.TableName{Schema: e.text("nspname"), Name: e.text("relname")},
+	}
+}
+
+// readRelations returns the relations of the link's snapshot, each by its full name and, if the
+// search path leads to it, by its bare one. The server would tell only what the path leads to now.
+func readRelations(ctx context.Context, l *link, path []string) (map[schema.TableName]*relation, error) {
+	byOID, byName := map[string]*relation{}, map[schema.TableName]*relation{}
+	err := l.each(ctx, relationsSQL+" AND relkind IN ('r', 'p', 'v', 'm', 'f')", func(e entry) {
+		r := relationOf(e)
+		byOID[r.oid], byName[r.name] = r, r
+		bare, place := schema.TableName{Name: r.name.Name}, slices.Index(path, r.name.Schema)
+		if rival := byName[bare]; place >= 0 && (rival == nil || place < slices.Index(path, rival.name.Schema)) {
+			byName[bare] = r
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return byName, l.each(ctx, relativesSQL, func(e entry) {
 		switch above, below := byOID[e.text("above")], byOID[e.text("below")]; {
 		case above == nil || below == nil:
 		case e.is("heir"):
@@ -77,18 +103,16 @@ func (g *guard) watch(ctx context.Context, tables []schema.TableName) (reached [
 			above.sources = append(above.sources, below)
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
-	g.watched, reached = map[string]*relation{}, nil
+}
+
+func reachedBy(tables []schema.TableName, byName map[schema.TableName]*relation) (reached []*relation) {
 	seen := map[*relation]bool{}
 	for _, name := range tables {
 		if r := byName[name]; r != nil {
-			g.watched[quoteTable(name)], g.watched[quoteTable(r.name)] = r, r
 			reached = r.reach(reached, seen)
 		}
 	}
-	return reached, g.lock(ctx, reached)
+	return reached
 }
 
 // reach appends the relation and all that reading it reads, unless they are seen.
@@ -165,6 +189,9 @@ func (g *guard) admit(ctx context.Context, c *conn, sql string) error {
 	list := "{" + strings.Join(oids, ",") + "}"
 	replaced, err := c.link.askAfter(ctx, lockSQL(reached, " NOWAIT"), replacedSQL, list)
 	if refusal, ok := errors.AsType[*serverError](err); ok && refusal.Code == lockNotAvailable {
+		if g.exporter == nil {
+			return dialect.Errorf(dialect.Transient, "only the process that opened the read view may wait for a table that is being altered: %w", refusal)
+		}
 		if err = cmp.Or(g.giveWay(ctx), c.settle(ctx)); err == nil {
 			replaced, err = c.link.askAfter(ctx, lockSQL(reached, ""), replacedSQL, list)
 		}
@@ -190,6 +217,9 @@ func (g *guard) giveWay(ctx context.Context) error {
 func (g *guard) close() error {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
+	if g.exporter == nil {
+		return nil
+	}
 	g.holding = false
 	return g.exporter.Close()
 }

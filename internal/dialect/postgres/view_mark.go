@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 )
@@ -51,6 +49,5 @@ func (v *view) takeMark(ctx context.Context, exporter *link, before string) (str
 	case !now.is("standby") && now.is("counting") && alone && after.text("changes") == before:
 		proof = "changes " + before
 	}
-	sum := sha256.Sum256([]byte(now.text("epoch") + " " + proof))
-	return hex.EncodeToString(sum[:16]), nil
+	return digest(now.text("epoch") + " " + proof), nil
 }

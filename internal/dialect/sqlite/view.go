@@ -36,6 +36,9 @@ type viewLink struct{ *link }
 func (viewLink) Ping(context.Context) error { return nil }
 
 func (d *database) View(ctx context.Context, request dialect.ViewRequest) (_ dialect.View, err error) {
+	if request.Join != "" {
+		return nil, dialect.CannotJoin("SQLite")
+	}
 	readers := request.Readers
 	witness, err := d.viewLink(ctx)
 	if err != nil {

@@ -48,6 +48,9 @@ ORDER BY object_id`
 )
 
 func (db *database) View(ctx context.Context, request dialect.ViewRequest) (dialect.View, error) {
+	if request.Join != "" {
+		return nil, dialect.CannotJoin("SQL Server")
+	}
 	first, err := db.connectInTime(ctx)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -29,7 +30,26 @@ func newDisplay(started time.Time) *display {
 	return &display{started: started, targets: map[int]*targetDisplay{}}
 }
 
-func (d *display) frame(sights []sight, room screen) (lines []string) {
+// frame adds the workers, whom all targets share, for as long as there is something for them.
+func (d *display) frame(sights []sight, room screen) []string {
+	at := slices.IndexFunc(sights, func(s sight) bool {
+		return s.status.Cluster != nil && (s.status.Cluster.Depth > 0 || s.stage() == copying)
+	})
+	if at < 0 {
+		return d.targetLines(sights, room)
+	}
+	workers := workersClause(sights[at].status.Cluster)
+	if room != (screen{}) {
+		return append(d.targetLines(sights, screen{room.width, room.height - 1}), workers)
+	}
+	lines := d.targetLines(sights, room)
+	if len(lines) > 0 {
+		lines[len(lines)-1] += "; " + workers
+	}
+	return lines
+}
+
+func (d *display) targetLines(sights []sight, room screen) (lines []string) {
 	// Each target has a line, and those with bars share the rest.
 	spare, withBars := max(room.height-len(sights), 0), 0
 	for _, s := range sights {

@@ -102,7 +102,7 @@ func (s sight) stage() string {
 		}
 	}
 	// A small table goes from loading straight to indexed.
-	moving := s.busy("GenerateTableFetch", "ExecuteSQL", "SplitAvro", "PutDatabaseRecord", "ExportChunk")
+	moving := s.hasLent() || s.busy("GenerateTableFetch", "ExecuteSQL", "SplitAvro", "PutDatabaseRecord", "ExportChunk")
 	switch {
 	case least < migration.Loading || least == migration.Loading && (moving || !s.busy("IndexTable")):
 		return copying
@@ -123,6 +123,11 @@ func (s sight) busy(types ...string) bool {
 	})
 }
 
+// hasLent reports that chunks are with workers or on their way there, which no task here shows.
+func (s sight) hasLent() bool {
+	return s.status.Cluster != nil && s.status.Cluster.InHand+s.status.Cluster.Offered > 0
+}
+
 // waits says why rows do not move faster, the gravest reason first.
 func (s sight) waits() []string {
 	var faults, others []string
@@ -136,6 +141,8 @@ func (s sight) waits() []string {
 		case p.Type != "ExecuteSQL":
 		case p.Writing >= longResult || spooling && p.Writing > 0:
 			others = append(others, size(p.Writing)+" read, to be written when the query ends")
+		case full && s.hasLent():
+			others = append(others, "reading on this machine waits for the target")
 		case full:
 			others = append(others, "reading waits for the target")
 		}

@@ -151,6 +151,7 @@ func (r runSummary) closeMigration(ctx context.Context, st story, started time.T
 		return ending
 	}
 	page := &page{}
+	writeWorkDone(page, r.Cluster)
 	st.write(page, func(t targetSummary) []string { return t.closing(over) })
 	return errors.Join(ending, page.print())
 }

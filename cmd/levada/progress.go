@@ -143,5 +143,8 @@ func progressLine(status flow.Status, elapsed time.Duration) string {
 	if status.Held > 0 {
 		parts = append(parts, count(status.Held)+" held")
 	}
+	if status.Cluster != nil {
+		parts = append(parts, workersClause(status.Cluster))
+	}
 	return strings.Join(append(parts, waits...), ", ")
 }

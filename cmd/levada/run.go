@@ -219,6 +219,9 @@ func (s runSummary) print(asJSON bool) error {
 	if asJSON {
 		return printJSON(s)
 	}
+	if err := printWorkers(writeWorkDone, s.Cluster); err != nil {
+		return err
+	}
 	table := newTable("PROCESSOR", "IN", "OUT", "ROWS", "SIZE")
 	for _, p := range s.Processors {
 		table.row(p.Name, count(p.In), count(p.Out), count(p.Rows), size(p.Bytes))

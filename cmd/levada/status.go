@@ -25,7 +25,8 @@ func statusCommand() *cobra.Command {
 		Long: `Show a migration's tables, or a flow's processors and queues, running or not.
 
 For a migration that follows its source, it shows each target's stage and lag,
-the log that the source keeps, and what to do next.
+the log that the source keeps, and what to do next. For a run with --nats, it
+shows each worker and the queue that they share.
 
 With no --repo, and no .levada in this directory, it shows the migration
 that is running or else the latest, and names the others.`,
@@ -135,6 +136,7 @@ func (s repoStatus) page() *page {
 	page.line("Repository: %s", s.Repository)
 	page.line("")
 	s.story.write(page, targetSummary.standing)
+	writeWorkers(page, s.Cluster)
 	return page
 }
 
@@ -181,7 +183,10 @@ func printStatus(status control.Status) error {
 		}
 		fmt.Println()
 	}
-	return printQueues(status.Queues)
+	if err := printQueues(status.Queues); err != nil {
+		return err
+	}
+	return printWorkers(writeWorkers, status.Cluster)
 }
 
 func printQueues(queues []control.QueueStatus) error {

@@ -41,6 +41,7 @@ func findBottleneck(g Flow, pressedOn map[string]bool) *Bottleneck {
 			}
 			suspects = append(suspects, suspect{Bottleneck{p.Name, p.Name + " " + fmt.Sprintf(format, arguments...)}, guilt})
 		}
+		workers := plural(int64(p.help.workers), "worker")
 		switch full, pressed := pressing[p.Name]; {
 		case p.Stopped && queued[p.Name] > 0:
 			blame(6, "is stopped, with %s queued for it.", plural(queued[p.Name], "flowfile"))
@@ -51,6 +52,12 @@ func findBottleneck(g Flow, pressedOn map[string]bool) *Bottleneck {
 		case pressedOn[p.Name], IsStandby(p.Waiting):
 		case p.State == waiting:
 			blame(4, "waits %s.", p.Waiting)
+		case p.help.workers > 0 && p.maxRate != "" && (pressed || p.help.saturated):
+			blame(1, "sets the pace, with %s, and may read at most %s a second in each process.", workers, p.maxRate)
+		case p.help.workers > 0 && pressed:
+			blame(1+p.load, "is the bottleneck, with %s: its queue is full and %s has to wait.", workers, full.From)
+		case p.help.workers > 0 && p.help.saturated && p.load >= busyLoad:
+			blame(p.load/2, "sets the pace, with %s: every slot is taken, and nothing waits for room.", workers)
 		case p.maxRate != "" && p.Tasks > 0 && (pressed || p.load >= busyLoad):
 			blame(1, "sets the pace, and may read at most %s a second.", p.maxRate)
 		case pressed && p.FlowFilesPerSecond+p.BytesPerSecond == 0 && p.Tasks > 0:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/queue"
 )
 
@@ -24,6 +25,8 @@ type Flow struct {
 	Bottleneck *Bottleneck `json:"bottleneck,omitempty"`
 	Processors []Processor `json:"processors"`
 	Queues     []Queue     `json:"queues"`
+	// Cluster is nil unless the run has a broker for workers.
+	Cluster *loan.Status `json:"cluster,omitempty"`
 }
 
 // The states of a processor.
@@ -44,7 +47,10 @@ type Processor struct {
 	Concurrency int       `json:"concurrency"`
 	Position    *position `json:"position,omitempty"`
 	Group       string    `json:"group,omitempty"`
+	// OnWorkers says that workers have flowfiles of a load-balanced queue before it.
+	OnWorkers bool `json:"on_workers,omitempty"`
 	Rates
+	help help
 	// load is 0 if it has had no task of late, and 1 if it has had all that it may.
 	load float64
 	// maxRate is that of the database which it reads, or empty.
@@ -66,6 +72,8 @@ type Queue struct {
 	Backpressure bool `json:"backpressure"`
 	// Flowing says that flowfiles have just come.
 	Flowing bool `json:"flowing"`
+	// LoadBalanced says that workers take from it.
+	LoadBalanced bool `json:"load_balanced,omitempty"`
 }
 
 // graph takes a reading. For a moment after an edit, the definition may be older than the layout.
@@ -88,6 +96,10 @@ func (m *meter) graph(status control.Status, layout queue.Layout, definition *fl
 		pressedOn[q.From] = pressedOn[q.From] || q.Backpressure && q.To != q.From
 		g.Queues = append(g.Queues, q)
 	}
+	if status.Cluster != nil {
+		g.Cluster = clusterForPage(*status.Cluster)
+	}
+	helped := helpIn(g)
 	defined := make(map[string]*flow.ProcessorDefinition, len(definition.Processors))
 	for i := range definition.Processors {
 		defined[definition.Processors[i].Name] = &definition.Processors[i]
@@ -95,15 +107,17 @@ func (m *meter) graph(status control.Status, layout queue.Layout, definition *fl
 	allStopped, lively := true, status.Unfinished
 	for _, activity := range status.Processors {
 		p := Processor{ProcessorStatus: activity, Concurrency: 1}
+		p.help, p.OnWorkers = helped[p.Name]
 		if d := defined[p.Name]; d != nil {
 			p.Concurrency, p.Position, p.Group = max(d.Concurrency, 1), (*position)(d.Position), d.Group
 			p.maxRate = maxRateOf(d, definition.Services)
 		}
 		moving := m.measure(&p, now) && status.Running
-		p.State = stateOf(p.Activity, moving, pressedOn[p.Name] && status.Running)
+		p.State = stateOf(p, moving, pressedOn[p.Name] && status.Running)
 		allStopped, lively = allStopped && p.Stopped, lively || p.State == running
 		g.Processors = append(g.Processors, p)
 	}
+	m.flowOnWorkers(g, now)
 	switch g.State = idle; {
 	case !status.Running:
 	case allStopped:
@@ -133,17 +147,20 @@ func maxRateOf(p *flow.ProcessorDefinition, services []flow.ServiceDefinition) s
 	return ""
 }
 
-func stateOf(a control.Activity, moving, pressedOn bool) string {
-	switch {
-	case a.Stopped && a.Tasks > 0:
+// atWork reports that it has a task, here or on a worker.
+func (p Processor) atWork() bool { return p.Tasks > 0 || p.OnWorkers }
+
+func stateOf(p Processor, moving, pressedOn bool) string {
+	switch a := p.Activity; {
+	case a.Stopped && p.atWork():
 		return stopping
 	case a.Stopped:
 		return stopped
 	case a.Failures > 0:
 		return failing
-	case strings.HasPrefix(a.Waiting, "for room") || pressedOn && moving && a.Tasks == 0:
+	case strings.HasPrefix(a.Waiting, "for room") || pressedOn && moving && !p.atWork():
 		return blocked
-	case a.Tasks > 0:
+	case p.atWork():
 		return running
 	case a.Waiting != "":
 		return waiting

@@ -53,7 +53,12 @@ func (c *Console) lookAtDesk(a attachment, now time.Time, last bool) {
 	if more := status.Discarded - c.status.Discarded; more > 0 {
 		c.alerts.Announce(alert.Alert{Kind: alert.Discarded, Level: slog.LevelWarn, Message: "a person has discarded " + plural(more, "flowfile")})
 	}
+	before := c.latest.Flow.Cluster
 	c.status, c.latest.Flow = status, c.meter.graph(status, layout, a.Definition, now)
+	if !status.Running && status.Cluster == nil {
+		// A repository at rest knows nothing of the workers of its run.
+		c.latest.Flow.Cluster = before
+	}
 	causes := causesOf(c.latest.Flow, a.Definition.Alerts, &c.meter, now)
 	if views := c.migration.get(a, status, last); len(views) > 0 {
 		c.latest.Progress = &views[0].Progress

@@ -34,6 +34,8 @@ type meter struct {
 	gauges               map[string]*gauge
 	pressures            map[string]pressure
 	arrivals             map[string]arrival
+	// reported counts the chunks that workers have done.
+	reported tally
 }
 
 type totals struct{ rows, bytes, flowfiles int64 }
@@ -45,6 +47,7 @@ type gauge struct {
 	latest  totals
 	movedAt time.Time
 	load    float64
+	in, out tally
 }
 
 type arrival struct {
@@ -77,9 +80,14 @@ func (m *meter) measure(p *Processor, now time.Time) (moving bool) {
 	if g.second = second; reading != g.latest {
 		g.latest, g.movedAt = reading, now
 	}
+	g.in.read(p.In, now)
+	g.out.read(p.Out, now)
 	weight := min(float64(now.Sub(m.previous))/float64(loadMemory), 1)
 	// One long task can set the pace too.
 	load := 0.8*float64(min(p.Tasks, 1)) + 0.2*float64(p.Tasks)/float64(p.Concurrency)
+	if p.help.saturated {
+		load = max(load, 0.8)
+	}
 	g.load += (load - g.load) * weight
 	p.load = g.load
 

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/levada-flow/levada/internal/alert"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/migration"
 )
 
@@ -54,9 +55,28 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 		series{out, "flow", prometheus.Labels{"kind": kind}}.gauge("alerts", "Alerts whose cause lasts.", standing)
 	}
+	if live.Flow.Cluster != nil && live.Flow.Running {
+		collectCluster(out, live.Flow.Cluster)
+	}
 	if views := c.console.migrationsNow(); len(views) > 0 {
 		collectMigration(out, views)
 		collectTargets(out, views[0].Targets, live.Flow.Running)
+	}
+}
+
+// collectCluster adds the workers up: their names come and go, and so would make series without end.
+func collectCluster(out chan<- prometheus.Metric, cluster *loan.Status) {
+	of, crew := series{out, "cluster", nil}, CrewOf(cluster)
+	of.gauge("connected", "1 while NATS can be reached.", bit(cluster.Connected))
+	of.gauge("queued_flowfiles", "Flowfiles in the load-balanced queues.", cluster.Depth)
+	of.gauge("offered_flowfiles", "Those that wait in the broker.", int64(cluster.Offered))
+	of.gauge("in_hand_flowfiles", "Those that are with workers.", int64(cluster.InHand))
+	of.gauge("slots", "Flowfiles that the workers can have at once.", int64(crew.Slots))
+	of.gauge("handed_back_flowfiles", "Flowfiles handed back by the workers that are still listed.", crew.HandedBack)
+	of.add(prometheus.GaugeValue, "rows_per_second", "The workers' rows, over the last ten seconds.", crew.RowsPerSecond)
+	of.add(prometheus.GaugeValue, "bytes_per_second", "The workers' bytes, over the last ten seconds.", crew.BytesPerSecond)
+	for _, state := range []loan.State{loan.Working, loan.Idle, loan.Lost, loan.Left, loan.Refused} {
+		series{out, "cluster", prometheus.Labels{"state": string(state)}}.gauge("workers", "Workers by state.", int64(crew.ByState[state]))
 	}
 }
 

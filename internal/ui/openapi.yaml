@@ -275,6 +275,7 @@ components:
           properties: {processor: {type: string}, text: {type: string}}
         processors: {type: array, items: {$ref: "#/components/schemas/Processor"}}
         queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}
+        cluster: {$ref: "#/components/schemas/Cluster", description: "There with --nats. After the run, it is how things last stood."}
     Status:
       type: object
       required: [flow, running, unfinished, queued, held, processors, queues]
@@ -287,9 +288,40 @@ components:
         discarded: {type: integer, description: Flowfiles that a person has dropped since the engine started.}
         processors: {type: array, items: {$ref: "#/components/schemas/Activity"}}
         queues: {type: array, items: {$ref: "#/components/schemas/Depth"}}
+        cluster: {$ref: "#/components/schemas/Cluster", description: There while a command with --nats runs.}
+    Cluster:
+      type: object
+      description: The workers of a run, and the queue that they share.
+      required: [broker, connected, queues, depth, offered, in_hand, workers]
+      properties:
+        broker: {type: string, description: "The URL of NATS, without credentials."}
+        connected: {type: boolean, description: The coordinator reaches it.}
+        queues: {type: array, items: {type: string}, description: The names of the load-balanced queues.}
+        depth: {type: integer, description: "Their flowfiles, with those that are offered or in hand."}
+        offered: {type: integer, description: Those that wait in the broker.}
+        in_hand: {type: integer, description: Those that are with workers.}
+        workers:
+          type: array
+          description: In the order in which they joined. Of those that have gone, only the latest are kept.
+          items: {$ref: "#/components/schemas/Worker"}
+    Worker:
+      type: object
+      required: [name, state, slots, in_hand, chunks, rows, bytes, handed_back, rows_per_second, bytes_per_second]
+      properties:
+        name: {type: string}
+        state: {enum: [working, idle, lost, left, refused], description: "One that is lost has been silent past the deadline, and may come back."}
+        reason: {type: string, description: "Why it was refused, or last handed a flowfile back."}
+        slots: {type: integer, description: How many flowfiles it can have at once.}
+        in_hand: {type: integer}
+        chunks: {type: integer, description: The flowfiles that it has done.}
+        rows: {type: integer}
+        bytes: {type: integer}
+        handed_back: {type: integer, description: The flowfiles that it has left to the coordinator.}
+        rows_per_second: {type: number, description: Rates are of the last ten seconds.}
+        bytes_per_second: {type: number}
     Activity:
       type: object
-      description: The counts are of what this process has committed.
+      description: The counts are of what this process has committed, and of what its workers have reported. Tasks are its own.
       required: [name, type, tasks, writing, in, out, bytes, rows]
       properties:
         name: {type: string}
@@ -319,6 +351,7 @@ components:
             concurrency: {type: integer}
             position: {type: object, required: [x, y], properties: {x: {type: number}, y: {type: number}}}
             group: {type: string, description: A slash parts a group from one inside it.}
+            on_workers: {type: boolean, description: Workers have flowfiles of a load-balanced queue before it.}
             rows_per_second: {type: number, description: Rates are of the last five seconds.}
             bytes_per_second: {type: number}
             flowfiles_per_second: {type: number}
@@ -347,7 +380,8 @@ components:
             to: {type: string, description: Empty for a held queue.}
             relationships: {type: array, items: {type: string}}
             backpressure: {type: boolean}
-            flowing: {type: boolean, description: Flowfiles have just come.}
+            flowing: {type: boolean, description: "Flowfiles have just come, here or on a worker."}
+            load_balanced: {type: boolean, description: Workers take from it. It is never set without --nats.}
     ChangeNotice:
       type: object
       required: [path, revision, valid]
@@ -435,12 +469,12 @@ components:
       required: [at, type, processor, flowfile, size, detail]
       properties:
         at: {type: string, format: date-time}
-        type: {type: string, description: "CREATE, FORK, JOIN, CLONE, ROUTE, DROP, EXPIRE or REPLAY."}
+        type: {type: string, description: "CREATE, FORK, JOIN, CLONE, ROUTE, SEND, RECEIVE, DROP, EXPIRE or REPLAY."}
         processor: {type: string, description: Empty for what was done to a queue.}
         flowfile: {type: string, format: uuid}
         parent: {type: string, format: uuid}
         size: {type: integer}
-        detail: {type: string, description: "The relationship, or the queues."}
+        detail: {type: string, description: "The relationship, or the queues. For RECEIVE, the worker and why it came back."}
         note: {type: string, description: Such as the query that read its rows.}
         attributes: {$ref: "#/components/schemas/Texts"}
     Findings:

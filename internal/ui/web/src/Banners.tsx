@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { AlertNote } from "./Alerts";
 import { ChangeDialog } from "./ChangeDialog";
-import { useLive } from "./live";
+import { useIsMoving, useLive } from "./live";
 import { Note } from "./parts/Note";
 
 const mostAlerts = 2;
@@ -20,6 +20,17 @@ function LinkBanner() {
   return (
     <Note tone={over ? "plain" : "bad"} icon="unplugged">
       <strong>{over ? "Levada has exited." : "Connection lost."}</strong> This is how things last stood. The page reconnects by itself.
+    </Note>
+  );
+}
+
+function BrokerBanner() {
+  const moving = useIsMoving();
+  const unreachable = useLive((store) => store.flow.cluster?.connected === false);
+  if (!moving || !unreachable) return null;
+  return (
+    <Note tone="warn" icon="unplugged">
+      <strong>NATS is unreachable.</strong> Until it is back, workers get no chunks.
     </Note>
   );
 }
@@ -52,6 +63,7 @@ export function Banners() {
   return (
     <div className="banners" aria-live="polite">
       <LinkBanner />
+      <BrokerBanner />
       <ChangeBanner />
       {alerts.slice(0, mostAlerts).map((alert) => (
         <AlertNote key={alert.id} alert={alert} />

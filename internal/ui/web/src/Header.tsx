@@ -65,6 +65,7 @@ export function Header() {
   const stale = useLive((store) => store.link !== "open" && store.flow.running);
   const readOnly = useLive((store) => store.readOnly);
   const migrating = useLive((store) => !!store.progress);
+  const clustered = useLive((store) => !!store.flow.cluster);
   const [view] = useRoute();
   const tab = (text: string, to: View, ...others: View[]) => (
     <a href={linkTo(to)} aria-current={[to, ...others].includes(view as View) ? "page" : undefined}>
@@ -79,6 +80,7 @@ export function Header() {
       <Badge look={stale ? ["bad", "unplugged", "no connection"] : flowLooks[state]} />
       <nav aria-label="Views">
         {tab("Flow", "flow", "processor", "queue")}
+        {clustered && tab("Workers", "workers")}
         {migrating && tab("Migration", "migration")}
         {tab("Provenance", "provenance", "lineage")}
       </nav>

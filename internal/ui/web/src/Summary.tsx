@@ -6,6 +6,7 @@ import { Badge, type Look } from "./parts/Badge";
 import { Bar } from "./parts/Bar";
 import { Icon } from "./parts/Icon";
 import { linkTo } from "./route";
+import { isPresent } from "./workers/crew";
 
 const stages = ["copying", "building indexes", "adding foreign keys", "verifying"];
 
@@ -21,6 +22,7 @@ function MigrationProgress({ progress, flow }: { progress: Schemas["Progress"]; 
     figures.join(": "),
     !finished && progress.rows > 0 && plural(progress.rows, "row"),
     moving && progress.rows_per_second > 0 && `${roughly(progress.rows_per_second)} rows/s`,
+    flow.running && flow.cluster && progress.stage === "copying" && plural(flow.cluster.workers.filter(isPresent).length, "worker"),
   ];
   return (
     <div className="progress">
@@ -87,10 +89,12 @@ function MigrationFigures({ progress, flow }: { progress: Schemas["Progress"]; f
 function FlowFigures({ flow }: { flow: Flow }) {
   // Rows leave through the last processor that counts any.
   const last = flow.processors.findLast((processor) => processor.rows > 0);
+  const workers = flow.running ? flow.cluster?.workers.filter(isPresent).length : undefined;
   const figures = [
     last && [count(last.rows), `rows through ${last.name}`],
     last && [roughly(last.rows_per_second), "rows a second"],
     [count(flow.queued), "flowfiles queued"],
+    workers !== undefined && [count(workers), workers === 1 ? "worker" : "workers"],
     [count(flow.held), "held for a person"],
     [size(flow.room), "of disk to spare"],
   ];

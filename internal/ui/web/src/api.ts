@@ -7,6 +7,8 @@ export type Live = Schemas["Live"];
 export type Flow = Schemas["Flow"];
 export type Processor = Schemas["Processor"];
 export type Queue = Schemas["Queue"];
+export type Cluster = Schemas["Cluster"];
+export type Worker = Schemas["Worker"];
 export type FlowFile = Schemas["FlowFile"];
 
 /** It is relative to the page, so that a proxy may serve both under a path. */

@@ -3,6 +3,7 @@ import "./styles/base.css";
 import "./styles/frame.css";
 import "./styles/canvas.css";
 import "./styles/views.css";
+import "./styles/workers.css";
 import { createRoot } from "react-dom/client";
 import { Banners } from "./Banners";
 import { Canvas } from "./canvas/Canvas";
@@ -16,6 +17,7 @@ import { LineageView } from "./provenance/LineageView";
 import { SearchView } from "./provenance/SearchView";
 import { useRoute } from "./route";
 import { Summary } from "./Summary";
+import { WorkersPanel } from "./workers/WorkersPanel";
 
 function View() {
   const [view, subject] = useRoute();
@@ -32,6 +34,7 @@ function View() {
           <Canvas />
           {view === "processor" && <ProcessorPanel key={subject} name={subject} />}
           {view === "queue" && <QueuePanel key={subject} name={subject} />}
+          {view === "workers" && <WorkersPanel />}
         </>
       );
   }

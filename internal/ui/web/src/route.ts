@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from "react";
 
-export type View = "flow" | "processor" | "queue" | "migration" | "provenance" | "lineage";
+export type View = "flow" | "processor" | "queue" | "workers" | "migration" | "provenance" | "lineage";
 
 export const linkTo = (view: View, subject = "") => `#${view}${subject && "?"}${subject && new URLSearchParams({ of: subject })}`;
 

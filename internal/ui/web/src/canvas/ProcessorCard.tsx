@@ -71,8 +71,8 @@ export const ProcessorCard = memo(
         </div>
         <div className="line">
           <Badge look={look} />
-          <span className="detail muted">
-            {p.tasks}/{p.concurrency} tasks
+          <span className="detail muted clipped">
+            {p.tasks}/{p.concurrency} {p.on_workers ? "+ workers" : "tasks"}
           </span>
         </div>
         <div className="line detail rates">

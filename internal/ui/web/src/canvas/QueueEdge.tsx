@@ -2,6 +2,7 @@ import { type Edge, EdgeLabelRenderer, type EdgeProps } from "@xyflow/react";
 import { memo } from "react";
 import { plural, size } from "../format";
 import { useLive } from "../live";
+import { Icon } from "../parts/Icon";
 import { linkTo, useIsAt } from "../route";
 import { Fill } from "./Fill";
 import { label } from "./geometry";
@@ -14,6 +15,7 @@ export const QueueLine = memo(function QueueLine({ id, data }: EdgeProps<QueueEd
   const selected = useIsAt("queue", id);
   if (!q || !data) return null;
   const tone = q.backpressure ? "warn" : q.flowing || q.count > 0 ? "active" : "plain";
+  const balanced = q.load_balanced ? ", load-balanced" : "";
   return (
     <>
       <path className="pipe" d={data.path} data-tone={tone} markerEnd={`url(#arrow-${tone})`} />
@@ -22,13 +24,19 @@ export const QueueLine = memo(function QueueLine({ id, data }: EdgeProps<QueueEd
         <a
           className="queue nodrag nopan"
           href={linkTo("queue", id)}
-          title={id}
-          aria-label={`Queue ${id}: ${plural(q.count, "flowfile")}, ${size(q.bytes)}${q.backpressure ? ", full" : ""}`}
+          title={id + balanced}
+          aria-label={`Queue ${id}${balanced}: ${plural(q.count, "flowfile")}, ${size(q.bytes)}${q.backpressure ? ", full" : ""}`}
           aria-current={selected || undefined}
           data-queue={id}
           data-tone={tone}
           style={{ ...label, transform: `translate(${data.label.x - label.width / 2}px, ${data.label.y - label.height / 2}px)` }}
         >
+          {q.load_balanced && (
+            <span className="balanced">
+              <Icon name="spread" />
+              <span className="detail">load-balanced</span>
+            </span>
+          )}
           <span className="line detail">
             <span className="muted clipped">{q.relationships.join(", ") || "bins"}</span>
             {q.backpressure && <b className="full">FULL</b>}

@@ -27,7 +27,7 @@ function Activity({ processor: p }: { processor: Processor }) {
       </div>
       <Pairs
         pairs={[
-          ["Tasks", `${p.tasks} of ${p.concurrency}`],
+          ["Tasks", `${p.tasks} of ${p.concurrency}${p.on_workers ? " here, and more on workers" : ""}`],
           ["Flowfiles", `${count(p.in)} in, ${count(p.out)} out (${roughly(p.flowfiles_per_second)}/s)`],
           ["Rows", `${count(p.rows)} (${roughly(p.rows_per_second)}/s)`],
           ["Content", `${size(p.bytes)} (${size(p.bytes_per_second)}/s)`],

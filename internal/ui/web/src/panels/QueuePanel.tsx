@@ -6,6 +6,7 @@ import { useLive, useMayAct } from "../live";
 import { Action } from "../parts/Action";
 import { Dialog } from "../parts/Dialog";
 import { Note } from "../parts/Note";
+import { BalancedNote } from "../workers/SharedQueue";
 import { FlowFileDialog } from "./FlowFileDialog";
 import { Panel } from "./Panel";
 import { useListing, useRetry } from "./queues";
@@ -59,6 +60,7 @@ export function QueuePanel({ name }: { name: string }) {
       {q && (
         <>
           {q.held ? <p>{`${plural(q.count, "flowfile")}, ${size(q.bytes)}`}</p> : <Fill queue={q} />}
+          {q.load_balanced && <BalancedNote />}
           <Note tone="warn" icon="blocked">
             {q.backpressure && `It is full, so ${q.from} waits for ${q.to}.`}
           </Note>

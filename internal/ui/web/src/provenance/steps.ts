@@ -3,13 +3,14 @@ import type { Look } from "../parts/Badge";
 
 export type Event = Schemas["Event"];
 
-export const eventTypes = ["CREATE", "FORK", "JOIN", "CLONE", "ROUTE", "DROP", "EXPIRE", "REPLAY"];
+export const eventTypes = ["CREATE", "FORK", "JOIN", "CLONE", "ROUTE", "SEND", "RECEIVE", "DROP", "EXPIRE", "REPLAY"];
 
 const failed = (event: Event) => event.detail === "failure" || event.detail === "retry";
 
 export function lookOf(event: Event): Look {
   if (failed(event)) return ["bad", "failing", event.type];
   if (event.type === "REPLAY") return ["warn", "retry", event.type];
+  if (event.type === "SEND" || event.type === "RECEIVE") return ["active", "spread", event.type];
   return event.type === "DROP" || event.type === "EXPIRE" ? ["plain", "close", event.type] : ["active", "running", event.type];
 }
 
@@ -20,6 +21,8 @@ export function inWords({ type, detail }: Event) {
     JOIN: `made it from its parent and others, and sent it to ${detail}`,
     CLONE: `copied it from its parent, and sent it to ${detail}`,
     ROUTE: `sent it to ${detail}`,
+    SEND: `lent it to the workers${detail && ` (${detail})`}`,
+    RECEIVE: `had it back${detail && `: ${detail}`}`,
     DROP: detail.startsWith("by ") ? `discarded ${detail}` : `was done with it${detail && ` (${detail})`}`,
     EXPIRE: `expired in ${detail}`,
     REPLAY: `retried, ${detail}`,

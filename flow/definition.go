@@ -102,6 +102,8 @@ type Connection struct {
 	Expiration time.Duration
 	// Ordered gives flowfiles to one task, strictly in order.
 	Ordered bool
+	// LoadBalanced lets workers take flowfiles from it, in a run that has any.
+	LoadBalanced bool
 }
 
 // Backpressure is the depth at which a queue stops its producer. A negative

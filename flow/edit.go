@@ -43,7 +43,7 @@ func (e *Engine) Apply(ctx context.Context, definition *Definition) error {
 		if plan.repository != e.plan.repository {
 			return mismatch("the settings under repository cannot change while it is open; restart the flow")
 		}
-		return e.redactor.Error(e.checkFit(plan.layout()))
+		return e.redactor.Error(e.checkFit(e.layoutOf(plan)))
 	})
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/queue"
 	"github.com/levada-flow/levada/internal/redact"
 	"github.com/levada-flow/levada/internal/storehook"
@@ -28,6 +29,8 @@ type Options struct {
 	Log *slog.Logger
 
 	hook storehook.Func
+	// lending is nil unless the run coordinates workers.
+	lending *loan.Lending
 }
 
 // Engine is one flow on one repository, which it owns until it is closed.
@@ -45,6 +48,7 @@ type Engine struct {
 	redactor redact.Redactor
 	log      *slog.Logger
 	queues   *queue.Set
+	services map[string]io.Closer
 	nodes    []*node
 	parts    []func() error
 
@@ -61,6 +65,10 @@ type Engine struct {
 	mu sync.Mutex
 	// begun says that the sources have been scheduled.
 	begun bool
+	// lender is nil until the workers have been offered a plan's work.
+	lender *lender
+	// borrows marks a worker's engine, which has no scheduler.
+	borrows bool
 
 	// The scheduler alone uses these.
 	expiring     []*queue.Queue
@@ -118,7 +126,7 @@ func (e *Engine) arrange(plan *plan) error {
 		return err
 	}
 	e.queues = queues
-	layout := plan.layout()
+	layout := e.layoutOf(plan)
 	if err := e.checkFit(layout); err != nil {
 		return err
 	}
@@ -130,12 +138,18 @@ func (e *Engine) arrange(plan *plan) error {
 	if err := e.build(plan); err != nil {
 		return err
 	}
+	if e.options.lending != nil {
+		if err := e.findWriters(plan); err != nil {
+			return err
+		}
+	}
 	return e.wire(plan)
 }
 
 // build makes the services and processors.
 func (e *Engine) build(plan *plan) error {
 	services := map[string]io.Closer{}
+	e.services = services
 	bind := func(config Config, log *slog.Logger) Config {
 		config.services, config.log, config.repo = services, log, e.repo
 		return config

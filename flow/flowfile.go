@@ -68,7 +68,7 @@ func (f *FlowFile) child(birth string) *FlowFile {
 	return &FlowFile{
 		stored: repository.FlowFile{
 			ID: uuid.New(), Key: [16]byte(key[:16]), Attributes: f.stored.Attributes, Entered: f.stored.Entered,
-			Batches: f.stored.Batches, Retries: f.stored.Retries, Origin: f.stored.Origin,
+			Batches: f.stored.Batches, Retries: f.stored.Retries, Origin: f.stored.Origin, Cursors: f.inheritedCursors(),
 		},
 		processor: f.processor, birth: birth, parent: f.stored.ID,
 	}

@@ -9,7 +9,21 @@ import (
 
 const settleTimeout = 30 * time.Second
 
-// runStarters does what comes before the first trigger.
+// setOut does what comes before the first trigger. The lender is nil in a run without workers.
+func (e *Engine) setOut(ctx context.Context) (*lender, error) {
+	// A Starter must find the target still, and may in turn give up a ledger that is lost.
+	if err := e.recallAll(ctx, true); err != nil {
+		return nil, err
+	}
+	if err := e.runStarters(ctx); err != nil {
+		return nil, err
+	}
+	if err := e.recallAll(ctx, false); err != nil || e.options.lending == nil {
+		return nil, err
+	}
+	return e.beginLending(ctx)
+}
+
 func (e *Engine) runStarters(ctx context.Context) error {
 	for _, n := range e.nodes {
 		if err := n.runStarter(ctx); ctx.Err() != nil {
@@ -25,14 +39,25 @@ func (n *node) runStarter(ctx context.Context) error {
 	n.gate.RLock()
 	defer n.gate.RUnlock()
 	starter, ok := n.processor.(Starter)
-	for attempt := 1; ok && ctx.Err() == nil; attempt++ {
+	if !ok {
+		return nil
+	}
+	return n.persist(ctx, true, func() error {
 		session := n.newSession(ctx)
 		session.starting = true
 		err := session.run(func() error { return starter.Start(ctx, session) })
-		if err = errors.Join(err, session.end(time.Time{})); err == nil || isFatal(err) || ctx.Err() != nil {
+		return errors.Join(err, session.end(time.Time{}))
+	})
+}
+
+// persist repeats work that is no trigger, under the processor's retry settings.
+func (n *node) persist(ctx context.Context, givesUp bool, work func() error) error {
+	for attempt := 1; ctx.Err() == nil; attempt++ {
+		err := work()
+		if err == nil || isFatal(err) || ctx.Err() != nil {
 			return err
 		}
-		if attempt >= n.Retry.Attempts {
+		if givesUp && attempt >= n.Retry.Attempts {
 			return fmt.Errorf("gave up after %d attempts: %w", attempt, err)
 		}
 		n.log.Warn("will try again", "attempt", attempt, "in", n.backoff(attempt), "error", err)
@@ -41,7 +66,7 @@ func (n *node) runStarter(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
 // settle does what waits for an idle flow. Ending the sources' runs comes last:

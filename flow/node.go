@@ -22,6 +22,8 @@ type node struct {
 	log    *slog.Logger
 
 	inputs []*queue.Queue
+	// home has the inputs that were taken for workers, and are not for them.
+	home chan *queue.Item
 	// bins is nil unless it is a Gatherer.
 	bins *queue.Queue
 	// nextInput rotates over the inputs, so that none starves another.
@@ -82,6 +84,8 @@ type route struct {
 type outlet struct {
 	queue   *queue.Queue
 	onCycle bool
+	// lent says that the queue's flowfiles may have to cross the broker.
+	lent bool
 }
 
 // load reads the state and makes the processor, which may have cached older state.
@@ -120,6 +124,11 @@ func (n *node) refires() bool { return n.spec.Endless && n.source != nil && n.sc
 
 // take returns the next input or, with none, when one is due.
 func (n *node) take(now time.Time) (item *queue.Item, due time.Time, err error) {
+	select {
+	case item := <-n.home:
+		return item, due, nil
+	default:
+	}
 	first := int(n.nextInput.Add(1) % (1 << 30))
 	for i := range n.inputs {
 		item, at, err := n.inputs[(first+i)%len(n.inputs)].Take(now)

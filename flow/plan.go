@@ -24,6 +24,8 @@ type plan struct {
 	services    []plannedService
 	processors  []plannedProcessor
 	connections []Connection
+	// sides has one for each load-balanced connection.
+	sides []farSide
 	// secrets holds Definition.Secrets and the values of secret properties.
 	secrets []string
 }

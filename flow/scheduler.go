@@ -46,13 +46,16 @@ func (e *Engine) Run(ctx context.Context) error {
 func (e *Engine) runPlan(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	e.stop, e.unsettled = stop, true
-	err := e.runStarters(ctx)
+	lender, err := e.setOut(ctx)
 	if err == nil {
 		e.answer(nil)
 		err = e.schedule(ctx)
 	}
 	stop(err)
 	e.tasks.Wait()
+	if lender != nil {
+		lender.round.End()
+	}
 	return err
 }
 
@@ -91,6 +94,7 @@ func (e *Engine) schedule(ctx context.Context) error {
 		case change := <-e.edits:
 			e.admit(change)
 		case <-changed:
+		case <-seen.roomChanged:
 		case <-e.taskChanged:
 		case <-alarm:
 		case <-ctx.Done():
@@ -106,7 +110,9 @@ type survey struct {
 	busy bool
 	// needsDisk is a processor whose work waits for disk space.
 	needsDisk *node
-	idle      bool
+	// roomChanged is nil in a run without workers.
+	roomChanged <-chan struct{}
+	idle        bool
 }
 
 func (s survey) stuckOnDisk() bool { return s.needsDisk != nil && !s.busy }
@@ -124,6 +130,11 @@ func (e *Engine) dispatch(ctx context.Context, lastResort bool) (seen survey, er
 		}
 		seen.busy = seen.busy || n.working() && !n.spec.Endless
 		firing = firing || n.source != nil && n.source.wantsTrigger(now)
+	}
+	if e.lender != nil {
+		if err := e.lender.dispatch(ctx, now, &seen); err != nil {
+			return seen, err
+		}
 	}
 	live, _ := e.queues.Count()
 	still := !seen.busy && !firing && len(e.queues.DueBatches()) == 0

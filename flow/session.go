@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/queue"
 	"github.com/levada-flow/levada/repository"
 )
@@ -97,7 +98,9 @@ func (s *Session) Get() *FlowFile {
 		file := s.admit(item)
 		file.stored.Origin = item.Entry.Queue
 		if !item.Queue().Expired(&file.stored, time.Now()) {
-			s.work.in++
+			if s.work.in++; s.passIfLoaded(file) {
+				continue
+			}
 			return file
 		}
 		s.decide(file, gone)
@@ -207,6 +210,10 @@ func (s *Session) Transfer(file *FlowFile, relationship string) {
 }
 
 func (s *Session) send(file *FlowFile, role Role, to outlet) {
+	if to.lent && file.Size() > loan.MaxContent {
+		s.fail(tooLargeToLend(file, to.queue))
+		return
+	}
 	arrival := queue.Arrival{Queue: to.queue, File: file.stored}
 	switch {
 	case !to.onCycle:

@@ -18,6 +18,10 @@ type Batch uint64
 // Completion relationship, with parent's attributes, these and batch.held. The
 // engine seals it if parent is dropped or expires while it has a cursor.
 func (s *Session) OpenBatch(parent *FlowFile, attributes map[string]string) Batch {
+	if s.node.engine.borrows {
+		// A worker runs no processor whose completions lead anywhere.
+		return Batch(s.node.engine.repo.NextNumber())
+	}
 	batch := &queue.Batch{ID: s.node.engine.repo.NextNumber(), Owner: s.node.Name, Attributes: map[string]string{}, Entered: time.Now()}
 	if parent != nil {
 		batch.Parent, batch.Within, batch.Entered = parent.stored.ID, parent.stored.Batches, parent.stored.Entered

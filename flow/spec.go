@@ -75,6 +75,9 @@ type ProcessorSpec struct {
 	// it has fetched. Such a source fires at every start; another does not while a
 	// run is resumed, because it would fetch everything twice. It may be nil.
 	Incremental func(Config) bool
+	// Portable reports that a worker may run it with these settings: it keeps no state,
+	// touches no file, and may be given an input twice. It may be nil.
+	Portable func(Config) bool
 	// Due gives the time from which a Gatherer's bin should be emptied, or zero if
 	// only more input can bring that about. It is asked often, so it must be quick.
 	// It is nil for any other processor.

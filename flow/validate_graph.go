@@ -65,6 +65,11 @@ func (c *compiler) compileGraph() {
 		for _, v := range vertices {
 			c.warnOfSurprises(v)
 		}
+		for _, e := range edges {
+			if e.LoadBalanced {
+				c.compileFarSide(e)
+			}
+		}
 	}
 }
 

@@ -49,7 +49,7 @@ func (e *Engine) wire(p *plan) (err error) {
 		}
 		onCycle := p.reaches(c.To, c.From, map[string]bool{})
 		for _, relationship := range c.Relationships {
-			from.connect(relationship, outlet{q, onCycle})
+			from.connect(relationship, outlet{q, onCycle, c.LoadBalanced && e.options.lending != nil})
 		}
 	}
 	for _, n := range e.nodes {

@@ -20,6 +20,8 @@ import (
 type flowFlags struct {
 	assignments, files []string
 	keyFile            string
+	// variables is definition.Options.Variables, of the latest load.
+	variables map[string]string
 }
 
 func (f *flowFlags) register(command *cobra.Command) {
@@ -36,6 +38,8 @@ func (f *flowFlags) load(path string) (loaded *flow.Definition, file *ui.File, e
 	}
 	options.Piped = map[string]string{}
 	file = ui.WatchFile(path, options)
+	f.variables = map[string]string{}
+	options.Variables = f.variables
 	loaded, diagnostics := definition.Load(path, options)
 	return loaded, file, printDiagnostics(path, diagnostics)
 }

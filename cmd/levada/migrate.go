@@ -40,6 +40,8 @@ sources follow by high-water mark only, with --incremental.
 With --follow, a bucket or a TARGET that begins with history: (history:env:URL) is an append-only history:
 it gets every change as a row, with its operation, position and time.
 
+With --nats, levada worker on other machines takes a share of the chunks.
+
 Stop it or kill it at any moment: the same command goes on from there, and every row
 arrives once. What it has done is kept in a repository, whose directory it prints.
 levada status shows it from another terminal.
@@ -102,6 +104,7 @@ func migrateCommand() *cobra.Command {
 	job.settings = addSettingFlags(command, nil)
 	job.addEndFlags(command, &job.repo)
 	job.register(command)
+	job.nats.register(command)
 	flags := command.Flags()
 	flags.BoolVar(&job.dryRun, "dry-run", false, "print the plan and the DDL, and change nothing")
 	flags.BoolVar(&job.printFlow, "print-flow", false, "print the flow for levada run, and connect to nothing")
@@ -125,11 +128,17 @@ func (j *migrateJob) migrate(ctx context.Context, sourceURL string, targetURLs [
 	if err != nil {
 		return err
 	}
+	if err := j.nats.balance(&request, settings[0], append([]string{sourceURL}, targetURLs...)); err != nil {
+		return err
+	}
 	if j.printFlow {
 		return printFlow(request, settings[0].Follow, j.json)
 	}
 	placed := j.repo != ""
 	site, err := j.survey(ctx, &request, settings[0])
+	if err == nil && request.Balanced {
+		err = checkShareable(site, request)
+	}
 	if err == nil && j.dryRun {
 		err = j.rehearse(ctx, site, request, settings)
 	}

@@ -40,7 +40,7 @@ if it has a timed source, its work has no end, and such a stop is status 0.`,
 				if err != nil {
 					return err
 				}
-				job.file = file
+				job.file, job.nats.variables = file, flags.variables
 				return job.run(ctx, definition)
 			})
 		},
@@ -49,6 +49,7 @@ if it has a timed source, its work has no end, and such a stop is status 0.`,
 	addRepoFlag(command, &job.repo)
 	command.Flags().BoolVar(&job.untilIdle, "until-idle", false, "end when all work is done")
 	job.register(command)
+	job.nats.register(command)
 	return command
 }
 
@@ -60,6 +61,7 @@ type runJob struct {
 	json      bool
 	logs      logFlags
 	listen    listenFlags
+	nats      coordinatorFlags
 	// file is nil unless the flow is in one that can be read again.
 	file *ui.File
 	attendance
@@ -81,17 +83,24 @@ func (j *runJob) register(command *cobra.Command) {
 func (j *runJob) run(ctx context.Context, definition *flow.Definition) error {
 	started := time.Now()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
+	var options flow.Options
+	disconnect, err := j.nats.connect(ctx, definition, j.log, &options)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	for {
-		if err := j.runOnce(ctx, definition, started); !errors.Is(err, migration.ErrRestart) {
+		options.UntilIdle, options.Log = j.untilIdle, j.log
+		if err := j.runOnce(ctx, definition, options, started); !errors.Is(err, migration.ErrRestart) {
 			return err
 		}
 	}
 }
 
-func (j *runJob) runOnce(ctx context.Context, definition *flow.Definition, started time.Time) error {
+func (j *runJob) runOnce(ctx context.Context, definition *flow.Definition, options flow.Options, started time.Time) error {
 	var watch migrationWatch
 	j.console.Expect(ui.Run{Definition: definition, File: j.file, Stays: !j.untilIdle, Migrations: newMigrationViewer(j.repo, watch.look)})
-	engine, err := flow.Open(j.repo, definition, watch.registry(), flow.Options{UntilIdle: j.untilIdle, Log: j.log})
+	engine, err := flow.Open(j.repo, definition, watch.registry(), options)
 	if _, invalid := errors.AsType[flow.Problems](err); invalid || errors.Is(err, flow.ErrRepositoryMismatch) {
 		return exitError{exitUsage, err}
 	}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/levada-flow/levada/internal/api"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/queue"
 	"github.com/levada-flow/levada/repository"
 )
@@ -28,6 +29,8 @@ type Engine interface {
 	// start afresh from its stored state.
 	WhileStopped(processor string, change func() error) error
 	Obey(processor string, order Order) error
+	// Cluster is nil in a run without workers.
+	Cluster() *loan.Status
 }
 
 // DeskOf takes a *flow.Engine. Package flow sets it, and so need not export its desk.

@@ -94,6 +94,9 @@ func (d *Desk) status() Status {
 	status := Status{Flow: layout.Flow, Running: d.Engine != nil, Processors: []ProcessorStatus{}, Queues: []QueueStatus{}}
 	status.Queued, status.Held = d.Queues.Count()
 	status.Discarded = d.discarded.Load()
+	if d.Engine != nil {
+		status.Cluster = d.Engine.Cluster()
+	}
 	status.Unfinished = status.Queued > 0 || len(d.Queues.DueBatches()) > 0 || d.Engine != nil && d.Engine.Settling()
 	for _, processor := range layout.Processors {
 		entry := ProcessorStatus{Name: processor.Name, Type: processor.Type}

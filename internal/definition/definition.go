@@ -21,6 +21,8 @@ type Options struct {
 	Key secret.Key
 	// Piped, unless it is nil, keeps what parameters read from pipes, for a later Load.
 	Piped map[string]string
+	// Variables, unless it is nil, gets the name of each environment variable that a parameter was read from, by its value.
+	Variables map[string]string
 }
 
 // Load reads and validates a flow file. The definition is nil unless every

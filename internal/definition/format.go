@@ -162,6 +162,7 @@ func connectionFields(c *flow.Connection) []field {
 		{"prioritizer", "Which flowfile is taken first.", choice(&c.Prioritizer, "fifo", "oldest", "newest", "priority")},
 		{"expiration", "Drops flowfiles that entered the flow longer ago. 0 is never.", duration(&c.Expiration, never)},
 		{"ordered", "Gives flowfiles to one task, strictly in order.", boolean(&c.Ordered)},
+		{"load_balanced", "Lets workers on other machines take flowfiles from it, under --nats.", boolean(&c.LoadBalanced)},
 		unsupportedField,
 	}
 }

@@ -99,7 +99,9 @@ func (d *decoder) resolve(at place, p *parameter) {
 	if p.env != nil {
 		// An empty variable is usually a script's mistake, so it counts as unset.
 		if p.value = os.Getenv(*p.env); p.value != "" {
-			p.known = true
+			if p.known = true; d.Variables != nil {
+				d.Variables[p.value] = *p.env
+			}
 			return
 		}
 		fixes = append(fixes, "set the environment variable "+*p.env)

@@ -119,6 +119,14 @@ func (j *Job) transact(ctx context.Context) (Outcome, error) {
 	if err := conn.Begin(ctx); err != nil {
 		return Outcome{}, err
 	}
+	outcome, err := j.claimAndLoad(ctx, conn, rows)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return outcome, commit(ctx, conn)
+}
+
+func (j *Job) claimAndLoad(ctx context.Context, conn dialect.Conn, rows *fittedRows) (Outcome, error) {
 	var id, claimed string
 	if j.Ledger != nil {
 		id = j.Ledger.deliveryID(j.Key, j.Start)
@@ -136,7 +144,7 @@ func (j *Job) transact(ctx context.Context) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	return outcome, commit(ctx, conn)
+	return outcome, nil
 }
 
 func (j *Job) load(ctx context.Context, conn dialect.Conn, rows *fittedRows) (Outcome, error) {

@@ -20,6 +20,8 @@ const (
 	mendedPrefix = "mended "
 )
 
+var errDamaged = errors.New("is damaged, or was written by a newer Levada")
+
 // Outcome is what one transaction did with the rows of a chunk from its start.
 type Outcome struct {
 	// End is the index of the first row that is left for another transaction.
@@ -80,7 +82,7 @@ func decodeEntry(entry string) (Outcome, error) {
 		}
 	}
 	if err != nil || rejected != len(outcome.Rejects) {
-		return Outcome{}, errors.New("is damaged, or was written by a newer Levada")
+		return Outcome{}, errDamaged
 	}
 	return outcome, nil
 }

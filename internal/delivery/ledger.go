@@ -182,14 +182,18 @@ func (l *Ledger) amend(ctx context.Context, conn dialect.Conn, id, entry string)
 }
 
 // recall reads the outcome of a delivery that has committed.
-func (l *Ledger) recall(ctx context.Context, id string) (outcome Outcome, err error) {
+func (l *Ledger) recall(ctx context.Context, id string) (Outcome, error) {
+	return readEntry(ctx, l, id, decodeEntry)
+}
+
+func readEntry[Entry any](ctx context.Context, l *Ledger, id string, decode func(string) (Entry, error)) (outcome Entry, err error) {
 	err = l.lease(ctx, func(conn dialect.Conn) error {
 		entry, err := queryText(ctx, conn, "SELECT entry FROM "+l.table()+" WHERE run = ? AND id = ?",
 			value.Text(l.Run), value.Text(id))
 		if err != nil {
 			return err
 		}
-		if outcome, err = decodeEntry(entry); err != nil {
+		if outcome, err = decode(entry); err != nil {
 			return fmt.Errorf("%w: the entry of delivery %s %w", ErrOutOfStep, id, err)
 		}
 		return nil

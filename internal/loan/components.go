@@ -15,9 +15,10 @@ type Writer[Session, FlowFile any] interface {
 	LoadLoan(ctx context.Context, session Session, files []FlowFile, id, ticket string) (receipt string, err error)
 	// Account counts a worker's receipt, with the commit.
 	Account(session Session, file FlowFile, ticket, receipt string) error
-	// Recall keeps every worker from loading the loan. If one has, it counts that,
-	// and marks the flowfile so that none of its rows is loaded again.
-	Recall(ctx context.Context, session Session, file FlowFile, id, ticket string) error
+	// Recall keeps every worker from loading the loan. If one has, it counts that.
+	Recall(ctx context.Context, session Session, file FlowFile, id, ticket string) (loaded bool, err error)
+	// Pass sends on a flowfile whose rows a worker has loaded.
+	Pass(session Session, file FlowFile)
 }
 
 // ErrUnknown is in the error of a Recall that has found no ledger. Once the processors have started, it may be settled.
@@ -27,6 +28,9 @@ var ErrUnknown = errors.New("there is no telling what a worker has loaded")
 type Unsuited struct{ Reason string }
 
 func (u Unsuited) Error() string { return u.Reason }
+
+// Always is the Portable of a processor whose settings make no difference to that.
+func Always[Config any](Config) bool { return true }
 
 // Keeper is a processor that wants some of its inputs for the coordinator.
 type Keeper interface {
@@ -43,8 +47,8 @@ type Shared interface {
 
 // Discreet is a service with a secret property of which a part may be told.
 type Discreet interface {
-	// Tell gives that part, which may be empty, and the part needs no secret if it is whole.
-	Tell(property string) (part string, whole bool)
+	// Tell gives that part, which may be empty.
+	Tell(property string) string
 }
 
 // Homebound is a service that workers do without. A property that names it is unset there.

@@ -1,12 +1,30 @@
 package loan
 
-import "log/slog"
+import (
+	"io"
+	"log/slog"
+	"regexp"
+	"strings"
+)
+
+// Lending makes an engine a coordinator.
+type Lending struct {
+	Exchange Exchange
+	// Variables gives, for a secret, the environment variable that it came from. A worker looks there first.
+	Variables map[string]string
+}
 
 // Package flow sets these, and so need export nothing for workers.
 var (
-	// LendThrough makes a *flow.Options that of a coordinator.
-	LendThrough func(options any, exchange Exchange)
-	// OpenerFor takes a flow.Registry. Its Borrowers keep their chunks in the repository in dir,
-	// which they empty, and find secrets with getenv.
-	OpenerFor func(registry any, dir string, getenv func(string) string, log *slog.Logger) Opener
+	// LendThrough takes a *flow.Options.
+	LendThrough func(options any, lending *Lending)
+	// OpenWorkshop takes a flow.Registry, and opens a worker's repository, which it empties.
+	OpenWorkshop func(registry any, dir string, log *slog.Logger) (Opener, io.Closer, error)
 )
+
+var notInVariables = regexp.MustCompile(`[^A-Z0-9]`)
+
+// Variable is where a worker finds a secret property of a service.
+func Variable(service, property string) string {
+	return notInVariables.ReplaceAllString(strings.ToUpper(service+"_"+property), "_")
+}

@@ -36,6 +36,8 @@ type Request struct {
 	Source  End
 	Targets []End
 	Values  plan.Values
+	// Balanced offers the pages to workers.
+	Balanced bool
 }
 
 //go:embed *.yaml
@@ -141,7 +143,7 @@ func (r Request) Flow() (string, error) {
 	var file strings.Builder
 	err = flowTemplates.ExecuteTemplate(&file, name, map[string]any{
 		"Source": r.Source, "Target": first, "Targets": branches, "Exports": exports, "Capture": r.capture(),
-		"Settings": settings, "Large": text("${" + large + "}"),
+		"Balanced": r.Balanced, "Settings": settings, "Large": text("${" + large + "}"),
 		// One more cuts pages, and a target also builds indexes meanwhile.
 		"Readers": settings.Workers + 1, "Writers": 2*settings.Workers + 1,
 		"Backlog": 8 * settings.Workers, "QueueBytes": 2 * settings.ChunkBytes,

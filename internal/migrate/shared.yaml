@@ -146,7 +146,12 @@ repository:
     hold: [failure]
 {{- end}}
 {{- define "reads"}}
+{{- if .Balanced}}
+{{- /* The pages that workers have in hand count too. */}}
+  - {from: pages, to: read, load_balanced: true, backpressure: {count: 1024}}
+{{- else}}
   - {from: pages, to: read, backpressure: {count: {{.Backlog}}}}
+{{- end}}
   - {from: read, to: route, backpressure: {count: {{.Backlog}}, size: {{.Settings.ChunkBytes}}}}
   - {from: route, relationships: [large], to: split, backpressure: {count: {{.Backlog}}, size: {{.QueueBytes}}}}
 {{- end}}

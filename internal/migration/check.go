@@ -98,6 +98,8 @@ func (m *Migration) explain(t *table, record tableRecord, setAside int64, extra 
 	switch {
 	case record.Upsert && extra:
 		text += "; an incremental run does not carry deletes"
+	case record.Apart:
+		text += "; workers read it outside the snapshot while the source changed, so the copy is not consistent"
 	case record.Recheck:
 		text += "; the run spanned two snapshots, so the copy is not consistent"
 	}

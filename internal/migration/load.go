@@ -30,6 +30,8 @@ const (
 	RulesAttribute       = "migration.rules"
 	StatementAttribute   = "migration.statement"
 	UpdateKeysAttribute  = "migration.update_keys"
+	// SmallAttribute is set for a table with a key that is expected to be one chunk.
+	SmallAttribute = "migration.small"
 	// CopiesAttribute has, on a shared read, the attributes of each member that gets its rows, by number.
 	CopiesAttribute = "migration.copies"
 )
@@ -94,6 +96,9 @@ func (m *Migration) howToRead(ctx context.Context, t *table, where []string) (ma
 	}
 	if whole {
 		attributes[QueryAttribute] = t.Select(m.Source, selected, where...)
+		if t.ChunkRows == 0 && !t.Split {
+			attributes[SmallAttribute] = "true"
+		}
 	} else {
 		attributes[ColumnsAttribute], attributes[KeyAttribute] = encode(columns), encode(t.Key)
 		attributes[WhereAttribute], attributes[ChunkRowsAttribute] = t.Filter, strconv.FormatInt(t.ChunkRows, 10)
@@ -169,24 +174,45 @@ type Delivery struct {
 
 // Delivered counts it, with the commit.
 func (m *Migration) Delivered(store Store, file Attributed, delivery Delivery) {
+	s := m.state.Load()
+	if s == nil {
+		// A worker's chunk is recalled before the start, which then reads these counters.
+		name, _ := file.Attribute(TableAttribute)
+		(&state{prefix: prefixOf(m.Number), counters: map[string]int64{}}).countDelivery(store, name, delivery)
+		return
+	}
 	t, _ := m.tableOf(file)
 	if t == nil {
 		return
 	}
-	s := m.state.Load()
 	if m.follower != nil && delivery.Written > 0 {
 		m.follower.noteLoaded(t, file)
 	}
-	s.count(store, writtenKey+t.Name, delivery.Written)
-	s.count(store, setAsideKey+t.Name, delivery.SetAside-delivery.Retried)
-	store.OnCommit(func() { s.locked(func() { s.retrying = max(s.retrying-delivery.Retried, 0) }) })
-	s.count(store, bytesKey+t.Name, delivery.Bytes)
-	for rule, count := range delivery.Mended {
-		s.count(store, ruleKey+rule+"/"+t.Name, count)
-	}
+	s.countDelivery(store, t.Name, delivery)
 	text, _ := file.Attribute("executesql.query.duration")
 	read, _ := strconv.ParseInt(text, 10, 64)
 	m.countTime(store, t, time.Duration(read)*time.Millisecond)
+}
+
+func (s *state) countDelivery(store Store, table string, delivery Delivery) {
+	s.count(store, writtenKey+table, delivery.Written)
+	s.count(store, setAsideKey+table, delivery.SetAside-delivery.Retried)
+	store.OnCommit(func() { s.locked(func() { s.retrying = max(s.retrying-delivery.Retried, 0) }) })
+	s.count(store, bytesKey+table, delivery.Bytes)
+	for rule, count := range delivery.Mended {
+		s.count(store, ruleKey+rule+"/"+table, count)
+	}
+}
+
+// ReadApart notes, with the commit, that a worker is to read a chunk outside the snapshot. Its table is then compared at the end.
+func (m *Migration) ReadApart(store Store, file Attributed) {
+	t, record := m.tableOf(file)
+	s := m.state.Load()
+	if t == nil || record.Apart {
+		return
+	}
+	record.Status, record.Recheck, record.Apart, record.SourceRows = max(record.Status, Loading), true, true, nil
+	s.saveTable(store, t.Name, record)
 }
 
 // countTime adds the time since the table's was last counted or, if it was not yet, what is given.

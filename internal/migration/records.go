@@ -158,6 +158,8 @@ type tableRecord struct {
 	Window    int64      `json:"window,omitempty"`
 	// Recheck says that it has rows from an earlier snapshot than others of its run.
 	Recheck bool `json:"recheck,omitempty"`
+	// Apart is another cause of Recheck: workers have read rows of it outside the snapshot.
+	Apart bool `json:"apart,omitempty"`
 
 	Followed followedRecord `json:"followed,omitzero"`
 

@@ -69,6 +69,8 @@ type TableReport struct {
 	Differs bool `json:"differs,omitempty"`
 	// Spanned says that it has rows from before the run's last snapshot.
 	Spanned bool `json:"spanned,omitempty"`
+	// Apart says that workers have read rows of it outside the snapshot.
+	Apart bool `json:"apart,omitempty"`
 	// Objects counts its files in an export, and ReadBack says that they were held to their checksums.
 	Objects  int64 `json:"objects,omitempty"`
 	ReadBack bool  `json:"read_back,omitempty"`
@@ -142,7 +144,7 @@ func (s *state) report() *Report {
 			Read: written + setAside, Written: written, SetAside: setAside,
 			Bytes: s.counters[bytesKey+name], Seconds: float64(s.counters[millisKey+name]) / 1000,
 			SourceRows: t.SourceRows, TargetRows: t.TargetRows, Compared: t.Compared, Differs: t.Difference != "",
-			Spanned: t.Recheck, Rules: uses[name], Objects: s.counters[objectsKey+name], ReadBack: t.ReadBack,
+			Spanned: t.Recheck, Apart: t.Apart, Rules: uses[name], Objects: s.counters[objectsKey+name], ReadBack: t.ReadBack,
 		})
 		if !t.Left {
 			r.note(name, t.Unbuilt...)

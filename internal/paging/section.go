@@ -117,10 +117,13 @@ func (s section) inWords(from, to Key) string {
 	case len(s.walked) > 0:
 		words = append(words, "any "+key)
 	case len(words) == 0:
-		return "all rows"
+		return AllRows
 	}
 	return strings.Join(words, ", ")
 }
+
+// AllRows is the Range of the one page of a table with no key.
+const AllRows = "all rows"
 
 func (p *Plan) isNull(column schema.Column) string {
 	return p.Syntax.Quote(column.Name) + " IS NULL"

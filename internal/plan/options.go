@@ -108,7 +108,7 @@ func Options() []Option {
 			},
 		},
 		{
-			Name: "max-rate", OfFlow: true, Help: "read at most this `rate` from the source in a second, such as 20MB or \"5000 rows\"",
+			Name: "max-rate", OfFlow: true, Help: "read at most this `rate` from the source in a second, such as 20MB or \"5000 rows\"; with --nats, on each machine",
 			read: readText(func(s *Settings) *string { return &s.MaxRate }, checkRate),
 		},
 		{

@@ -41,6 +41,16 @@ func (q *Queue) drain(match Match, then func(*Item, *Commit) error) (drained int
 	return drained, nil
 }
 
+// TakeAll takes the chosen entries that no session has.
+func (q *Queue) TakeAll(match Match) (taken []*Item, err error) {
+	for after, more := "", true; more && err == nil; {
+		var items []*Item
+		items, after, more, err = q.claim(after, match)
+		taken = append(taken, items...)
+	}
+	return taken, err
+}
+
 // claim takes the chosen entries among the next page.
 func (q *Queue) claim(after string, match Match) (items []*Item, last string, more bool, err error) {
 	q.set.mu.Lock()

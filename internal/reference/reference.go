@@ -23,6 +23,7 @@ type Component struct {
 	// Input is "required", "optional" or "forbidden".
 	Input         string     `json:"input,omitempty"`
 	Serial        bool       `json:"serial,omitempty"`
+	Portable      bool       `json:"portable,omitempty"`
 	Properties    []Property `json:"properties"`
 	Relationships []Term     `json:"relationships,omitempty"`
 	Attributes    []Term     `json:"attributes,omitempty"`
@@ -68,7 +69,7 @@ func Components(registry flow.Registry) []Component {
 	for _, spec := range registry.Processors {
 		component := Component{
 			Type: spec.Type, Kind: "processor", Summary: spec.Summary, Description: spec.Description,
-			Input: inputNames[spec.Input], Serial: spec.Serial, Properties: properties(spec.Properties, spec.Dynamic),
+			Input: inputNames[spec.Input], Serial: spec.Serial, Portable: spec.Portable != nil, Properties: properties(spec.Properties, spec.Dynamic),
 			Example: spec.Example, Differences: spec.NiFi.Differences, Needless: needless(spec.Properties),
 		}
 		for _, r := range spec.Relationships {

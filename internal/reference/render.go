@@ -108,6 +108,9 @@ func (c Component) paragraphs() []string {
 	if c.Serial {
 		first += " It runs one task at a time."
 	}
+	if c.Portable {
+		first += " Workers can run it."
+	}
 	if c.Description == "" {
 		return []string{first}
 	}

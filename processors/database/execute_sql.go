@@ -11,6 +11,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/paging"
 )
 
 // maxStatementBytes bounds SQL that comes as content.
@@ -60,6 +62,12 @@ func (e *executeSQL) Trigger(ctx context.Context, session *flow.Session) error {
 		}
 	}
 	return nil
+}
+
+// Keeps a page that is a whole table, unless that is known to be small: a worker would load it in one transaction.
+func (*executeSQL) Keeps(attributes map[string]string) bool {
+	whole := attributes[rangeAttribute] == paging.AllRows || attributes[limitAttribute] == "0"
+	return whole && attributes[migration.SmallAttribute] == ""
 }
 
 func (e *executeSQL) execute(ctx context.Context, x *execution) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func init() { specs = append(specs, executeSQLSpec, executeSQLRecordSpec) }
@@ -45,7 +46,7 @@ func declareExecuteSQL(spec flow.ProcessorSpec, formatOf func(flow.Config) resul
 		"A lost connection is tried again, and never goes to failure.",
 		"As a source, it stops the flow if the server refuses the statement.",
 	}}
-	spec.Input, spec.Ingests = flow.InputOptional, true
+	spec.Input, spec.Ingests, spec.Portable = flow.InputOptional, true, loan.Always
 	spec.Properties = slices.Concat([]flow.Property{
 		databaseProperty,
 		{

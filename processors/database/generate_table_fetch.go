@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	limitAttribute    = "generatetablefetch.limit"
 	lookBackAttribute = "generatetablefetch.lookBack"
 	rangeAttribute    = "generatetablefetch.range"
 )
@@ -78,7 +79,7 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 		{Name: "generatetablefetch.whereClause", Description: "The page's condition."},
 		{Name: "generatetablefetch.maxColumnNames", Description: "The maximum-value columns, if any."},
 		{Name: lookBackAttribute, Description: "The look-back, if there is one. PutDatabaseRecord warns if it is to insert such rows."},
-		{Name: "generatetablefetch.limit", Description: "The partition size."},
+		{Name: limitAttribute, Description: "The partition size."},
 		{Name: "generatetablefetch.offset", Description: "The page's index times the partition size."},
 		{Name: rangeAttribute, Description: "The page's key range, in words."},
 		{Name: "generatetablefetch.sql.error", Description: "Why an input went to failure."},
@@ -217,7 +218,7 @@ func (f *firing) emit(page paging.Page) error {
 	size := f.plan.Size
 	file.Set("generatetablefetch.whereClause", page.Where)
 	file.Set(rangeAttribute, page.Range)
-	file.Set("generatetablefetch.limit", strconv.FormatInt(size, 10))
+	file.Set(limitAttribute, strconv.FormatInt(size, 10))
 	file.Set("generatetablefetch.offset", strconv.FormatInt(f.Pages*size, 10))
 	content := f.session.Write(file)
 	if _, err := io.WriteString(content, page.SQL); err != nil {

@@ -150,6 +150,9 @@ func (s *migrationService) Close() error {
 	return s.Bucket.Close()
 }
 
+// StaysHome, since the coordinator keeps the records for every worker.
+func (*migrationService) StaysHome() {}
+
 // check fails in a flow where nothing has made the plan.
 func (s *migrationService) check() error {
 	if !s.planned {

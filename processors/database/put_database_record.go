@@ -128,41 +128,50 @@ func (p *putDatabaseRecord) load(ctx context.Context, chunk *inputChunk) (finish
 // deliver loads the chunk from its cursor. If the ledger has to be opened first
 // it does only that, and the chunk is to be kept for the next trigger.
 func (p *putDatabaseRecord) deliver(ctx context.Context, chunk *inputChunk) (outcome delivery.Outcome, kept bool, err error) {
-	config, err := p.config.For(chunk.file)
-	if err != nil {
-		return outcome, false, flowFileFault{err}
-	}
-	if chunk.table, err = targetTable(config); err != nil {
-		return outcome, false, setupFault{err}
-	}
-	if err := chunk.open(recordio.ReaderOf(config)); err != nil {
-		return outcome, false, err
-	}
-	if p.migration != nil {
-		chunk.reader.Reader = p.migration.StampRows(chunk.file, chunk.reader.Reader)
-	}
-	if empty, err := chunk.isEmpty(); empty || err != nil {
-		return delivery.Outcome{Done: true}, false, err
-	}
-	if chunk.table, err = p.database.inCatalog(ctx, chunk.table, config.Text(catalogProperty)); err != nil {
-		return outcome, false, err
-	}
-	job := delivery.Job{
-		Database: p.database.Database, Key: chunk.deliveryKey(),
-		Start: chunk.cursor.Position.Row, Batched: chunk.cursor.Batched, Rows: chunk.rows, Expected: chunk.count,
-		AllOrNothing: config.Text("on_bad_row") == failChunk || config.Bool(rollbackOnFailure.Name),
-	}
-	if job.Plan, job.Replan, err = p.plan(ctx, config, chunk); err != nil {
-		return outcome, false, err
+	job, err := p.jobFor(ctx, chunk)
+	if job == nil {
+		return delivery.Outcome{Done: err == nil}, false, err
 	}
 	if p.generations != nil {
 		if job.Ledger, err = p.generations.opened(ctx, chunk.session); job.Ledger == nil {
 			return outcome, true, err
 		}
 	}
-	outcome, err = delivery.Deliver(ctx, job)
+	outcome, err = delivery.Deliver(ctx, *job)
 	chunk.entered = err == nil && job.Ledger != nil
 	return outcome, false, err
+}
+
+// jobFor opens the chunk and matches it to its table. The job has no ledger yet, and is nil for a chunk with no rows.
+func (p *putDatabaseRecord) jobFor(ctx context.Context, chunk *inputChunk) (*delivery.Job, error) {
+	config, err := p.config.For(chunk.file)
+	if err != nil {
+		return nil, flowFileFault{err}
+	}
+	if chunk.table, err = targetTable(config); err != nil {
+		return nil, setupFault{err}
+	}
+	if err := chunk.open(recordio.ReaderOf(config)); err != nil {
+		return nil, err
+	}
+	if p.migration != nil {
+		chunk.reader.Reader = p.migration.StampRows(chunk.file, chunk.reader.Reader)
+	}
+	if empty, err := chunk.isEmpty(); empty || err != nil {
+		return nil, err
+	}
+	if chunk.table, err = p.database.inCatalog(ctx, chunk.table, config.Text(catalogProperty)); err != nil {
+		return nil, err
+	}
+	job := &delivery.Job{
+		Database: p.database.Database, Key: chunk.deliveryKey(),
+		Start: chunk.cursor.Position.Row, Batched: chunk.cursor.Batched, Rows: chunk.rows, Expected: chunk.count,
+		AllOrNothing: config.Text("on_bad_row") == failChunk || config.Bool(rollbackOnFailure.Name),
+	}
+	if job.Plan, job.Replan, err = p.plan(ctx, config, chunk); err != nil {
+		return nil, err
+	}
+	return job, nil
 }
 
 // fail sends the flowfile to failure if it is to blame, and otherwise returns

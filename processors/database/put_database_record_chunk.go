@@ -99,6 +99,7 @@ func (c *inputChunk) open(format recordio.ReaderService) (err error) {
 func (c *inputChunk) close() {
 	if c.reader != nil {
 		c.reader.Close()
+		c.reader, c.next = nil, 0
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/internal/rules"
 )
@@ -142,8 +143,9 @@ var putDatabaseRecordSpec = flow.ProcessorSpec{
 		{Name: "mime.type", Description: "That of Avro, on a rejected row."},
 		{Name: "record.count", Description: "1 on a rejected row. On input, a count that the content does not match fails the flowfile."},
 	},
-	Check: checkPutDatabaseRecord,
-	New:   newPutDatabaseRecord,
+	Check:    checkPutDatabaseRecord,
+	Portable: loan.Always[flow.Config],
+	New:      newPutDatabaseRecord,
 }
 
 func optionalReader() flow.Property {

@@ -91,6 +91,7 @@ type service struct {
 	dialect.Database
 	// address is the URL without its password.
 	address  string
+	config   flow.Config
 	snapshot bool
 	readers  int
 	limiter  *throttle.Limiter
@@ -105,6 +106,8 @@ type service struct {
 	log func() dialect.Log
 	// started says that the group has been.
 	started bool
+	// exported says that workers read from the same snapshot.
+	exported bool
 
 	mutex sync.Mutex
 	// users are the names of the processors that have the service.
@@ -131,7 +134,7 @@ func newService(config flow.Config) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &service{Database: database, snapshot: config.Bool("snapshot"), readers: options.MaxConnections, users: map[string]bool{}}
+	s := &service{Database: database, config: config, snapshot: config.Bool("snapshot"), readers: options.MaxConnections, users: map[string]bool{}}
 	s.limiter, s.view = throttle.New(rate), make(chan dialect.View, 1)
 	s.view <- nil
 	s.log = sync.OnceValue(func() dialect.Log {

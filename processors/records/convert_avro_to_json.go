@@ -7,6 +7,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/jsonfile"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/internal/rowfile"
 )
@@ -42,6 +43,7 @@ var convertAvroToJSONSpec = flow.ProcessorSpec{
 		{Name: "failure", Role: flow.Failure, Description: "An input that is not Avro, is damaged or cannot be written as JSON, unchanged."},
 	},
 	Attributes: convertRecordSpec.Attributes,
+	Portable:   loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		lines, wrap := config.Text("json_container_options") == "none", config.Bool("wrap_single_record")
 		return converter{reader: avroContainers{}, writerFor: func(in *recordio.Input) (recordio.WriterService, error) {

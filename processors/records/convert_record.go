@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/recordio"
 )
 
@@ -40,6 +41,7 @@ var convertRecordSpec = flow.ProcessorSpec{
 		{Name: "mime.type", Description: "The media type of the new format."},
 		{Name: convertError, Description: "Why an input went to failure."},
 	},
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		writer := recordio.WriterOf(config)
 		return converter{

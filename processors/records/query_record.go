@@ -12,6 +12,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect/sqlite/rowquery"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/recordio"
 )
 
@@ -67,7 +68,8 @@ var queryRecordSpec = flow.ProcessorSpec{
 		{Name: "mime.type", Description: "The media type of a result."},
 		{Name: queryError, Description: "Why an input went to failure."},
 	},
-	Check: checkQueryRecord,
+	Check:    checkQueryRecord,
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		return &queryRecord{config: config, names: queryNames(config)}, nil
 	},

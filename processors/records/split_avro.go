@@ -7,6 +7,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/avro"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func init() { specs = append(specs, splitAvroSpec) }
@@ -66,7 +67,8 @@ var splitAvroSpec = flow.ProcessorSpec{
 		{Name: "record.count", Description: "The rows in the split. On input, a count that the content does not match fails the flowfile."},
 		{Name: splitError, Description: "Why an input went to failure."},
 	},
-	Check: checkSplitAvro,
+	Check:    checkSplitAvro,
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		options := avro.SplitOptions{
 			Rows: config.Int("output_size"), Bytes: config.Int("output_bytes"),

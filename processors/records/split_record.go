@@ -9,6 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/internal/rowfile"
 )
@@ -57,6 +58,7 @@ var splitRecordSpec = flow.ProcessorSpec{
 		}
 		return nil
 	},
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		return &splitRecord{config: config, reader: recordio.ReaderOf(config), writer: recordio.WriterOf(config), slice: timePerTrigger}, nil
 	},

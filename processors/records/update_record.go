@@ -14,6 +14,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/internal/recordpath"
 )
@@ -71,6 +72,7 @@ var updateRecordSpec = flow.ProcessorSpec{
 		_, findings := compileRecordUpdates(config)
 		return findings
 	},
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		updates, _ := compileRecordUpdates(config)
 		return &recordUpdater{

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/spelling"
 )
 
@@ -71,6 +72,7 @@ var logSpec = flow.ProcessorSpec{
 		}
 		return findings
 	},
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		wanted, errWanted := wholeName(config, logPattern)
 		ignored, errIgnored := wholeName(config, ignorePattern)

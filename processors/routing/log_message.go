@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func init() { specs = append(specs, logMessageSpec) }
@@ -27,6 +28,7 @@ var logMessageSpec = flow.ProcessorSpec{
 		{Name: "log_message", Aliases: []string{"Log Message"}, Expression: true, Description: "The message."},
 	},
 	Relationships: []flow.Relationship{{Name: success, Description: "Every flowfile."}},
+	Portable:      loan.Always[flow.Config],
 	New:           func(config flow.Config) (flow.Processor, error) { return &messageLogger{config}, nil },
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func init() { specs = append(specs, routeSpec) }
@@ -46,6 +47,7 @@ var routeSpec = flow.ProcessorSpec{
 	Attributes:    []flow.Attribute{{Name: routeAttribute, Description: "The relationship that the flowfile took."}},
 	Routes:        routesOf,
 	Check:         checkConditions,
+	Portable:      loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		return &router{config, config.Text("routing_strategy"), conditionNames(config)}, nil
 	},

@@ -64,7 +64,8 @@ var updateSpec = flow.ProcessorSpec{
 		}
 		return findings
 	},
-	New: newUpdater,
+	Portable: func(config flow.Config) bool { return !storesState(config) },
+	New:      newUpdater,
 }
 
 func storesState(config flow.Config) bool { return config.Text("store_state") == storeLocally }

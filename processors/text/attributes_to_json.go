@@ -11,6 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func init() { specs = append(specs, attributesToJSONSpec) }
@@ -71,6 +72,7 @@ var attributesToJSONSpec = flow.ProcessorSpec{
 		}
 		return nil
 	},
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		pattern, err := expression.CompilePattern(config.Text(patternProperty))
 		return router{toJSONError, attributeWriter{config, pattern}.route}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/attrlimit"
 	"github.com/levada-flow/levada/internal/jsonquery"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func init() { specs = append(specs, evaluateJSONPathSpec) }
@@ -68,6 +69,7 @@ var evaluateJSONPathSpec = flow.ProcessorSpec{
 		_, findings := newEvaluator(config)
 		return findings
 	},
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		e, _ := newEvaluator(config)
 		return router{evaluateError, e.route}, nil

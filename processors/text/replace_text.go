@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/recordio"
 )
 
@@ -76,6 +77,7 @@ var replaceTextSpec = flow.ProcessorSpec{
 		_, findings := newReplacer(config)
 		return findings
 	},
+	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		r, _ := newReplacer(config)
 		return router{replaceError, r.route}, nil

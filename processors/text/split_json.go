@@ -11,6 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/jsonquery"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func init() { specs = append(specs, splitJSONSpec) }
@@ -49,7 +50,8 @@ var splitJSONSpec = flow.ProcessorSpec{
 		}
 		return nil
 	},
-	New: func(config flow.Config) (flow.Processor, error) { return splitJSON{config}, nil },
+	Portable: loan.Always[flow.Config],
+	New:      func(config flow.Config) (flow.Processor, error) { return splitJSON{config}, nil },
 }
 
 type splitJSON struct{ config flow.Config }

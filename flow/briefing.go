@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/redact"
@@ -27,6 +28,8 @@ type component struct {
 	Properties map[string]string
 	// Variables has, for each secret property, the environment variables that may hold it.
 	Variables map[string][]string
+	// Required names those that it cannot do without.
+	Required []string
 	// Terms are those of a loan.Shared service.
 	Terms string
 }
@@ -74,7 +77,10 @@ func (e *Engine) describe(kind string, config Config, instance any, needed map[s
 			if variable := e.options.lending.Variables[setting.source]; variable != "" && setting.given {
 				c.Variables[name] = []string{variable}
 			}
-			c.Variables[name] = append(c.Variables[name], loan.Variable(c.Name, name))
+			c.Variables[name] = slices.Compact(append(c.Variables[name], loan.Variable(c.Name, name)))
+			if setting.Required {
+				c.Required = append(c.Required, name)
+			}
 			if discreet, has := instance.(loan.Discreet); has {
 				c.Properties[name] = discreet.Tell(name)
 			}
@@ -106,7 +112,13 @@ func (c component) withSecrets() map[string]string {
 func (b *briefing) compile(registry Registry) (*plan, error) {
 	c := compiler{definition: &Definition{}, registry: registry}
 	for _, service := range b.Services {
-		c.definition.Services = append(c.definition.Services, ServiceDefinition{service.Name, service.Type, service.withSecrets()})
+		properties := service.withSecrets()
+		for _, name := range service.Required {
+			if properties[name] == "" {
+				return nil, fmt.Errorf("the %s of %s is a secret; set %s in the worker's environment", name, service.Name, strings.Join(service.Variables[name], " or "))
+			}
+		}
+		c.definition.Services = append(c.definition.Services, ServiceDefinition{service.Name, service.Type, properties})
 	}
 	c.compileServices()
 	for _, processor := range b.Processors {

@@ -48,7 +48,7 @@ func (s *migrationSummary) write(p *page) {
 	p.line("")
 	p.section("Values changed by rules", s.ruleLines())
 	writeNotes(p, s.Notes)
-	p.section("Snapshots", s.spanLines())
+	p.section("Snapshots", append(s.spanLines(), s.apartLines()...))
 	p.section("Set aside", s.heldLines())
 	p.section("Problems", s.problemLines())
 }
@@ -125,6 +125,26 @@ func (s *migrationSummary) ruleLines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s: %s in %s", rule, plural(uses[rule], "value"), listSome(tables[rule], mostNames)))
 	}
 	return lines
+}
+
+// apartLines are for a source whose snapshot the workers could not share.
+func (s *migrationSummary) apartLines() []string {
+	var apart []string
+	compared := true
+	for _, t := range s.selected() {
+		if t.Apart && !t.Earlier {
+			apart, compared = append(apart, t.Name), compared && t.Compared != nil
+		}
+	}
+	const cause = "The source cannot share its snapshot, so workers read outside it."
+	switch names := listSome(apart, mostNames); {
+	case len(apart) == 0:
+		return nil
+	case compared:
+		return []string{cause, "The tables that they read were compared with the snapshot: " + names}
+	default:
+		return []string{cause, "The tables that they read have not been compared, which levada verify can do: " + names}
+	}
 }
 
 func (s *migrationSummary) spanLines() []string {

@@ -175,7 +175,7 @@ func (c *converter) convertConnections() {
 			c.report.note(k.String(), "These connections drop flowfiles that grow old, as they did in NiFi.")
 		}
 		if balancing := k.from.LoadBalancing; balancing != "" && balancing != "DO_NOT_LOAD_BALANCE" {
-			c.report.note(k.String(), "Levada is one process, so these connections balance no load.")
+			c.report.note(k.String(), "These connections balanced load in NiFi. To share one with workers, give it load_balanced: true, and run the flow with --nats.")
 		}
 	}
 }

@@ -24,11 +24,11 @@ type terms struct {
 	Snapshot string
 }
 
-func (s *service) Tell(property string) (public string) {
-	if property == "url" {
-		public, _ = open.WithoutSecrets(s.config.Text(property))
+func (s *service) Tell(property string) string {
+	if property != "url" {
+		return ""
 	}
-	return public
+	return open.WithoutPassword(s.config.Text(property))
 }
 
 func (s *service) identify(ctx context.Context) (dialect.Identity, error) {

@@ -27,49 +27,35 @@ var (
 		work_mem maintenance_work_mem temp_buffers jit max_parallel_workers_per_gather endpoint`)
 )
 
-// WithoutSecrets returns a URL with no password, and with only the parameters
-// that are known to hold no secret. Whole says that nothing was removed. A
-// malformed URL gives "".
-func WithoutSecrets(url string) (public string, whole bool) {
+// WithoutPassword returns a URL that means the same once it has the password, and holds no secret.
+// It is empty if there is none: the URL is malformed, or has a parameter that may be a secret.
+func WithoutPassword(url string) string {
 	if Check(url) != nil {
-		return "", false
+		return ""
 	}
 	e, _, _ := find(url)
 	if indirect, _ := isIndirect(url); indirect || e.file {
-		return url, true
+		return url
 	}
 	scheme, login, address := splitLogin(url)
-	user, password, _ := strings.Cut(login, ":")
 	address, query, _ := strings.Cut(address, "?")
-	kept := e.harmlessParameters(query)
-	if password == "" && kept == strings.Trim(query, "&") {
-		return url, true
-	}
-	if user != "" {
+	if user, _, _ := strings.Cut(login, ":"); user != "" {
 		address = user + "@" + address
 	}
-	if kept != "" {
-		address += "?" + kept
-	}
-	return scheme + address, false
-}
-
-// harmlessParameters leaves what it keeps as it was spelled, since the dialects read "+" differently.
-func (e engine) harmlessParameters(query string) string {
+	// They stay as they were spelled, since the dialects read "+" differently.
 	var kept []string
-	for parameter := range strings.SplitSeq(strings.Trim(query, "&"), "&") {
-		spelled, value, _ := strings.Cut(parameter, "=")
-		name, _ := neturl.QueryUnescape(spelled)
+	for parameter := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(parameter, "=")
+		name, _ = neturl.QueryUnescape(name)
 		switch name = strings.ToLower(strings.TrimSpace(name)); {
-		case name == "options" && e.isHarmless(name):
-			if value = e.harmlessSwitches(value); value != "" {
-				kept = append(kept, spelled+"="+value)
-			}
-		case parameter == "" || e.isHarmless(name):
+		case parameter == "" || name == "password":
+		case !e.isHarmless(name) || name == "options" && !e.areHarmless(value):
+			return ""
+		default:
 			kept = append(kept, parameter)
 		}
 	}
-	return strings.Trim(strings.Join(kept, "&"), "&")
+	return strings.TrimSuffix(scheme+address+"?"+strings.Join(kept, "&"), "?")
 }
 
 func (e engine) isHarmless(name string) bool { return slices.Contains(e.harmless, name) }
@@ -77,18 +63,11 @@ func (e engine) isHarmless(name string) bool { return slices.Contains(e.harmless
 // serverSwitch is one of PostgreSQL's options: -c NAME=VALUE or --NAME=VALUE, in which a backslash escapes.
 var serverSwitch = regexp.MustCompile(`(?s)(?:-c\s*|--)?((?:\\.|[^\s\\])+)`)
 
-func (e engine) harmlessSwitches(escaped string) string {
-	text, _ := neturl.PathUnescape(escaped)
-	var kept []string
-	switches := serverSwitch.FindAllStringSubmatch(text, -1)
-	for _, found := range switches {
+func (e engine) areHarmless(switches string) bool {
+	text, err := neturl.PathUnescape(switches)
+	return err == nil && !slices.ContainsFunc(serverSwitch.FindAllStringSubmatch(text, -1), func(found []string) bool {
 		name, _, _ := strings.Cut(found[1], "=")
-		if name = strings.ToLower(strings.ReplaceAll(name, "-", "_")); name != "options" && e.isHarmless(name) {
-			kept = append(kept, found[0])
-		}
-	}
-	if len(kept) == len(switches) {
-		return escaped
-	}
-	return escape(strings.Join(kept, " "))
+		name = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
+		return name == "options" || !e.isHarmless(name)
+	})
 }

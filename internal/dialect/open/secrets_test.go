@@ -10,13 +10,13 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 )
 
-func TestWithoutSecrets(t *testing.T) {
+func TestWithoutPassword(t *testing.T) {
 	for url, want := range map[string]string{
 		"postgres://ann:hunter2@a.test:1,[::1]:2/shop?sslmode=require":          "postgres://ann@a.test:1,[::1]:2/shop?sslmode=require",
 		"postgres:///shop?host=/run/pg&user=ann&pass%77ord=hunter2":             "postgres:///shop?host=/run/pg&user=ann",
-		"postgres://db.test?sslpassword=hunter2&app.key=hunter2":                "postgres://db.test",
-		"postgres://db.test?options=-c%20app.key%3Dhunter2%20--search-path%3Da": "postgres://db.test?options=--search-path%3Da",
-		"postgres://db.test?options=-capp.key%3Da%5C%20role%3Dhunter2":          "postgres://db.test",
+		"postgres://db.test?sslpassword=hunter2&app.key=hunter2":                "",
+		"postgres://db.test?options=-c%20app.key%3Dhunter2%20--search-path%3Da": "",
+		"postgres://db.test?options=-capp.key%3Da%5C%20role%3Dhunter2":          "",
 		"mariadb://:hunter@2@/shop?socket=/run/my.sock&tls=false":               "mariadb:///shop?socket=/run/my.sock&tls=false",
 		"mssql://ann:hunter2@db.test?Database=shop&app+name=a":                  "mssql://ann@db.test?Database=shop&app+name=a",
 		"oracle://ann:hunter2@db.test?sid=X&wallet=/w":                          "oracle://ann@db.test?sid=X&wallet=/w",
@@ -25,16 +25,16 @@ func TestWithoutSecrets(t *testing.T) {
 		"env:postgres://ann:hunter2@db.test/shop":                               "",
 		"host=db.test password=hunter2":                                         "",
 	} {
-		if public, whole := WithoutSecrets(url); public != want || whole {
-			t.Errorf("%s: got %q, %t, want %q", url, public, whole, want)
+		if public := WithoutPassword(url); public != want {
+			t.Errorf("%s: got %q, want %q", url, public, want)
 		}
 	}
 	for _, url := range []string{
-		"env:NOT_SET_ANYWHERE", "@no/such/file", "sqlite:a:b@c.db?d", "MySQL://ann:@db.test/shop?tls=true&",
+		"env:NOT_SET_ANYWHERE", "@no/such/file", "sqlite:a:b@c.db?d", "MySQL://ann@db.test/shop?tls=true",
 		"postgres://ann@db.test/shop?options=-c%20search_path%3Da,b&sslrootcert=/no/ca.pem&TimeZone=Etc/GMT+1",
 	} {
-		if public, whole := WithoutSecrets(url); public != url || !whole {
-			t.Errorf("%s: got %q, %t", url, public, whole)
+		if public := WithoutPassword(url); public != url {
+			t.Errorf("%s: got %q", url, public)
 		}
 	}
 }
@@ -53,20 +53,20 @@ func TestNoSecretSurvives(t *testing.T) {
 		}
 		url := pick("postgres", "PostgreSQL", "mysql", "sqlserver", "oracle") + "://" + login + pick("db.test", "[::1]:7") + "/shop?" +
 			pick("", "user=ann&", "tls=true&") + parameter
-		public, whole := WithoutSecrets(url)
-		if whole || strings.Contains(public, "hunter") {
-			t.Fatalf("%s: got %q, %t", url, public, whole)
+		public := WithoutPassword(url)
+		if strings.Contains(public, "hunter") {
+			t.Fatalf("%s: got %q", url, public)
 		}
 		if public == "" {
 			continue
 		}
 		usable++
-		if again, whole := WithoutSecrets(public); again != public || !whole {
-			t.Fatalf("%s gave %s, and that gave %q, %t", url, public, again, whole)
+		if again := WithoutPassword(public); again != public {
+			t.Fatalf("%s gave %s, and that gave %q", url, public, again)
 		}
 	}
-	if usable < 1000 {
-		t.Errorf("only %d URLs were well formed", usable)
+	if usable < 500 {
+		t.Errorf("only %d URLs could be told", usable)
 	}
 }
 
@@ -77,7 +77,7 @@ func TestAURLWithoutSecretsConnectsOnceItHasThePassword(t *testing.T) {
 			urls = append(urls, fmt.Sprintf("postgres://%s/%s?user=%s&password=%s", db.Server.Address(), db.Name, db.User, escape(db.Password)))
 		}
 		for _, url := range urls {
-			public, _ := WithoutSecrets(url)
+			public := WithoutPassword(url)
 			if _, err := use(t, public, dialect.Options{}); dialect.CauseOf(err) != dialect.Unusable {
 				t.Errorf("%s with no password: got %v, want a refusal", public, err)
 			}
@@ -90,7 +90,7 @@ func TestAURLWithoutSecretsConnectsOnceItHasThePassword(t *testing.T) {
 
 func TestPostgresFindsAPasswordAsItsOwnClientDoes(t *testing.T) {
 	db := dbtest.Postgres(t)
-	public, _ := WithoutSecrets(db.URL)
+	public := WithoutPassword(db.URL)
 	for name, value := range map[string]string{"PGPASSWORD": db.Password, "PGPASSFILE": fileWith(t, "*:*:*:"+db.User+":"+db.Password)[1:]} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv(name, value)

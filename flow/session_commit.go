@@ -156,7 +156,7 @@ func (s *Session) onlyUntouchedInputs() bool {
 
 // idle reports that committing would change nothing.
 func (s *Session) idle() bool {
-	return len(s.inputs)-s.postponed+len(s.state)+len(s.pending.Events)+len(s.pending.Set)+len(s.pending.Count)+
+	return len(s.inputs)-s.postponed+len(s.state)+len(s.pending.Add)+len(s.pending.Events)+len(s.pending.Set)+len(s.pending.Count)+
 		len(s.pending.Open)+len(s.pending.Seal)+len(s.pending.Finish)+len(s.pending.Releases) == 0 && s.stage == nil
 }
 

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/loan"
@@ -27,8 +26,8 @@ func TestLoanFromBeginToEnd(t *testing.T) {
 	r.awaitRoom(2)
 	file := loan.File{Key: [16]byte{1}, Attributes: map[string]string{"\xff": "\x00\xfe"}, Content: make([]byte, loan.MaxContent)}
 	ending := receive(r, r.round.Lend(loan.Loan{ID: "a", Queue: "q", File: file}, 0))
-	if want := (&loan.Report{Receipt: "briefing", Rows: 7, Returns: []loan.Return{{Queue: "q", File: file}}}); !cmp.Equal(ending.Report, want) {
-		t.Fatalf("the report is altered; the ending is %+v", ending.Worker)
+	if want := (&loan.Report{Receipt: "briefing", Rows: 7, Returns: []loan.Return{{Queue: "q", File: file}}}); !reflect.DeepEqual(ending.Report, want) {
+		t.Fatalf("the report of %q is missing or altered", ending.Worker)
 	}
 
 	time.Sleep(2 * testDeadline) // in which the worker repeats its report

@@ -137,7 +137,7 @@ func (r route) explain(err error) error {
 		return usagef("the TLS certificate of NATS at %s is not trusted; give the file of its authority, and a host name that it holds: %w", r.broker, err)
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return usagef("NATS at %s offers no TLS; turn it on there, or use nats:// and no certificate files", r.broker)
-	case strings.Contains(text, "remote error: tls"):
+	case strings.Contains(text, "remote error: tls"), strings.Contains(text, "closed by remote after tls handshake"):
 		return usagef("NATS at %s refuses the TLS connection; it may want a client certificate and key: %w", r.broker, err)
 	}
 	return fmt.Errorf("NATS at %s cannot be reached; check that it runs there: %w", r.broker, err)

@@ -33,7 +33,7 @@ func main() {
 	b := &bench{logged: databases{logged: true}}
 	flag.StringVar(&b.binary, "binary", "bin/levada", "the binary to measure")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each timed copy")
-	parts := flag.String("parts", "speed,peers,many,watched,small,disk,large,scale,drain,latency,transaction,compression", "the parts to run")
+	parts := flag.String("parts", "speed,peers,many,watched,small,disk,large,scale,drain,latency,transaction,compression,workers", "the parts to run")
 	tables := flag.String("tables", "orders,wide", "the tables to copy")
 	routes := flag.String("routes", "postgres-postgres,mysql-postgres,postgres-mysql,mysql-mysql", "the directions to copy in")
 	flows := flag.String("flows", migrateFlow+","+chunkFlow+","+splitFlow, "the flows to time")
@@ -65,6 +65,7 @@ func (b *bench) run(parts []string) (err error) {
 	known := map[string]func() error{
 		"speed": b.speed, "peers": b.peers, "many": b.many, "small": b.small, "disk": b.disk, "large": b.largeValue, "scale": b.scale,
 		"watched": b.watched, "drain": b.drain, "latency": b.latency, "transaction": b.transaction, "compression": b.compression,
+		"workers": b.workers,
 	}
 	for _, name := range parts {
 		if known[name] == nil {

@@ -474,7 +474,7 @@ components:
         flowfile: {type: string, format: uuid}
         parent: {type: string, format: uuid}
         size: {type: integer}
-        detail: {type: string, description: "The relationship, or the queues. For RECEIVE, the worker and why it came back."}
+        detail: {type: string, description: "The relationship, or the queues. For RECEIVE, from which worker or why it came back."}
         note: {type: string, description: Such as the query that read its rows.}
         attributes: {$ref: "#/components/schemas/Texts"}
     Findings:

@@ -8,7 +8,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
-const binary = process.env.LEVADA_BINARY ?? resolve(import.meta.dirname, "../../../../bin/levada");
+export const binary = process.env.LEVADA_BINARY ?? resolve(import.meta.dirname, "../../../../bin/levada");
 
 const patience = Number(process.env.LEVADA_PATIENCE ?? 60) * 1000;
 

@@ -53,7 +53,7 @@ func findBottleneck(g Flow, pressedOn map[string]bool) *Bottleneck {
 		case p.State == waiting:
 			blame(4, "waits %s.", p.Waiting)
 		case p.help.workers > 0 && p.maxRate != "" && (pressed || p.help.saturated):
-			blame(1, "sets the pace, with %s, and may read at most %s a second in each process.", workers, p.maxRate)
+			blame(1, "sets the pace, with %s, and may read at most %s a second on each machine.", workers, p.maxRate)
 		case p.help.workers > 0 && pressed:
 			blame(1+p.load, "is the bottleneck, with %s: its queue is full and %s has to wait.", workers, full.From)
 		case p.help.workers > 0 && p.help.saturated && p.load >= busyLoad:

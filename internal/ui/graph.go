@@ -96,9 +96,7 @@ func (m *meter) graph(status control.Status, layout queue.Layout, definition *fl
 		pressedOn[q.From] = pressedOn[q.From] || q.Backpressure && q.To != q.From
 		g.Queues = append(g.Queues, q)
 	}
-	if status.Cluster != nil {
-		g.Cluster = clusterForPage(*status.Cluster)
-	}
+	g.show(status.Cluster)
 	helped := helpIn(g)
 	defined := make(map[string]*flow.ProcessorDefinition, len(definition.Processors))
 	for i := range definition.Processors {

@@ -57,7 +57,7 @@ func (c *Console) lookAtDesk(a attachment, now time.Time, last bool) {
 	c.status, c.latest.Flow = status, c.meter.graph(status, layout, a.Definition, now)
 	if !status.Running && status.Cluster == nil {
 		// A repository at rest knows nothing of the workers of its run.
-		c.latest.Flow.Cluster = before
+		c.latest.Flow.show(before)
 	}
 	causes := causesOf(c.latest.Flow, a.Definition.Alerts, &c.meter, now)
 	if views := c.migration.get(a, status, last); len(views) > 0 {

@@ -52,16 +52,26 @@ type help struct {
 	saturated bool
 }
 
-// helpIn marks the load-balanced queues, and gives the help of each processor that has some.
+// show adds the workers, if the run has any, to a flow that has its queues.
+func (g *Flow) show(cluster *loan.Status) {
+	if cluster == nil {
+		return
+	}
+	g.Cluster = clusterForPage(*cluster)
+	for i, q := range g.Queues {
+		g.Queues[i].LoadBalanced = slices.Contains(cluster.Queues, q.Name)
+	}
+}
+
+// helpIn gives the help of each processor that has some.
 func helpIn(g Flow) map[string]help {
 	if g.Cluster == nil {
 		return nil
 	}
 	crew, helped := CrewOf(g.Cluster), map[string]help{}
-	for i := range g.Queues {
-		q := &g.Queues[i]
+	for _, q := range g.Queues {
 		// A flowfile stays on its queue while a worker has it.
-		if q.LoadBalanced = slices.Contains(g.Cluster.Queues, q.Name); q.LoadBalanced && q.Count > 0 && g.Cluster.InHand > 0 && g.Running {
+		if q.LoadBalanced && q.Count > 0 && g.Cluster.InHand > 0 && g.Running {
 			helped[q.To] = help{crew.Present, g.Cluster.InHand >= crew.Slots}
 		}
 	}

@@ -48,6 +48,24 @@ func TestLateReportWins(t *testing.T) {
 	}
 }
 
+// lendToTheEnd lends again what has waited too long, as it may while the only worker is kept for a suspect.
+func (r *rig) lendToTheEnd(id string) <-chan loan.Ending {
+	last := make(chan loan.Ending, 1)
+	go func() {
+		var got loan.Ending
+		for got.Report == nil && !got.Deadly {
+			select {
+			case got = <-r.round.Lend(loan.Loan{ID: id}, got.Deaths):
+				got.Acknowledge()
+			case <-r.Context().Done():
+				return
+			}
+		}
+		last <- got
+	}()
+	return last
+}
+
 func TestDeadlyLoanSparesTheInnocent(t *testing.T) {
 	r := newRig(t)
 	deaths := make(chan struct{}, 99)
@@ -67,21 +85,13 @@ func TestDeadlyLoanSparesTheInnocent(t *testing.T) {
 		w.Store(&started)
 	}
 	startMortal(0)
-	deadly, innocents := r.lend("deadly"), []<-chan loan.Ending{r.lend("a"), r.lend("b")}
-	spared := make(chan loan.Ending, len(innocents))
-	for _, ending := range innocents {
-		go func() {
-			got := <-ending
-			got.Acknowledge()
-			spared <- got
-		}()
-	}
+	deadly, innocents := r.lendToTheEnd("deadly"), []<-chan loan.Ending{r.lendToTheEnd("a"), r.lendToTheEnd("b")}
 	for n := range deadlyDeaths {
 		receive(r, deaths)
 		startMortal(n + 1)
 	}
 	r.wantUnanswered(deadly, deadlyDeaths, true)
-	for range innocents {
+	for _, spared := range innocents {
 		if got := receive(r, spared); got.Report == nil || got.Deaths == 0 || got.Deaths > loan.SuspectDeaths {
 			t.Errorf("an innocent loan has ended as %+v", got)
 		}

@@ -71,11 +71,23 @@ func (l *link) forwardRequests() {
 			return
 		}
 		if commit {
+			l.awaitRelease()
 			l.sawCommit()
 		}
 		if n, _ := io.CopyBuffer(gate{l, l.server}, io.LimitReader(requests, size), buffer); n < size {
 			return
 		}
+	}
+}
+
+func (l *link) awaitRelease() {
+	p := l.proxy
+	p.mu.Lock()
+	hold := p.hold
+	p.hold = nil
+	p.mu.Unlock()
+	if hold != nil {
+		hold(l.server.LocalAddr().(*net.TCPAddr).Port)
 	}
 }
 

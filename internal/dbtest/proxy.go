@@ -26,6 +26,8 @@ type Proxy struct {
 	byteLimit    int64
 	commitToCut  int
 	commitMoment Moment
+	// hold befalls the next COMMIT.
+	hold func(port int)
 }
 
 // Counts say what a proxy has seen and done.
@@ -101,6 +103,19 @@ func (p *Proxy) CutAtCommit(n int, moment Moment) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.commitToCut, p.commitMoment = p.counts.Commits+n, moment
+}
+
+// HoldCommit keeps the next COMMIT from the server until release is called, as it must be before Close.
+// The channel gives the port that the server has for that client.
+func (p *Proxy) HoldCommit() (held <-chan int, release func()) {
+	ports, released := make(chan int, 1), make(chan struct{})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hold = func(port int) {
+		ports <- port
+		<-released
+	}
+	return ports, sync.OnceFunc(func() { close(released) })
 }
 
 // Counts returns the totals so far.

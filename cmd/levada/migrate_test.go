@@ -47,6 +47,7 @@ type scene struct {
 	databases map[string]*dbtest.Database
 	levada    *background
 	commit    func() error
+	overhear  func() ([]byte, error)
 }
 
 func (s *scene) add(name, engine string, setenv func(name, value string)) {
@@ -83,7 +84,7 @@ func runMigrateScripts(t *testing.T, dir string, engines map[string]string) {
 		Cmds: withFollowCommands(map[string]func(*testscript.TestScript, bool, []string){
 			"status": expectStatus, "await": awaitOutput, "absent": expectAbsent, "result": expectResult,
 			"database": addDatabase, "on": runOn, "admin": runAsAdmin, "rows": expectRows, "same": expectSame, "client": runClient,
-			"duckdb": runDuckDB,
+			"duckdb": runDuckDB, "broker": startBroker, "overheard": saveOverheard,
 		}),
 	})
 }

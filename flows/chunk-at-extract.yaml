@@ -33,6 +33,7 @@ processors:
     terminate: [success]
     hold: [failure]
 connections:
-  - {from: pages, to: read, backpressure: {count: 16}}
+  # Under --nats, workers on other machines take pages too; raise the count for more than two.
+  - {from: pages, to: read, load_balanced: true, backpressure: {count: 16}}
   - {from: read, to: write, backpressure: {count: 8, size: "#{queue_size}"}}
   - {from: write, relationships: [retry], to: write}

@@ -114,7 +114,7 @@ func (b *book) retire(m *member, state loan.State) {
 		b.release(e)
 	}
 	b.roomChange.happen()
-	if gone := slices.DeleteFunc(slices.Clone(b.members), (*member).live); len(gone) > goneKept {
+	if gone := slices.DeleteFunc(slices.Clone(b.members), (*member).live); len(gone) > goneKept && !b.closed {
 		gone = slices.DeleteFunc(gone, func(other *member) bool { return other == m })
 		oldest := slices.MinFunc(gone, func(a, b *member) int { return a.heard.Compare(b.heard) })
 		b.members = slices.DeleteFunc(b.members, func(other *member) bool { return other == oldest })

@@ -206,6 +206,9 @@ func (s *Session) release(release queue.Release) {
 // admit makes an item one of the session's inputs.
 func (s *Session) admit(item *queue.Item) *FlowFile {
 	file := &FlowFile{stored: item.FlowFile, processor: s.node.Name, item: item}
+	if _, retried := item.Attributes[abandonedAttribute]; retried && !item.Queue().Held {
+		file.Unset(abandonedAttribute)
+	}
 	s.inputs = append(s.inputs, file)
 	s.inputWeight += queue.Weight(&file.stored)
 	s.undecided++

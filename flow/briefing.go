@@ -74,7 +74,9 @@ func (e *Engine) describe(kind string, config Config, instance any, needed map[s
 	for _, setting := range slices.AppendSeq(slices.Clone(config.dynamic), maps.Values(config.declared)) {
 		switch name := setting.Name; {
 		case setting.Secret:
-			if variable := e.options.lending.Variables[setting.source]; variable != "" && setting.given {
+			if variable, named := strings.CutPrefix(setting.source, "env:"); named {
+				c.Variables[name] = []string{variable}
+			} else if variable := e.options.lending.Variables[setting.source]; variable != "" && setting.given {
 				c.Variables[name] = []string{variable}
 			}
 			c.Variables[name] = slices.Compact(append(c.Variables[name], loan.Variable(c.Name, name)))

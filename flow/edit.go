@@ -43,6 +43,9 @@ func (e *Engine) Apply(ctx context.Context, definition *Definition) error {
 		if plan.repository != e.plan.repository {
 			return mismatch("the settings under repository cannot change while it is open; restart the flow")
 		}
+		if cluster := (controlled{e}).Cluster(); cluster != nil && !cluster.Connected {
+			return errors.New("the workers cannot be told of a change while NATS is unreachable; apply it when that is back")
+		}
 		return e.redactor.Error(e.checkFit(e.layoutOf(plan)))
 	})
 	if err != nil {

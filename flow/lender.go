@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -75,6 +76,9 @@ func (e *Engine) beginLending(ctx context.Context) (_ *lender, err error) {
 			briefing, err := e.brief(ctx)
 			if err == nil {
 				l.round, err = e.options.lending.Exchange.Begin(ctx, e.repo.ID(), e.plan.name, briefing)
+			}
+			if errors.Is(err, loan.ErrUnshareable) {
+				return Fatal(err)
 			}
 			return err
 		})
@@ -168,11 +172,15 @@ func (l *line) paused() bool {
 	})
 }
 
-// keeps reports that a flowfile is for the coordinator, as is one on which it has begun.
+// keeps reports that a flowfile is for the coordinator, as is one that has failed or that a processor is partway through.
 func (l *line) keeps(item *queue.Item, now time.Time) bool {
-	return l.keeper != nil && l.keeper.Keeps(item.Attributes) || markOf(&item.FlowFile).Stays || item.Cursors[loadedCursor] != "" ||
-		item.Attempts > 0 || item.Content.Size() > loan.MaxContent || l.queue.Expired(&item.FlowFile, now) ||
-		slices.ContainsFunc(l.stations, func(n *node) bool { return item.Cursors[n.Name] != "" })
+	for name := range item.Cursors {
+		if name != loanCursor {
+			return true
+		}
+	}
+	return l.keeper != nil && l.keeper.Keeps(item.Attributes) || markOf(&item.FlowFile).Stays ||
+		item.Attempts+item.Retries > 0 || item.Content.Size() > loan.MaxContent || l.queue.Expired(&item.FlowFile, now)
 }
 
 func tooLargeToLend(file *FlowFile, to *queue.Queue) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/levada-flow/levada/repository"
 )
 
@@ -53,8 +54,8 @@ func (l *lender) see(ctx context.Context, line *line, item *queue.Item, announce
 		if ending.Acknowledge(); gone {
 			return nil
 		}
-		// One that may have killed workers goes to another, and not to the coordinator.
-		if mark := markOf(&item.FlowFile); mark.Stays || mark.Deaths < loan.SuspectDeaths {
+		// One that may have killed workers goes to another, and not to the coordinator, while there is a way to them.
+		if mark := markOf(&item.FlowFile); mark.Stays || mark.Deaths < loan.SuspectDeaths || !l.round.Status().Connected {
 			item.Return(time.Time{})
 			return nil
 		}
@@ -132,7 +133,7 @@ func (l *lender) takeBack(session *Session, line *line, file *FlowFile, ending l
 		return nil
 	}
 	reason := fmt.Sprintf("%d workers have died or gone silent while they had it, and none of its rows is loaded; "+
-		"give them more memory or disk, or retry it in a run without --nats", ending.Deaths)
+		"see their logs for why, then send it again with levada queue retry %s", ending.Deaths, spelling.ShellWord(line.abandoned.Name))
 	file.setMark(loanMark{Loans: mark.Loans})
 	file.Set(abandonedAttribute, reason)
 	file.stored.Origin = line.Queue

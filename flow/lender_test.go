@@ -184,6 +184,7 @@ func TestAFlowFileThatKillsWorkersIsHeldAndCanBeRetriedWithoutThem(t *testing.T)
 		}
 	})
 	same(t, "held after a retry", b.run().Held, 0)
+	same(t, "reasons that it still has", strings.Join(b.sink.all("workers.error"), ""), "")
 	same(t, "flowfiles", sorted(b.sink.all("n")), sorted(numbers(10)))
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/spelling"
 	"github.com/levada-flow/levada/repository"
 )
 
@@ -67,7 +68,12 @@ func (f *FlowFile) inheritedCursors() map[string]string {
 
 // passIfLoaded keeps from a writer the rows that a worker has loaded.
 func (s *Session) passIfLoaded(file *FlowFile) bool {
-	if file.stored.Cursors[loadedCursor] != s.node.Name {
+	loader := file.stored.Cursors[loadedCursor]
+	if loader != "" && s.node.bins != nil && s.node.engine.plan.reaches(s.node.Name, loader, map[string]bool{}) {
+		s.fail(Fatal(fmt.Errorf("a worker has loaded the rows of flowfile %s, and once merged with others they would be loaded again; "+
+			"drop it with levada queue drop %s --id %[1]s", file.uuid(), spelling.ShellWord(file.item.Entry.Queue))))
+	}
+	if loader != s.node.Name {
 		return false
 	}
 	writer, writes := s.node.processor.(loanWriter)

@@ -9,7 +9,7 @@ parameters:
   target: {env: TARGET_URL, secret: true}
   table: orders
   chunk_rows: 25000
-  # Use 1 for a table that refers to itself.
+  # Use 1, and no --nats, for a table that refers to itself.
   workers: 2
   queue_size: 128MiB
 services:

@@ -31,7 +31,7 @@ func addAccessFlags(command *cobra.Command, access *cluster.Access, purpose stri
 
 // withNATSStatus gives status 2 to what trying again does not mend.
 func withNATSStatus(err error) error {
-	if errors.Is(err, cluster.ErrUsage) || errors.Is(err, loan.ErrUnfit) || errors.Is(err, flow.ErrRepositoryMismatch) {
+	if errors.Is(err, loan.ErrUnshareable) || errors.Is(err, loan.ErrUnfit) || errors.Is(err, flow.ErrRepositoryMismatch) {
 		return exitError{exitUsage, err}
 	}
 	return err
@@ -80,7 +80,7 @@ func (f *coordinatorFlags) connect(ctx context.Context, definition *flow.Definit
 		return nil, exitError{exitUsage, errors.New("--nats: the flow has no work for workers; add load_balanced: true to a connection, " +
 			"such as the one from GenerateTableFetch to ExecuteSQL")}
 	}
-	coordinator, err := cluster.Connect(ctx, f.access, cluster.Settings{Version: version(), Deadline: f.deadline, Log: log})
+	coordinator, err := cluster.Connect(ctx, f.access, cluster.Settings{Version: exactVersion(), Deadline: f.deadline, Log: log})
 	if err != nil {
 		return nil, withNATSStatus(err)
 	}

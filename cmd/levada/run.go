@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/plan"
 	"github.com/levada-flow/levada/internal/spelling"
@@ -124,6 +125,9 @@ func (j *runJob) runOnce(ctx context.Context, definition *flow.Definition, optio
 	closed := engine.Close()
 	if refusal, refused := errors.AsType[*plan.Refusal](err); refused {
 		return exitError{exitUsage, errors.Join(refusal, closed)}
+	}
+	if errors.Is(err, loan.ErrUnshareable) {
+		return exitError{exitUsage, errors.Join(err, closed)}
 	}
 	if errors.Is(err, migration.ErrBehind) && closed == nil {
 		return migration.ErrBehind

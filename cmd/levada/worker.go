@@ -62,7 +62,7 @@ func (j *workerJob) work(ctx context.Context) (err error) {
 	if j.settings.Log, err = j.logs.open(os.Stderr); err != nil {
 		return err
 	}
-	if j.settings.Version = version(); j.settings.Name == "" {
+	if j.settings.Version = exactVersion(); j.settings.Name == "" {
 		host, _ := os.Hostname() // the process id will do alone
 		j.settings.Name = fmt.Sprint(host, "-", os.Getpid())
 	}

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -10,16 +9,14 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/redact"
 	"github.com/levada-flow/levada/internal/secret"
 )
 
-// ErrUsage marks an error that lasts until the user changes a flag, a file or the broker's settings.
-var ErrUsage = errors.New("NATS cannot be used as given")
-
 type usageError struct{ error }
 
-func (u usageError) Unwrap() []error { return []error{u.error, ErrUsage} }
+func (u usageError) Unwrap() []error { return []error{u.error, loan.ErrUnshareable} }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/loan"
 )
 
 func (r *rig) file(content string) string {
@@ -47,7 +48,7 @@ func (r *rig) wantRefused(access Access, cause string) {
 		c.Close()
 	}
 	for _, err := range []error{err, receive(r, r.start(access, WorkerSettings{}, nil).returned)} {
-		if !errors.Is(err, ErrUsage) || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hush") {
+		if !errors.Is(err, loan.ErrUnshareable) || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hush") {
 			r.Errorf("got %v, want %q", err, cause)
 		}
 	}
@@ -78,7 +79,7 @@ func TestToken(t *testing.T) {
 	down := dbtest.NATS(t, dbtest.NATSSettings{})
 	down.Kill()
 	downURL := "nats://hushhush@" + down.Address()
-	if _, err := Connect(t.Context(), Access{URL: downURL}, Settings{}); err == nil || errors.Is(err, ErrUsage) ||
+	if _, err := Connect(t.Context(), Access{URL: downURL}, Settings{}); err == nil || errors.Is(err, loan.ErrUnshareable) ||
 		!strings.Contains(err.Error(), down.URL+" cannot be reached") {
 		t.Errorf("a broker that is down gives %v", err)
 	}

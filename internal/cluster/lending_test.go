@@ -159,7 +159,7 @@ func TestOversizedAndMalformedMessages(t *testing.T) {
 	if got := r.round.Status().Workers; len(got) != 1 {
 		t.Errorf("the workers are %+v", got)
 	}
-	if _, err := r.coordinator.Begin(t.Context(), "S", "flow", []byte(huge+"x")); !errors.Is(err, ErrUsage) {
+	if _, err := r.coordinator.Begin(t.Context(), "S", "flow", []byte(huge+"x")); !errors.Is(err, loan.ErrUnshareable) {
 		t.Errorf("a huge briefing gives %v", err)
 	}
 	second, err := r.coordinator.Begin(t.Context(), "S", "flow", []byte(huge))

@@ -41,7 +41,7 @@ type worker struct {
 
 // Work serves one run after another, and waits for the broker and for runs as long as it takes.
 // When the context ends, it gives up its loans and returns nil.
-// Its error wraps ErrUsage, or loan.ErrUnfit if the only runs are those that it cannot join.
+// Its error wraps loan.ErrUnshareable, or loan.ErrUnfit if the only runs are those that it cannot join.
 func Work(ctx context.Context, access Access, settings WorkerSettings, open loan.Opener) error {
 	route, err := access.resolve()
 	if err != nil {
@@ -57,7 +57,7 @@ func Work(ctx context.Context, access Access, settings WorkerSettings, open loan
 		switch {
 		case err == nil || ctx.Err() != nil:
 			return nil
-		case errors.Is(err, ErrUsage) || errors.Is(err, loan.ErrUnfit):
+		case errors.Is(err, loan.ErrUnshareable) || errors.Is(err, loan.ErrUnfit):
 			return err
 		case !said:
 			said = true

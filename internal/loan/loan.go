@@ -111,5 +111,8 @@ type Borrower interface {
 // Opener makes a Borrower from a briefing. An error that wraps ErrUnfit will not pass by itself.
 type Opener func(ctx context.Context, briefing []byte) (Borrower, error)
 
+// ErrUnshareable marks an error that lasts until the user changes the flow, a flag or the broker's settings.
+var ErrUnshareable = errors.New("the work cannot be shared")
+
 // ErrUnfit marks a worker that cannot take part in a run.
 var ErrUnfit = errors.New("this worker cannot join")

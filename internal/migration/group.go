@@ -77,6 +77,11 @@ func (g *Group) Join(setup Setup) (*Migration, error) {
 // Group is the one that it has joined.
 func (m *Migration) Group() *Group { return m.group }
 
+// Lendable reports that workers may read and load for its members, if it has any.
+func (g *Group) Lendable() bool {
+	return !slices.ContainsFunc(g.members, func(m *Migration) bool { return m.Number > 0 || m.Exports() })
+}
+
 // lead is any member, for what they all have in common.
 func (g *Group) lead() *Migration { return g.members[0] }
 

@@ -96,7 +96,7 @@ func (m *Migration) howToRead(ctx context.Context, t *table, where []string) (ma
 	}
 	if whole {
 		attributes[QueryAttribute] = t.Select(m.Source, selected, where...)
-		if t.ChunkRows == 0 && !t.Split {
+		if t.ChunkRows == 0 && !t.Split && len(where) == 0 {
 			attributes[SmallAttribute] = "true"
 		}
 	} else {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/loan"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/paging"
 )
@@ -109,6 +110,9 @@ func (e *executeSQL) run(ctx context.Context, x *execution) (err error) {
 	x.alone = effect != dialect.ChangesNothing || len(x.before)+len(x.after) > 0 || e.config.IsSet("max_rows_per_flowfile")
 	x.flush = func() error { return e.database.flushIfSafe(x.session, writes) }
 	switch {
+	case writes && e.database.borrowed:
+		// What it returns would be lost with the loan, and a second run would not give it again.
+		return loan.Unsuited{Reason: "its statement changes data"}
 	case writes:
 		lease = e.database.Writer
 	case effect == dialect.ChangesSession:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/delivery"
@@ -43,8 +44,8 @@ func (p *putDatabaseRecord) isCurrent(session *flow.Session, ticket string) bool
 
 func (p *putDatabaseRecord) Issue(ctx context.Context, session *flow.Session, file *flow.FlowFile) (ticket string, ready bool, err error) {
 	if m := p.migration; m != nil {
-		if m.Number > 0 {
-			return "", false, flow.Fatal(errors.New("workers cannot load for a migration that follows or has several targets; remove load_balanced, or --nats"))
+		if !m.Group().Lendable() {
+			return "", false, errUnlendable
 		}
 		if err := m.check(); err != nil {
 			return "", false, err
@@ -171,11 +172,17 @@ func (p *putDatabaseRecord) account(session *flow.Session, file *flow.FlowFile, 
 	}
 }
 
+// patienceForRecall is ample to end a session, where the server lets us.
+const patienceForRecall = 10 * time.Second
+
 func (p *putDatabaseRecord) Recall(ctx context.Context, session *flow.Session, file *flow.FlowFile, id, ticket string) (loaded bool, err error) {
 	lent, err := p.loanOf(id, ticket)
 	if err != nil {
 		return false, err
 	}
+	defer time.AfterFunc(patienceForRecall, func() {
+		p.config.Log().Warn("waiting for a silent worker's transaction on the target to end; wake or kill that worker, or end its session there")
+	}).Stop()
 	switch receipt, err := lent.Recall(ctx); {
 	case err == nil:
 		p.account(session, file, ticket, receipt)

@@ -24,12 +24,12 @@ const lentChunks, lentRows = 12, 120
 // lentCopy copies chunks whose rows come in another order at each read, and are cut into pieces.
 // The target has no key, so it would show a row twice.
 type lentCopy struct {
-	t          *testing.T
-	db         *dbtest.Database
-	dir        string
-	definition *flow.Definition
-	registry   flow.Registry
-	loans      atomic.Int64
+	t              *testing.T
+	db             *dbtest.Database
+	dir, statement string
+	definition     *flow.Definition
+	registry       flow.Registry
+	loans          atomic.Int64
 }
 
 func newLentCopy(t *testing.T, db *dbtest.Database, check string) *lentCopy {
@@ -40,6 +40,7 @@ func newLentCopy(t *testing.T, db *dbtest.Database, check string) *lentCopy {
 		Type: "feed", Input: flow.InputForbidden, Relationships: []flow.Relationship{{Name: "success"}},
 		New: func(flow.Config) (flow.Processor, error) { return triggerFunc(c.feed), nil },
 	})
+	c.statement = "SELECT id FROM numbers WHERE id %% %d = %d ORDER BY " + map[string]string{"postgres": "random()", "mysql": "rand()"}[db.Engine]
 	held := []string{"failure"}
 	c.definition = &flow.Definition{
 		Services: []flow.ServiceDefinition{{Name: "db", Type: "Database", Properties: settings{"url": db.URL}}},
@@ -60,11 +61,10 @@ func newLentCopy(t *testing.T, db *dbtest.Database, check string) *lentCopy {
 }
 
 func (c *lentCopy) feed(session *flow.Session) error {
-	random := map[string]string{"postgres": "random()", "mysql": "rand()"}[c.db.Engine]
 	for chunk := range lentChunks {
 		file := session.Create(nil)
 		content := session.Write(file)
-		_, err := io.WriteString(content, fmt.Sprintf("SELECT id FROM numbers WHERE id %% %d = %d ORDER BY %s", lentChunks, chunk, random))
+		_, err := io.WriteString(content, fmt.Sprintf(c.statement, lentChunks, chunk))
 		if err := errors.Join(err, content.Close()); err != nil {
 			return err
 		}
@@ -203,7 +203,7 @@ func TestBadRowsOfALoanAreSetAsideOnTheCoordinator(t *testing.T) {
 func TestWorkersCannotHaveTwoWritersOrSQLite(t *testing.T) {
 	c := newLentCopy(t, dbtest.SQLite(t), "")
 	_, err := c.run(t.Context(), loantest.Work)
-	expectError(t, err, "db: an SQLite database is a file of this machine")
+	expectError(t, err, "an SQLite database is a file of this machine")
 
 	second := c.definition.Processors[3]
 	second.Name = "second"
@@ -211,4 +211,24 @@ func TestWorkersCannotHaveTwoWritersOrSQLite(t *testing.T) {
 	c.definition.Connections = append(c.definition.Connections, flow.Connection{From: "read", To: "second"})
 	_, err = c.run(t.Context(), loantest.Work)
 	expectError(t, err, "feed:read leads to", "second", "write", "a load-balanced connection of its own")
+}
+
+func TestAWorkerRunsNoStatementThatChangesData(t *testing.T) {
+	c := newLentCopy(t, dbtest.Postgres(t), "")
+	c.statement = "DELETE FROM numbers WHERE id %% %d = %d RETURNING id"
+	c.finish(func(ctx context.Context, worker loan.Borrower, lent loan.Loan, _ int) loan.Ending {
+		report := worker.Do(ctx, lent)
+		expectWords(t, report.HandedBack, "its statement changes data")
+		return loan.Ending{Report: &report}
+	}, 0)
+}
+
+func TestAWorkerIsRefusedOnAnotherServerWithADatabaseOfTheSameName(t *testing.T) {
+	c := newLentCopy(t, dbtest.Private(t, dbtest.StartMariaDB, dbtest.Settings{}), "")
+	twin := dbtest.Private(t, dbtest.StartMariaDB, dbtest.Settings{})
+	expect(t, "the names", twin.Name, c.db.Name)
+	t.Setenv("DB_URL", twin.URL)
+	c.definition.Processors[0].Retry.Attempts = 1
+	_, err := c.run(t.Context(), loantest.Work)
+	expectError(t, err, "this worker cannot join", "set DB_URL")
 }

@@ -108,6 +108,8 @@ type service struct {
 	started bool
 	// exported says that workers read from the same snapshot.
 	exported bool
+	// borrowed says that this is a worker's.
+	borrowed bool
 
 	mutex sync.Mutex
 	// users are the names of the processors that have the service.

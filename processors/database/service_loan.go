@@ -3,13 +3,14 @@ package database
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
 	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/migration"
 )
 
 var _ interface {
@@ -19,7 +20,7 @@ var _ interface {
 
 // terms make sure that a worker has the coordinator's database.
 type terms struct {
-	Identity dialect.Identity
+	Place migration.Place
 	// Snapshot is empty unless the worker is to join one.
 	Snapshot string
 }
@@ -28,29 +29,31 @@ func (s *service) Tell(property string) string {
 	if property != "url" {
 		return ""
 	}
-	return open.WithoutPassword(s.config.Text(property))
-}
-
-func (s *service) identify(ctx context.Context) (dialect.Identity, error) {
-	conn, err := s.Database.Reader(ctx)
-	if err != nil {
-		return "", err
+	url := s.config.Text(property)
+	// A file is not read again, as it may be a pipe.
+	if strings.HasPrefix(url, "env:") {
+		url, _ = open.Resolve(url) // it has been opened
 	}
-	defer conn.Release()
-	return conn.Identify(ctx)
+	return open.WithoutPassword(url)
 }
 
 func (s *service) Terms(ctx context.Context) (_ string, err error) {
 	if s.Engine() == "sqlite" {
-		return "", flow.Fatal(errors.New("an SQLite database is a file of this machine, which workers cannot share; run without --nats"))
+		return "", fmt.Errorf("%w: an SQLite database is a file of this machine; run without --nats", loan.ErrUnshareable)
+	}
+	if !s.group.Lendable() {
+		return "", errUnlendable
 	}
 	var t terms
-	if t.Identity, err = s.identify(ctx); err == nil {
+	if t.Place, err = migration.Locate(ctx, s.Database); err == nil {
 		t.Snapshot, err = s.export(ctx)
 	}
 	text, _ := json.Marshal(t) // it is plain data
 	return string(text), stopIfHopeless(err)
 }
+
+var errUnlendable = flow.Fatal(fmt.Errorf("%w: workers serve a copy to one database, and no migration that follows, exports or has several targets; "+
+	"run without --nats", loan.ErrUnshareable))
 
 func (s *service) export(ctx context.Context) (token string, err error) {
 	view := <-s.view
@@ -76,19 +79,20 @@ func (s *service) Accept(ctx context.Context, text string) error {
 		return fmt.Errorf("%w: %w", loan.ErrUnfit, err)
 	}
 	name := s.config.Name()
-	identity, err := s.identify(ctx)
+	s.borrowed = true
+	place, err := migration.Locate(ctx, s.Database)
 	switch cause, url := dialect.CauseOf(err), loan.Variable(name, "url"); {
 	case cause == dialect.Unusable || cause == dialect.Denied:
 		return fmt.Errorf("%w: %s: %w; in the worker's environment, set %s to the password, or %s to the whole URL",
 			loan.ErrUnfit, name, err, loan.Variable(name, "password"), url)
 	case err != nil:
 		return fmt.Errorf("%s: %w; if it has another address from here, set %s", name, err, url)
-	case identity.Differs(t.Identity):
-		return fmt.Errorf("%w: its %s is %s, and the coordinator's is %s; set %s to the URL of that one", loan.ErrUnfit, name, identity, t.Identity, url)
+	case place != t.Place:
+		return fmt.Errorf("%w: its %s is %s, and the coordinator's is %s; set %s to the URL of that one", loan.ErrUnfit, name, place, t.Place, url)
 	}
 	if s.snapshot = t.Snapshot != ""; s.snapshot {
 		if _, err := s.openView(ctx, dialect.ViewRequest{Join: t.Snapshot}); err != nil {
-			return fmt.Errorf("%s: join the coordinator's snapshot: %w", name, err)
+			return fmt.Errorf("%s: join the coordinator's snapshot, which takes the same server and settings and no replica: %w", name, err)
 		}
 	}
 	return nil

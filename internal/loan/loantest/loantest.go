@@ -82,6 +82,6 @@ func (r *round) Lend(lent loan.Loan, deaths int) <-chan loan.Ending {
 	return ended
 }
 
-func (r *round) Status() loan.Status { return loan.Status{} }
+func (r *round) Status() loan.Status { return loan.Status{Connected: true} }
 
 func (r *round) End() { r.loans.Wait() }

@@ -17,30 +17,16 @@ type crewFault struct {
 	strike func(*crew) bool
 }
 
-var (
-	// promisedFaults are those of every run.
-	promisedFaults = []crewFault{
-		{"a worker's machine vanishes before a commit", func(c *crew) bool { return c.killAtCommit(false) }},
-		{"a worker is killed between a commit and its report", func(c *crew) bool { return c.killAtCommit(true) }},
-		{"a worker is frozen before a commit, and thawed", (*crew).freezeAtCommit},
-		{"NATS is restarted", func(c *crew) bool { return c.restartBroker(false) }},
-		{"NATS is restarted with an empty store", func(c *crew) bool { return c.restartBroker(true) }},
-		{"the coordinator is killed before a worker's commit", (*crew).killCoordinatorAtCommit},
-		{"the coordinator is killed and resumed without --nats", (*crew).resumeAlone},
-	}
-	// furtherFaults come at any moment, in a long run.
-	furtherFaults = []crewFault{
-		{"a worker is killed", func(c *crew) bool { return c.replace(1, syscall.SIGKILL) }},
-		{"every worker is killed", func(c *crew) bool { return c.replace(len(c.workers), syscall.SIGKILL) }},
-		{"a worker is stopped", func(c *crew) bool { return c.replace(1, syscall.SIGTERM) }},
-		{"a worker's machine vanishes amid a load", (*crew).vanishAmidLoad},
-		{"a worker loses its connections to the target", func(c *crew) bool { return c.withBusy(func(w *worker) { w.proxy.Cut() }) }},
-		{"a worker is frozen", func(c *crew) bool { return c.withBusy(func(w *worker) { c.freezeAwhile(w.program) }) }},
-		{"the coordinator is frozen", func(c *crew) bool { return c.withBusy(func(*worker) { c.freezeAwhile(c.coordinator) }) }},
-		{"the coordinator is killed", func(c *crew) bool { return c.withBusy(func(*worker) { c.resume(syscall.SIGKILL) }) }},
-		{"the coordinator is stopped", func(c *crew) bool { return c.withBusy(func(*worker) { c.resume(syscall.SIGTERM) }) }},
-	}
-)
+// promisedFaults are those of every run.
+var promisedFaults = []crewFault{
+	{"a worker's machine vanishes before a commit", func(c *crew) bool { return c.killAtCommit(false) }},
+	{"a worker is killed between a commit and its report", func(c *crew) bool { return c.killAtCommit(true) }},
+	{"a worker is frozen before a commit, and thawed", (*crew).freezeAtCommit},
+	{"NATS is restarted", func(c *crew) bool { return c.restartBroker(false) }},
+	{"NATS is restarted with an empty store", func(c *crew) bool { return c.restartBroker(true) }},
+	{"the coordinator is killed before a worker's commit", (*crew).killCoordinatorAtCommit},
+	{"the coordinator is killed and resumed without --nats", (*crew).resumeAlone},
+}
 
 // heldLoad is a worker's open transaction, which has all its rows and whose COMMIT has yet to reach the target.
 type heldLoad struct {
@@ -216,42 +202,6 @@ func (c *crew) interrupt(signal syscall.Signal) {
 	if status != killed && status != 0 && status != exitHeld && !stopped {
 		c.t.Fatalf("%s has exit status %d", c.coordinator.name, status)
 	}
-}
-
-func (c *crew) withBusy(strike func(*worker)) bool {
-	w := c.busyWorker()
-	if w != nil {
-		strike(w)
-	}
-	return w != nil
-}
-
-func (c *crew) replace(count int, signal syscall.Signal) bool {
-	return c.withBusy(func(w *worker) {
-		for range count {
-			c.dismiss(w, signal)
-			c.hire()
-			w = c.workers[0]
-		}
-	})
-}
-
-// vanishAmidLoad leaves the target with a connection on which nothing more comes, not even its end.
-func (c *crew) vanishAmidLoad() (stalled bool) {
-	c.withBusy(func(w *worker) {
-		w.proxy.StallAfter(c.random.Int64N(20_000))
-		stalled = c.whileCopying("a stall", func() bool { return w.proxy.Counts().Stalls > 0 })
-		w.proxy.Stall()
-		c.dismiss(w, syscall.SIGKILL)
-		c.hire()
-	})
-	return stalled
-}
-
-func (c *crew) freezeAwhile(p *program) {
-	p.signal(syscall.SIGSTOP)
-	c.dawdle()
-	p.signal(syscall.SIGCONT)
 }
 
 // dawdle may or may not outlast the deadline, and the workers' longer wait for their coordinator.

@@ -108,8 +108,8 @@ func (c *crew) urls() []string {
 }
 
 // coordinate starts a coordinator whose every process reads so many rows in a second.
-func (c *crew) coordinate(rate int) {
-	c.migrate("--max-rate", fmt.Sprint(rate, " rows"), "--nats", c.broker.URL, "--nats-deadline", workerDeadline.String())
+func (c *crew) coordinate(rate int, flags ...string) {
+	c.migrate(append(flags, "--max-rate", fmt.Sprint(rate, " rows"), "--nats", c.broker.URL, "--nats-deadline", workerDeadline.String())...)
 }
 
 func (c *crew) migrate(flags ...string) {

@@ -99,7 +99,7 @@ func (m *Migration) explain(t *table, record tableRecord, setAside int64, extra 
 	case record.Upsert && extra:
 		text += "; an incremental run does not carry deletes"
 	case record.Apart:
-		text += "; workers read it outside the snapshot while the source changed, so the copy is not consistent"
+		text += "; workers read it outside the snapshot, so a change to the source during the run may be the cause"
 	case record.Recheck:
 		text += "; the run spanned two snapshots, so the copy is not consistent"
 	}

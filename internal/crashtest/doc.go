@@ -8,4 +8,7 @@
 //
 // A migration that follows its source is killed in every phase, and with LEVADA_KILLS
 // so are both servers, and it also runs between two of one kind. With -artifacts, go test keeps its logs.
+//
+// A migration with workers loses them, its broker and its coordinator. A fault counts only if it
+// is seen to meet work in hand. With LEVADA_KILLS there are more kinds of fault, in many rounds.
 package crashtest

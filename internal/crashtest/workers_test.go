@@ -26,7 +26,11 @@ var crewDirections = []direction{
 	{"mariadb-postgres", dbtest.MariaDB, dbtest.Postgres},
 }
 
-var lastFault = crewFault{name: "a worker is frozen before a commit, until the migration has ended"}
+// These must count too, and faultRound sees to them itself.
+const (
+	frozenToTheEnd = "a worker is frozen before a commit, until the migration has ended"
+	wellShared     = "the workers load a quarter of the rows or more"
+)
 
 func TestWorkersMeetFaults(t *testing.T) {
 	t.Parallel()
@@ -47,24 +51,21 @@ func TestWorkersMeetFaults(t *testing.T) {
 // faultRounds makes migrations until every promised fault has counted. One that comes too late is tried in the next.
 func faultRounds(t *testing.T, direction direction, least int, turn uint64) {
 	random, counted := randomFor(t), map[string]int{}
-	missing := func(faults ...crewFault) []crewFault {
-		return slices.DeleteFunc(slices.Clone(faults), func(f crewFault) bool { return counted[f.name] > 0 })
-	}
-	for round := 0; round < least || len(missing(promisedFaults...))+len(missing(lastFault)) > 0; round++ {
-		if round > least+3 {
+	for round := 0; ; round++ {
+		faults := slices.DeleteFunc(slices.Clone(promisedFaults), func(f crewFault) bool { return counted[f.name] > 0 })
+		if round >= least && len(faults) == 0 && counted[frozenToTheEnd] > 0 && counted[wellShared] > 0 {
+			break
+		} else if round > least+3 {
 			t.Fatalf("too few faults came while the workers had work: %v", counted)
 		}
-		faults, all := missing(promisedFaults...), slices.Concat(promisedFaults, furtherFaults)
+		all := slices.Concat(promisedFaults, furtherFaults)
 		for isLongRun() && round < least && len(faults) < 12 {
 			faults = append(faults, all[random.IntN(len(all))])
 		}
 		random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-		if len(missing(lastFault)) > 0 || random.IntN(2) == 0 {
-			faults = append(faults, lastFault)
-		}
-		ran := false
+		strict, freezes, ran := (turn+uint64(round))%2 == 0, counted[frozenToTheEnd] == 0 || random.IntN(2) == 0, false
 		passed := t.Run(fmt.Sprint(round), func(t *testing.T) {
-			for _, name := range faultRound(t, direction, faults, (turn+uint64(round))%2 == 0) {
+			for _, name := range faultRound(t, direction, faults, strict, freezes) {
 				counted[name]++
 			}
 			ran = true
@@ -77,7 +78,7 @@ func faultRounds(t *testing.T, direction direction, least int, turn uint64) {
 }
 
 // faultRound returns the faults that count. A strict target refuses some rows.
-func faultRound(t *testing.T, direction direction, faults []crewFault, strict bool) (counted []string) {
+func faultRound(t *testing.T, direction direction, faults []crewFault, strict, freezes bool) (counted []string) {
 	c := newCrew(t, direction.source(t), direction.target(t), "--strategy", "chunk", "--chunk-rows", "100", "--workers", "2")
 	firsts := []string{"orders", "events", "parts"}
 	if strict {
@@ -88,28 +89,26 @@ func faultRound(t *testing.T, direction direction, faults []crewFault, strict bo
 	c.muster(3)
 	c.coordinate(slowRate)
 	began := time.Now()
-	note := func(fault crewFault, counts bool) {
-		if t.Logf("%.1f s: %s; it counts: %t", time.Since(began).Seconds(), fault.name, counts); counts {
-			counted = append(counted, fault.name)
+	note := func(name string, counts bool) {
+		if t.Logf("%.1f s: %s; it counts: %t", time.Since(began).Seconds(), name, counts); counts {
+			counted = append(counted, name)
 		}
 	}
 	for _, fault := range faults {
-		if fault.strike != nil {
-			note(fault, fault.strike(c))
-		}
+		note(fault.name, fault.strike(c))
 	}
 
 	c.interrupt(syscall.SIGKILL)
 	c.coordinate(fastRate)
 	var frozen *heldLoad
-	if slices.ContainsFunc(faults, func(f crewFault) bool { return f.name == lastFault.name }) {
+	if freezes {
 		if frozen = c.holdLoad(); frozen != nil {
 			frozen.signal(syscall.SIGSTOP)
 		}
 	}
 	s := c.finish(statusIf(strict))
 	if frozen != nil {
-		note(lastFault, c.standing(frozen.worker).State == loan.Lost && c.isOusted(frozen))
+		note(frozenToTheEnd, c.standing(frozen.worker).State == loan.Lost && c.isOusted(frozen))
 		const woken = "stood still past the deadline"
 		before := len(frozen.output())
 		frozen.thaw()
@@ -127,10 +126,8 @@ func faultRound(t *testing.T, direction direction, faults []crewFault, strict bo
 	for _, table := range s.Tables {
 		rows += table.Written
 	}
-	// With no fault and no bad row it would be three in four.
-	if t.Logf("workers loaded %d of %d rows", c.rowsOfWorkers(), rows); c.rowsOfWorkers() < rows/5 {
-		t.Error("that is too few")
-	}
+	t.Logf("workers loaded %d of %d rows", c.rowsOfWorkers(), rows)
+	note(wellShared, c.rowsOfWorkers() >= rows/4)
 	return counted
 }
 

@@ -150,33 +150,27 @@ func (p *pretender) Do(context.Context, loan.Loan) loan.Report {
 	return loan.Report{Receipt: delivery.Receipt{}.String()}
 }
 
+// handingOut has chunks so small that cutting them costs little.
 func (f *fleet) handingOut() error {
-	heading("What one coordinator hands out, to a worker that only answers (one run)", "Rows in a chunk", "Chunks", "Chunks a second", "Rows a second")
+	heading("What one coordinator hands out, to a worker that only answers (one run)", "Chunks", "Time", "Chunks a second")
 	printed, err := exec.Command(f.binary, "version").Output()
-	if err != nil {
+	if err := errors.Join(err, f.reset()); err != nil {
 		return err
 	}
 	settings := cluster.WorkerSettings{Name: "pretender", Version: strings.Fields(string(printed))[1], Log: slog.New(slog.DiscardHandler)}
-	for _, size := range []int64{10, 20_000} {
-		if err := f.reset(); err != nil {
-			return err
-		}
-		p := &pretender{}
-		ctx, stop := context.WithTimeout(context.Background(), 15*time.Second)
-		var worker sync.WaitGroup
-		var fault error
-		worker.Go(func() {
-			fault = cluster.Work(ctx, cluster.Access{URL: f.broker.URL}, settings, func(context.Context, []byte) (loan.Borrower, error) { return p, nil })
-		})
-		// It is killed, or finds that the rows are missing. The rate keeps its own copying out of the way.
-		_, ending := f.migrate(ctx, "--chunk-rows", fmt.Sprint(size), "--max-rate", "20000 rows", "--workers", "1")
-		stop()
-		if worker.Wait(); fault != nil || p.loans < 100 {
-			return fmt.Errorf("only %d chunks were handed out: %w", p.loans, errors.Join(fault, ending))
-		}
-		took := p.last.Sub(p.first)
-		row(humanize.Comma(size), humanize.Comma(p.loans), perSecond(p.loans-1, took), perSecond((p.loans-1)*size, took))
+	ctx, stop := context.WithTimeout(context.Background(), 15*time.Second)
+	p, worked := &pretender{}, make(chan error)
+	go func() {
+		worked <- cluster.Work(ctx, cluster.Access{URL: f.broker.URL}, settings, func(context.Context, []byte) (loan.Borrower, error) { return p, nil })
+	}()
+	// It copies some chunks itself, as it always does, until it is killed.
+	_, ending := f.migrate(ctx, "--chunk-rows", "10", "--workers", "1")
+	stop()
+	if err := <-worked; err != nil || p.loans < 100 {
+		return fmt.Errorf("only %d chunks were handed out: %w", p.loans, errors.Join(err, ending))
 	}
+	took := p.last.Sub(p.first)
+	row(humanize.Comma(p.loans), took, perSecond(p.loans-1, took))
 	return nil
 }
 
@@ -206,6 +200,8 @@ func (f *fleet) limits() error {
 		part   string
 		client *exec.Cmd
 	}{
+		{"the source, walking the key to cut chunks", job.source.Client("-c", fmt.Sprint("SELECT id FROM orders ORDER BY id LIMIT 1 OFFSET ", f.rows-1))},
+		{"the source, counting the rows", job.source.Client("-c", "SET max_parallel_workers_per_gather = 0; SELECT count(*) FROM orders")},
 		{"the source, COPY TO on one connection", job.source.Client("-c", `\copy orders TO '`+file+`' (FORMAT binary)`)},
 		{"the target, COPY FROM on one connection, with no index", job.target.Client("-c", `\copy orders FROM '`+file+`' (FORMAT binary)`)},
 		{"the target, building the primary key", job.target.Client("-c", "SET max_parallel_maintenance_workers = 0; ALTER TABLE orders ADD PRIMARY KEY (id)")},

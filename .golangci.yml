@@ -23,24 +23,24 @@ linters:
             - {pkg: github.com/sijms/go-ora, desc: only a dialect knows a driver}
             - {pkg: modernc.org/sqlite, desc: only a dialect knows a driver}
         hamba:
-          files: [$all, "!**/internal/avro/**"]
+          files: [$all, "!**/internal/format/avro/**"]
           deny:
-            - {pkg: github.com/hamba/avro, desc: it trusts sizes; use internal/avro}
+            - {pkg: github.com/hamba/avro, desc: it trusts sizes; use internal/format/avro}
         parquet:
-          files: [$all, "!**/internal/parquet/**"]
+          files: [$all, "!**/internal/format/parquet/**"]
           deny:
-            - {pkg: github.com/parquet-go, desc: it trusts sizes; use internal/parquet}
+            - {pkg: github.com/parquet-go, desc: it trusts sizes; use internal/format/parquet}
         cloud:
-          files: [$all, "!$test", "!**/internal/bucket/**"]
+          files: [$all, "!$test", "!**/internal/storage/bucket/**"]
           deny:
-            - {pkg: gocloud.dev, desc: only internal/bucket knows a cloud}
-            - {pkg: github.com/aws, desc: only internal/bucket knows a cloud}
-            - {pkg: github.com/Azure, desc: only internal/bucket knows a cloud}
-            - {pkg: cloud.google.com, desc: only internal/bucket knows a cloud}
+            - {pkg: gocloud.dev, desc: only internal/storage/bucket knows a cloud}
+            - {pkg: github.com/aws, desc: only internal/storage/bucket knows a cloud}
+            - {pkg: github.com/Azure, desc: only internal/storage/bucket knows a cloud}
+            - {pkg: cloud.google.com, desc: only internal/storage/bucket knows a cloud}
         nats:
-          files: [$all, "!$test", "!**/internal/cluster/**", "!**/internal/dbtest/**"]
+          files: [$all, "!$test", "!**/internal/engine/cluster/**", "!**/internal/dbtest/**"]
           deny:
-            - {pkg: github.com/nats-io, desc: only internal/cluster knows the broker}
+            - {pkg: github.com/nats-io, desc: only internal/engine/cluster knows the broker}
         record:
           files: ["**/flow/record/*.go", "!$test"]
           deny:
@@ -63,7 +63,7 @@ linters:
             - {pkg: github.com/levada-flow/levada/internal/migrate$, desc: the flow of migrate is above the processors}
         below-processors:
           files:
-            - "**/internal/{dialect,avro,rowfile,cell,bucket,csvfile,jsonfile,parquet,schema,value,delivery,paging,sqlexpr,rules,throttle,plan,verify,assess,migration,change,apply,history}/**"
+            - "**/internal/{dialect,format,table,storage,migration}/**"
             - "!$test"
           deny:
             - {pkg: github.com/levada-flow/levada/flow$, desc: dialects and codecs are below the engine}

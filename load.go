@@ -4,7 +4,7 @@ package levada
 
 import (
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/definition"
 )
 
 // LoadFlow reads and validates a flow file in YAML or JSON. The parameters take

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
 )
 

@@ -19,10 +19,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/levada-flow/levada/internal/cluster"
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/delivery"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/cluster"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 // fixedRate leaves two cores enough for four machines and both databases.

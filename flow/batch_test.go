@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // batchOf makes n children of parent in a sealed batch.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/queue"
 )
 
 // Gatherer is a processor whose inputs can wait for others, in bins. Its spec has Due.

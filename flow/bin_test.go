@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // joiner gathers all inputs in one bin, in the order of n, and joins their

@@ -11,8 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/engine/queue"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // briefing is the part of a flow that workers run. It holds no secret.

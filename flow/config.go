@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/language/expression"
 	"github.com/levada-flow/levada/repository"
 )
 

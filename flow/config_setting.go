@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/expression"
-	"github.com/levada-flow/levada/internal/spelling"
-	"github.com/levada-flow/levada/internal/units"
+	"github.com/levada-flow/levada/internal/language/expression"
+	"github.com/levada-flow/levada/internal/text/spelling"
+	"github.com/levada-flow/levada/internal/text/units"
 )
 
 // setting is a property with what a flow says about it.

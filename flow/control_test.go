@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/repository"
 )
 

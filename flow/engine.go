@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/queue"
-	"github.com/levada-flow/levada/internal/redact"
-	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/engine/queue"
+	"github.com/levada-flow/levada/internal/engine/storehook"
+	"github.com/levada-flow/levada/internal/text/redact"
 	"github.com/levada-flow/levada/repository"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/queue"
 )
 
 // farSide is what a worker runs for one load-balanced connection: its consumer, and

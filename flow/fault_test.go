@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/storehook"
 )
 
 // tallyShape is the size of a tallyFlow. With a bin, so many parts are joined on their way.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/queue"
 	"github.com/levada-flow/levada/repository"
 )
 

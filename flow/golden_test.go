@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // The archive is never written again: every later release must finish its run.

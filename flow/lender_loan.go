@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/queue"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/engine/queue"
+	"github.com/levada-flow/levada/internal/text/spelling"
 	"github.com/levada-flow/levada/repository"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/loan/loantest"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/engine/loan/loantest"
 )
 
 // balanced is source, step and sink. Its step is stuck on the coordinator, so that the worker gets the work.

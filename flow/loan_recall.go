@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/engine/queue"
 	"github.com/levada-flow/levada/repository"
 )
 

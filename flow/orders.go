@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // Obey carries out a person's order. A task that is under way is left to finish.

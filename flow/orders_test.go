@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 func obey(engine *flow.Engine, processor string, order control.Order) error {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 func TestOthersPassAPostponedInputUnlessTheQueueIsOrdered(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/queue"
 )
 
 func (n *node) hasBins() bool { return n.bins != nil && n.bins.Depth().Count > 0 }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/queue"
 )
 
 // Batch identifies a set of flowfiles and their descendants. A processor may

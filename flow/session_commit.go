@@ -3,7 +3,7 @@ package flow
 import (
 	"time"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/queue"
 	"github.com/levada-flow/levada/repository"
 )
 

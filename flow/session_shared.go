@@ -1,8 +1,8 @@
 package flow
 
 import (
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/queue"
 	"github.com/levada-flow/levada/repository"
 )
 

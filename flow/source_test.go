@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/storehook"
 )
 
 func TestFiringsOverThreeRuns(t *testing.T) {

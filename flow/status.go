@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/queue"
 )
 
 // Status is the flow at one moment: what levada status prints.

@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/queue"
 	"github.com/levada-flow/levada/repository"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/alert"
-	"github.com/levada-flow/levada/internal/redact"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/engine/alert"
+	"github.com/levada-flow/levada/internal/text/redact"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // Problem is one fault in a definition.

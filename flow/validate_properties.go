@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // configure checks a component's properties, and reports whether all are sound.

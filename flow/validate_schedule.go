@@ -8,8 +8,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/levada-flow/levada/internal/spelling"
-	"github.com/levada-flow/levada/internal/units"
+	"github.com/levada-flow/levada/internal/text/spelling"
+	"github.com/levada-flow/levada/internal/text/units"
 )
 
 var cronParser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)

@@ -3,8 +3,8 @@ package flow
 import (
 	"slices"
 
-	"github.com/levada-flow/levada/internal/queue"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/engine/queue"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // layout names the plan's queues: its connections, its held relationships, then its queues of bins.

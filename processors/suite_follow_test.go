@@ -12,7 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
 )
 
 func TestMain(m *testing.M) { dbtest.Main(m) }

@@ -21,10 +21,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/definition"
+	"github.com/levada-flow/levada/internal/format/avro"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 	"github.com/levada-flow/levada/processors"
 )
 

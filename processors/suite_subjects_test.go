@@ -13,11 +13,11 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/format/avro"
 	"github.com/levada-flow/levada/internal/migrate"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // subject says how to put a processor to work on the table orders.

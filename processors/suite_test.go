@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/definition"
-	"github.com/levada-flow/levada/internal/reference"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/engine/definition"
+	"github.com/levada-flow/levada/internal/engine/reference"
+	"github.com/levada-flow/levada/internal/text/spelling"
 	"github.com/levada-flow/levada/processors"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/internal/engine/storehook"
 )
 
 // Used the obvious way, Badger never frees its disk. Each test here, and one in

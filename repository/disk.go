@@ -6,7 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/levada-flow/levada/internal/diskspace"
+	"github.com/levada-flow/levada/internal/storage/diskspace"
 )
 
 // Badger writes through sparse mapped files, where a full disk is a SIGBUS and

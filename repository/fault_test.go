@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/internal/engine/storehook"
 )
 
 var errInjected = errors.New("injected fault")

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/internal/engine/storehook"
 )
 
 // Errors that callers tell apart. Each is wrapped with its cause and its fix.

@@ -13,7 +13,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
-	"github.com/levada-flow/levada/internal/storehook"
+	"github.com/levada-flow/levada/internal/engine/storehook"
 )
 
 // store is one Badger database. Every change to it goes through write.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/levada-flow/levada/internal/assess"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/migration/assess"
 )
 
 // badValues is a source, perhaps a target's table, and how many rows cannot get there.

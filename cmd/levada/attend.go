@@ -9,8 +9,8 @@ import (
 	"os"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/text/redact"
 	"github.com/levada-flow/levada/internal/ui"
 	"github.com/levada-flow/levada/processors"
 )

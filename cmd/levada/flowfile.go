@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/definition"
-	"github.com/levada-flow/levada/internal/secret"
+	"github.com/levada-flow/levada/internal/engine/definition"
+	"github.com/levada-flow/levada/internal/text/secret"
 	"github.com/levada-flow/levada/internal/ui"
 	"github.com/levada-flow/levada/processors"
 )

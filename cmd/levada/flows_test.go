@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/parquet"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/format/parquet"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // example is where an example flow runs: from MariaDB to PostgreSQL, in a directory.

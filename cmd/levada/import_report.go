@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/nifi"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 const (

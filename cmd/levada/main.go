@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // Exit statuses.

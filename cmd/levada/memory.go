@@ -4,7 +4,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/levada-flow/levada/internal/ballast"
+	"github.com/levada-flow/levada/internal/engine/ballast"
 )
 
 // boundGarbage allows garbage of about 20 MiB, for the ballast, and a quarter of the live heap.

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/diskspace"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/redact"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/storage/diskspace"
+	"github.com/levada-flow/levada/internal/text/redact"
+	"github.com/levada-flow/levada/internal/text/spelling"
 	"github.com/levada-flow/levada/processors"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 // reachBucket makes one request, so that wrong credentials or a wrong name show at once.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // follow gives nil unless the target is known to follow the source, or to have done so.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 const (

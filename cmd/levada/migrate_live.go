@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/ui"
 	"github.com/levada-flow/levada/processors"

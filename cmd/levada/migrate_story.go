@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // story is what a run or levada status says of all targets. It is empty for a flow that is no migration.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // ownName matches the processors that each target has for itself, and their held queues.

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/cluster"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/cluster"
+	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/migrate"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 func addAccessFlags(command *cobra.Command, access *cluster.Access, purpose string) {

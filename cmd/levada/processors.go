@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/reference"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/engine/reference"
+	"github.com/levada-flow/levada/internal/text/spelling"
 	"github.com/levada-flow/levada/processors"
 )
 

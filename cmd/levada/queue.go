@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/format/rowtext"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/rowtext"
 )
 
 // listedByDefault keeps a table, which is aligned in memory, to a screen or two.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // result is the one JSON document of a command that moves or compares databases.

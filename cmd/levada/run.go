@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/text/spelling"
 	"github.com/levada-flow/levada/internal/ui"
 )
 

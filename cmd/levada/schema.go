@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/definition"
 	"github.com/levada-flow/levada/processors"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/levada-flow/levada/internal/secret"
+	"github.com/levada-flow/levada/internal/text/secret"
 )
 
 func init() { commands = append(commands, secretCommand) }

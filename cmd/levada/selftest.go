@@ -12,9 +12,9 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/conformance"
 	"github.com/levada-flow/levada/internal/dialect/open"
-	"github.com/levada-flow/levada/internal/redact"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/text/redact"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 func init() { commands = append(commands, selftestCommand) }

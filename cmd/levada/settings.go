@@ -11,8 +11,8 @@ import (
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/settingsfile"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/migration/settingsfile"
 )
 
 // settingFlags are the flags of one command for the settings of a migration.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/text/spelling"
 	"github.com/levada-flow/levada/internal/ui"
 )
 

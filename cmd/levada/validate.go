@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/definition"
 )
 
 func init() { commands = append(commands, validateCommand) }

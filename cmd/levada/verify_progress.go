@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/migration/verify"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // verifyProgress tells standard error how far a comparison has come.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/verify"
 )
 
 // verifySummary is what verify prints at its end.

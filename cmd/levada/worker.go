@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/levada-flow/levada/internal/cluster"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/cluster"
+	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/processors"
 )
 

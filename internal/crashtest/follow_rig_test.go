@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
 )
 

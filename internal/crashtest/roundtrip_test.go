@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // sample is a database's tables, in SQL of its engine.

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
 )
 
 // A crewFault reports that it came while workers had work, and that the migration got over it.

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/verify"
 )
 
 // depot has the number of rows in each table of the source. Orders have a key, parts one of two

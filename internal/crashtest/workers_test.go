@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
 )
 
 // The rows that a process reads in a second: while the faults come, and afterwards.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Alteration asks that some columns of an existing table become as they are designed.

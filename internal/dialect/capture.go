@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/change"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/change"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Requirement is one thing that capturing a server's changes needs.

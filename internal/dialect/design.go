@@ -3,8 +3,8 @@ package dialect
 import (
 	"slices"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // Designer spells DDL. Its methods are pure, and give the same for the same.

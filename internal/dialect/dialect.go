@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // MaxValueBytes is the largest single value that Levada moves.

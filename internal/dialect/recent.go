@@ -3,7 +3,7 @@ package dialect
 import (
 	"time"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Recent keeps, for one connection, what Frequent loads have learnt of their tables in the last second.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Screener is a Designer whose loads refuse some values that schema.Fitter passes.

@@ -2,7 +2,7 @@ package dialect
 
 import (
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Syntax spells SQL. Its methods are pure.

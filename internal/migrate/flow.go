@@ -12,11 +12,11 @@ import (
 	"text/template"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/definition"
 	"github.com/levada-flow/levada/internal/dialect/open"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/engine/definition"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // End is the source or the target.

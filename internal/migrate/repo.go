@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 // home is the directory of the repositories that the user did not place.

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/queue"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/queue"
 	"github.com/levada-flow/levada/repository"
 )
 

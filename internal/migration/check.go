@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/migration/verify"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Check counts a table's rows on both sides or, if that is due, compares every

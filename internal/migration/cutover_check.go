@@ -13,7 +13,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/verify"
 )
 
 // check compares in full the tables that are not verified, and of the others the rows that have changed since.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
 )
 
 // makeReady adds the constraints that the target lacks, and compares what has not been. It may be repeated.

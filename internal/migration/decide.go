@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // decision works out what a start is to do with each table. It only reads.

@@ -13,10 +13,10 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/spelling"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/internal/migration/verify"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // checkExport is Check for a table of an export.

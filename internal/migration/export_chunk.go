@@ -11,12 +11,12 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/history"
-	"github.com/levada-flow/levada/internal/parquet"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/rules"
-	"github.com/levada-flow/levada/internal/spelling"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/format/parquet"
+	"github.com/levada-flow/levada/internal/migration/history"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/rules"
+	"github.com/levada-flow/levada/internal/table/value"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // The attributes of an export's chunks.

@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // The objects of an export beside its tables' directories.

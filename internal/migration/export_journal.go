@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/levada-flow/levada/internal/delivery"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 // A journal is a file in the repository with a line for each object of a table, since

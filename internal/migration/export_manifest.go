@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/history"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/migration/history"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // The manifest is a published format. Its version rises only with a change that would mislead a reader of this one.

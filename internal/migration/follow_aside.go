@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/apply"
+	"github.com/levada-flow/levada/internal/migration/apply"
 )
 
 // A row that the copy set aside is as old as its snapshot. Once the log has changed

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/history"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/history"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 // evolve brings t.was in line with what has been done to the source's table since the last

@@ -16,10 +16,10 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/apply"
-	"github.com/levada-flow/levada/internal/history"
-	"github.com/levada-flow/levada/internal/rowfile"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/format/rowfile"
+	"github.com/levada-flow/levada/internal/migration/apply"
+	"github.com/levada-flow/levada/internal/migration/history"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // A history is a target that gets each change as a row. It is never compared, repaired or constrained.

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/levada-flow/levada/internal/apply"
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/apply"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/migration/verify"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 func (f *follower) exactView(ctx context.Context, tables []*plan.Table) (dialect.View, error) {

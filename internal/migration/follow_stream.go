@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // The life of the stream that a group follows.

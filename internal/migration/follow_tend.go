@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
 )
 
 // retryPause follows a failure of a task that runs beside the flow.

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/levada-flow/levada/internal/apply"
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/history"
+	"github.com/levada-flow/levada/internal/migration/apply"
+	"github.com/levada-flow/levada/internal/migration/history"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 // follower applies the log to one target.

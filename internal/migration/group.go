@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Group is the migrations of one source. They share its snapshot, its reads and its log.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/history"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/history"
+	"github.com/levada-flow/levada/internal/migration/plan"
 )
 
 // All that this file declares is a stored format, and is part of recordFormat.

@@ -22,11 +22,11 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/migration/verify"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Setup is what a migration works with.

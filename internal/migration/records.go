@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/paging"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/verify"
+	"github.com/levada-flow/levada/internal/table/paging"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // All that this file declares is a stored format.

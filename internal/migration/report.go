@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/verify"
+	"github.com/levada-flow/levada/internal/migration/verify"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Report is a migration at one moment. Its JSON is what commands print.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
 )
 
 // resume is for a table that has a record.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Store is a session of the engine, as far as a migration needs it.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Step is what a flowfile asks for.

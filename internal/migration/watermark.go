@@ -3,8 +3,8 @@ package migration
 import (
 	"context"
 
-	"github.com/levada-flow/levada/internal/paging"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/paging"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // window returns the condition for the rows from a table's mark on, if it has one.

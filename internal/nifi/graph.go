@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/nifi/export"
-	"github.com/levada-flow/levada/internal/units"
+	"github.com/levada-flow/levada/internal/text/units"
 )
 
 // buildGraph makes the nodes, in the order of the flow file and with their names, and joins them.

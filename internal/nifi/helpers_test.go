@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/definition"
 	"github.com/levada-flow/levada/internal/nifi/export"
 	"github.com/levada-flow/levada/processors"
 )

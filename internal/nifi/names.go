@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/levada-flow/levada/internal/nifi/export"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 const longestName = 48

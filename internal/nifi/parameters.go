@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/nifi/export"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // parameter is one of the flow file's.

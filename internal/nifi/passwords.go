@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 const passwordWords = `password|passwd|pwd|passphrase|secret|(?:secret|api|access|private|account)[-_. ]?key|token|authorization`

@@ -7,8 +7,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/nifi/export"
-	"github.com/levada-flow/levada/internal/spelling"
-	"github.com/levada-flow/levada/internal/units"
+	"github.com/levada-flow/levada/internal/text/spelling"
+	"github.com/levada-flow/levada/internal/text/units"
 )
 
 // given is a component's properties, sorted by what its declaration makes of them.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // convertRelationships takes the relationships of each processor for which they are known.

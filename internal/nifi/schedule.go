@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/units"
+	"github.com/levada-flow/levada/internal/text/units"
 )
 
 func (c *converter) convertScheduling(n *component) {

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/definition"
 )
 
 // File is a flow file, with the options that it was first loaded with.

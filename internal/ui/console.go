@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/alert"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/alert"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 const (

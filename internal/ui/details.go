@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/definition"
-	"github.com/levada-flow/levada/internal/reference"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/definition"
+	"github.com/levada-flow/levada/internal/engine/reference"
 )
 
 // details are what does not change while a processor runs. Secrets are masked.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/queue"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/queue"
 )
 
 // chain is a → b → c, with queues of ten, as a meter sees it on a clock of the test's.

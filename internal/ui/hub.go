@@ -10,8 +10,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 const (

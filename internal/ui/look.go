@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/alert"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/alert"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // Live is what the websocket sends. Nothing changes one once it is made.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/levada-flow/levada/internal/alert"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/alert"
+	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/migration"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Progress is the migration to one target as a whole.

@@ -14,8 +14,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 type object = map[string]any

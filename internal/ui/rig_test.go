@@ -17,10 +17,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/definition"
 	"github.com/levada-flow/levada/processors"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 
-	"github.com/levada-flow/levada/internal/alert"
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/control"
+	"github.com/levada-flow/levada/internal/engine/alert"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 //go:embed openapi.yaml

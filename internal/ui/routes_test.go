@@ -14,13 +14,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/levada-flow/levada/internal/alert"
-	"github.com/levada-flow/levada/internal/api"
-	"github.com/levada-flow/levada/internal/control"
-	"github.com/levada-flow/levada/internal/definition"
+	"github.com/levada-flow/levada/internal/engine/alert"
+	"github.com/levada-flow/levada/internal/engine/api"
+	"github.com/levada-flow/levada/internal/engine/control"
+	"github.com/levada-flow/levada/internal/engine/definition"
+	"github.com/levada-flow/levada/internal/format/rowtext"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/rowtext"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 type listing struct {

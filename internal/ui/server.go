@@ -20,7 +20,7 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 	"golang.org/x/net/netutil"
 
-	"github.com/levada-flow/levada/internal/api"
+	"github.com/levada-flow/levada/internal/engine/api"
 )
 
 const (

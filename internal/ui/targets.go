@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/alert"
+	"github.com/levada-flow/levada/internal/engine/alert"
 	"github.com/levada-flow/levada/internal/migration"
 )
 

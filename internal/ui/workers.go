@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
 )
 
 // Crew is the workers of a run, added up.

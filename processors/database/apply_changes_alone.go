@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/apply"
-	"github.com/levada-flow/levada/internal/change"
-	"github.com/levada-flow/levada/internal/delivery"
-	"github.com/levada-flow/levada/internal/plan"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/migration/apply"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/change"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // begunKey has the stream for which the target's ledger has a run.

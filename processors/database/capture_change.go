@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/format/avro"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"cmp"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/change"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 // mostUnstaged is the size up to which a batch is kept in memory.

@@ -8,10 +8,10 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 // migrationStream is that of a migration, which has established it.

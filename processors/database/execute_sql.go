@@ -11,9 +11,9 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/paging"
+	"github.com/levada-flow/levada/internal/table/paging"
 )
 
 // maxStatementBytes bounds SQL that comes as content.

@@ -3,7 +3,7 @@ package database
 import (
 	"testing"
 
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func TestParseArgument(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/format/avro"
 )
 
 func init() { specs = append(specs, executeSQLSpec, executeSQLRecordSpec) }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func init() { specs = append(specs, exportChunkSpec) }

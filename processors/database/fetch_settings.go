@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/paging"
+	"github.com/levada-flow/levada/internal/table/paging"
 )
 
 const (

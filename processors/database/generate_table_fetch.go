@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/paging"
+	"github.com/levada-flow/levada/internal/table/paging"
 )
 
 const (

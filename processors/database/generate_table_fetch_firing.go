@@ -10,8 +10,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/paging"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/paging"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // progressKey is where a source keeps its progress in its state.

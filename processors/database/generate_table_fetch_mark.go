@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/paging"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/paging"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const (

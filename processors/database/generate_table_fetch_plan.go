@@ -11,8 +11,8 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/paging"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/paging"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // layout is how a firing cuts its table.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow/flowtest"
-	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // marksOf is the state without the names of the databases, which vary.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 type settings = map[string]string

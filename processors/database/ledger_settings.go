@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 const atLeastOnce = "at-least-once"

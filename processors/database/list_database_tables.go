@@ -11,11 +11,11 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func init() { specs = append(specs, listDatabaseTablesSpec) }

@@ -3,7 +3,7 @@ package database
 import (
 	"testing"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func TestParseTableName(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // namesIn reads a List property of columns. An expression that gives a JSON array

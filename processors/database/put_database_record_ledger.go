@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // generations keeps a processor's side of the ledger in its state, and decides

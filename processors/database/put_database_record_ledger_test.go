@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/engine/control"
 )
 
 // putFlow feeds PutDatabaseRecord, which holds its failures and tries only once.

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 var _ loan.Writer[*flow.Session, *flow.FlowFile] = (*putDatabaseRecord)(nil)

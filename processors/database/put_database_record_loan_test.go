@@ -14,8 +14,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/loan/loantest"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/engine/loan/loantest"
 	"github.com/levada-flow/levada/processors/records"
 )
 

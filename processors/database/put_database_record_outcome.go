@@ -3,8 +3,8 @@ package database
 import (
 	"strconv"
 
-	"github.com/levada-flow/levada/internal/delivery"
-	"github.com/levada-flow/levada/internal/rules"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/rules"
 )
 
 // chunkOutcome is what one session did with a flowfile. Over the sessions that

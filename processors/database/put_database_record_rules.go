@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/rules"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/rules"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // rulesFor reads rules, and spells their columns as the table does.

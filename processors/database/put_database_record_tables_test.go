@@ -10,10 +10,10 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/internal/dbtest"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/rules"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/rules"
 )
 
 // nowhere is a database that fails whoever connects to it.

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 // maxBatchBytes ends a batch of long statements early.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/table/delivery"
 )
 
 // placeOf tells where a flowfile waits, if it is one of a set of fragments.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/paging"
+	"github.com/levada-flow/levada/internal/table/paging"
 )
 
 var errNoMarkForFragments = errors.New("without maximum_value_columns a limit on fragments would leave rows unread; set them, or remove it")

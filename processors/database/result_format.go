@@ -10,8 +10,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 const differenceTypes = "Decimals, dates and times always keep their types and every digit, where NiFi by default makes text of them."

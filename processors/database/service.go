@@ -9,7 +9,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/throttle"
+	"github.com/levada-flow/levada/internal/table/throttle"
 )
 
 // Services returns the declarations of the services that this family uses.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/recordio"
-	"github.com/levada-flow/levada/internal/rowfile"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/format/rowfile"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 type updateDatabaseTable struct {

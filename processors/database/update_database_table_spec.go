@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 const (

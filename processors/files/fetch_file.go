@@ -9,7 +9,7 @@ import (
 	"log/slog"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/localfile"
+	"github.com/levada-flow/levada/internal/storage/localfile"
 )
 
 func init() { specs = append(specs, fetchFileSpec) }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/localfile"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/storage/localfile"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 // specs is filled by the file of each processor.

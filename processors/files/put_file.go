@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/localfile"
+	"github.com/levada-flow/levada/internal/storage/localfile"
 )
 
 func init() { specs = append(specs, putFileSpec) }

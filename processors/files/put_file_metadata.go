@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/localfile"
+	"github.com/levada-flow/levada/internal/storage/localfile"
 )
 
 // metadata is what a file gets besides its content. A number is -1 if it is not set.

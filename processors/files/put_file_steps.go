@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/localfile"
+	"github.com/levada-flow/levada/internal/storage/localfile"
 )
 
 // A file is put in three steps. Each is synced, and then committed in the flowfile's cursor.

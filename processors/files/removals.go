@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/localfile"
+	"github.com/levada-flow/levada/internal/storage/localfile"
 )
 
 const (

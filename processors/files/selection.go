@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
-	"github.com/levada-flow/levada/internal/localfile"
+	"github.com/levada-flow/levada/internal/language/expression"
+	"github.com/levada-flow/levada/internal/storage/localfile"
 )
 
 // selectionProperties say which files GetFile and ListFile see.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/csvfile"
+	"github.com/levada-flow/levada/internal/format/csvfile"
 )
 
 // csvPresets are NiFi's named formats.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/jsonfile"
-	"github.com/levada-flow/levada/internal/recordio"
-	"github.com/levada-flow/levada/internal/rowfile"
+	"github.com/levada-flow/levada/internal/format/jsonfile"
+	"github.com/levada-flow/levada/internal/format/rowfile"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func init() { specs = append(specs, jsonReaderSpec) }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/jsonfile"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/format/jsonfile"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func init() { specs = append(specs, jsonWriterSpec) }

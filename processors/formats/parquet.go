@@ -5,9 +5,9 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/parquet"
-	"github.com/levada-flow/levada/internal/recordio"
-	"github.com/levada-flow/levada/internal/rowfile"
+	"github.com/levada-flow/levada/internal/format/parquet"
+	"github.com/levada-flow/levada/internal/format/rowfile"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func init() { specs = append(specs, parquetReaderSpec, parquetWriterSpec) }

@@ -1,6 +1,6 @@
 package formats
 
-import "github.com/levada-flow/levada/internal/cell"
+import "github.com/levada-flow/levada/internal/format/cell"
 
 // Spelling lets PutDatabaseRecord read text as the types of its columns.
 func (r *csvReader) Spelling() cell.Spelling {

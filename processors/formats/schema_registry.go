@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/avro"
+	"github.com/levada-flow/levada/internal/format/avro"
 )
 
 func init() { specs = append(specs, schemaRegistrySpec) }

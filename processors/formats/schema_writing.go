@@ -6,8 +6,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/cell"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/internal/format/cell"
 )
 
 // writerProperties are those of every writer. The first of strategies is the default.

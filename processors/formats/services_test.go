@@ -11,8 +11,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/flowtest"
-	"github.com/levada-flow/levada/internal/recordio"
 	"github.com/levada-flow/levada/processors/formats"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 	"github.com/levada-flow/levada/processors/records"
 )
 

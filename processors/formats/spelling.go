@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/cell"
+	"github.com/levada-flow/levada/internal/format/cell"
 )
 
 // clockProperties are those of CSV and JSON, both ways.

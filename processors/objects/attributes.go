@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/bucket"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 // withObject adds the attributes that describe an object to a processor's own.

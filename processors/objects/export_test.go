@@ -22,8 +22,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 // gate stands before the server, and kills the command at one of its requests.

@@ -7,9 +7,9 @@ import (
 	"path"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/attrlimit"
-	"github.com/levada-flow/levada/internal/bucket"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/processors/internal/attrlimit"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func init() { specs = append(specs, fetchObjectSpec) }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/bucket"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 func init() { specs = append(specs, listObjectsSpec) }

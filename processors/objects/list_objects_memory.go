@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/bucket"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 const (

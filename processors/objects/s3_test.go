@@ -16,7 +16,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/flowtest"
-	"github.com/levada-flow/levada/internal/bucket"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 func onS3(t *testing.T, spec flow.ProcessorSpec, own map[string]string) *flowtest.Runner {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/bucket"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 // timePerTrigger lets small objects share a commit, and a kill cost little.

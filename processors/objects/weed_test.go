@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/levada-flow/levada/internal/bucket"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/storage/bucket"
 )
 
 const weedKey, weedSecret = "levada", "a-secret-of-the-test"

@@ -6,9 +6,9 @@ import (
 
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/change"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/change"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func TestABatchOfChangesIsRecords(t *testing.T) {

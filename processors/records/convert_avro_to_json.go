@@ -5,11 +5,11 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/jsonfile"
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/recordio"
-	"github.com/levada-flow/levada/internal/rowfile"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/internal/format/jsonfile"
+	"github.com/levada-flow/levada/internal/format/rowfile"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func init() { specs = append(specs, convertAvroToJSONSpec) }

@@ -12,10 +12,10 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/recordio"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/internal/table/value"
 	"github.com/levada-flow/levada/processors/formats"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 // unwritable is the number that pickyWriter refuses.

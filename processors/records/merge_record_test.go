@@ -9,7 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func attributeOfEach(files []flowtest.File, name string) (values []string) {

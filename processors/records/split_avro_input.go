@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/avro"
+	"github.com/levada-flow/levada/internal/format/avro"
 )
 
 // maxMetadataAttributes leaves room within the engine's limit for a flowfile's attributes.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 type texts = map[string]string

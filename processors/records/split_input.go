@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/avro"
-	"github.com/levada-flow/levada/internal/rowfile"
+	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/internal/format/rowfile"
 )
 
 // timePerTrigger lets the next processor start at once, and a kill cost little.

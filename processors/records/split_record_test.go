@@ -10,8 +10,8 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/flowtest"
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/recordio"
-	"github.com/levada-flow/levada/internal/rowfile"
+	"github.com/levada-flow/levada/internal/format/rowfile"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func TestSplitRecord(t *testing.T) {

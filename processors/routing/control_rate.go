@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/units"
+	"github.com/levada-flow/levada/internal/text/units"
 )
 
 func init() { specs = append(specs, controlRateSpec) }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
 )
 
 func init() { specs = append(specs, logMessageSpec) }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/attrlimit"
+	"github.com/levada-flow/levada/processors/internal/attrlimit"
 )
 
 func init() { specs = append(specs, retryFlowFileSpec) }

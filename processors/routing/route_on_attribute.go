@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/language/expression"
 )
 
 func init() { specs = append(specs, routeSpec) }

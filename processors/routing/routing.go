@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/language/expression"
 )
 
 // specs is filled by the file of each processor.

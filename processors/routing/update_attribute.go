@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/language/expression"
 )
 
 func init() { specs = append(specs, updateSpec) }

@@ -8,9 +8,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/attrlimit"
-	"github.com/levada-flow/levada/internal/jsonquery"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/language/jsonquery"
+	"github.com/levada-flow/levada/processors/internal/attrlimit"
 )
 
 func init() { specs = append(specs, evaluateJSONPathSpec) }

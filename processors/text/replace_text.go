@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/loan"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 func init() { specs = append(specs, replaceTextSpec) }

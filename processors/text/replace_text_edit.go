@@ -5,7 +5,7 @@ import (
 	"bytes"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/language/expression"
 )
 
 // edit is what ReplaceText does to each line of one flowfile, or to the whole.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
+	"github.com/levada-flow/levada/internal/language/expression"
 )
 
 // regexReplacement keeps what the flow's author wrote apart from what expressions give.

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/jsonquery"
-	"github.com/levada-flow/levada/internal/loan"
+	"github.com/levada-flow/levada/internal/engine/loan"
+	"github.com/levada-flow/levada/internal/language/jsonquery"
 )
 
 func init() { specs = append(specs, splitJSONSpec) }

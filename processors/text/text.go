@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/attrlimit"
-	"github.com/levada-flow/levada/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/attrlimit"
+	"github.com/levada-flow/levada/processors/internal/recordio"
 )
 
 // specs is filled by the file of each processor.

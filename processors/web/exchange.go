@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // exchange is one request and its response.

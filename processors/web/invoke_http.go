@@ -7,8 +7,8 @@ import (
 	"net/http"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/language/expression"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 type invoker struct {

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/expression"
-	"github.com/levada-flow/levada/internal/spelling"
+	"github.com/levada-flow/levada/internal/language/expression"
+	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
 func init() { specs = append(specs, invokeHTTPSpec) }

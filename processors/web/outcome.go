@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/attrlimit"
+	"github.com/levada-flow/levada/processors/internal/attrlimit"
 )
 
 type attributes = map[string]string

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/redact"
+	"github.com/levada-flow/levada/internal/text/redact"
 )
 
 // target is where a request goes, and how that may be told.

@@ -3,7 +3,7 @@ package golden
 import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // ForFields returns what UpdateDatabaseTable would send to make a table of many

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // engine is what the suite must know about a database. Its SQL may hold {{WORD}} and {{table}}.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func init() { engines["mysql"] = &mysqlEngine }

@@ -3,8 +3,8 @@ package conformance
 import (
 	"math"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func init() { engines["postgres"] = &postgresEngine }

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // scratch names the tables of one part, and remembers them so that they can be dropped.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Prefix starts the name of every table that Run makes.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // bitColumn tells the two forms of a BIT apart. A stored one comes as just

@@ -5,7 +5,7 @@ import (
 	"regexp"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // information_schema leaves out the tables and columns on which the user has no

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // nativeIndex is schema.Index.Native.

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func (c *conn) Describe(ctx context.Context, name schema.TableName) (table *schema.Table, err error) {

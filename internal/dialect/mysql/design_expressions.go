@@ -11,10 +11,10 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
-	"github.com/levada-flow/levada/internal/sqlexpr/translate"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // spell gives an expression for the target, with the columns that it uses.

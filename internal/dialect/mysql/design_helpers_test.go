@@ -12,7 +12,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func readCatalogue(t testing.TB, db dialect.Database) *schema.Catalogue {

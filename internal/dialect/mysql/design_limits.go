@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // The server's limits, for InnoDB's DYNAMIC rows.

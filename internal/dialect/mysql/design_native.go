@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // keepType gives a column of this engine its own type, if the target has that.

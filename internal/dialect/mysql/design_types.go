@@ -11,7 +11,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // The longest of each type, in its own units.

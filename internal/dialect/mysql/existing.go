@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Empty relies on Options.SkipForeignKeys, like Drop.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // roundingNotes say that a value was brought to its column's type.

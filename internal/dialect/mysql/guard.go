@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // A guard refuses a value that schema.Fitter lets through, and that the server

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // guardJSON serves MySQL. MariaDB's JSON is a LONGTEXT, which keeps every digit and key.

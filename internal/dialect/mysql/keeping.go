@@ -2,7 +2,7 @@ package mysql
 
 import (
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Keeping meets the type json on MySQL only, which reads a decimal that it has

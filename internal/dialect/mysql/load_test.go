@@ -12,7 +12,7 @@ import (
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func TestRefusalsGiveTheReason(t *testing.T) {

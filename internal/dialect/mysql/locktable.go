@@ -1,6 +1,6 @@
 package mysql
 
-import "github.com/levada-flow/levada/internal/schema"
+import "github.com/levada-flow/levada/internal/table/schema"
 
 // LockTable ends the transaction, and the lock lasts as long as the session.
 func (syntax) LockTable(name schema.TableName) string {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/change"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/change"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // statementEffect is what a logged statement may have done. The server has run it,

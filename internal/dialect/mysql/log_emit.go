@@ -3,7 +3,7 @@ package mysql
 import (
 	"strings"
 
-	"github.com/levada-flow/levada/internal/change"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 // emit visits r.change as one of the current transaction.

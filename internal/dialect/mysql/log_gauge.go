@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // logOffset is a place in the log's files, which are numbered.

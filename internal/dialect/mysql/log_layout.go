@@ -9,9 +9,9 @@ import (
 
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/change"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // tableLayout is the plan for the rows under one table map. The map is the truth. The

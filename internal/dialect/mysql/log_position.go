@@ -10,8 +10,8 @@ import (
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/google/uuid"
 
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 // noTransactions spells the position before a server's first transaction.

@@ -6,8 +6,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 const tableIDBytes = 6

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
-	"github.com/levada-flow/levada/internal/change"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 // queryEvent is a statement with what it takes to read it.

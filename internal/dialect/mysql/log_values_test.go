@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 type loggedType struct {

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // The driver's Next allocates for every value, and spells each date as text, which

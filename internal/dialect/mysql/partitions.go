@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // partitioning is a table's PARTITION BY.

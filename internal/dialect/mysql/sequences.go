@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // sequence is the schema.Support.Native of one of MariaDB's sequences.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // unbounded is the width of a type that is stored outside its row.

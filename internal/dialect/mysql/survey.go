@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // The values of schema.Server.Product.

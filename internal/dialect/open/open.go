@@ -13,8 +13,8 @@ import (
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/dialect/sqlite"
 	"github.com/levada-flow/levada/internal/dialect/sqlserver"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/secret"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/text/secret"
 )
 
 const forms = "postgres://USER:PASSWORD@HOST:5432/DATABASE, mysql://USER:PASSWORD@HOST:3306/DATABASE, " +

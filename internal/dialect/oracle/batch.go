@@ -6,7 +6,7 @@ import (
 	goora "github.com/sijms/go-ora/v2"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // columnBatch holds a column's values until they are sent as arrays. The driver

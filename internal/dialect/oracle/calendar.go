@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // Oracle's calendar is Julian up to 1582-10-04 and has no year 0, and ours is

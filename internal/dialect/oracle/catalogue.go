@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // cataloguer is one call of Catalogue. It reads only ALL_ and USER_ views, which need no privilege.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // sequence has its numbers as text, for they have up to 28 digits.

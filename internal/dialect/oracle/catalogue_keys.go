@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // indexFacts is an index before it is known whether a constraint stands for it.

@@ -12,7 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/dbtest/golden"
 	"github.com/levada-flow/levada/internal/dbtest/scripted"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func TestSessions(t *testing.T) {

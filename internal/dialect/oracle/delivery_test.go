@@ -10,9 +10,9 @@ import (
 
 	"github.com/levada-flow/levada/internal/dbtest/golden"
 	"github.com/levada-flow/levada/internal/dbtest/scripted"
-	"github.com/levada-flow/levada/internal/delivery"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/delivery"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // ledgered is a target that keeps what is committed: the ledger's entries by id, and rows.

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
-	"github.com/levada-flow/levada/internal/sqlexpr/translate"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 var expressionForms = translate.Forms{

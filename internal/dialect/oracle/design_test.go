@@ -11,7 +11,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect/mysql"
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/dialect/sqlite"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func statementsOf(steps ...dialect.Step) (statements []string) {

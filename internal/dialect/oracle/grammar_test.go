@@ -6,7 +6,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dialect/postgres"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // TestExpressionsKeepTheirMeaningInPostgres has each computed there, for the rows ('a', 7) and (NULL, NULL).

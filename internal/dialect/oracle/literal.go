@@ -9,7 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // literalPiece is the most characters in one literal. Escaped or in UTF-8, they stay within its 4000 bytes.

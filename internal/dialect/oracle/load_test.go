@@ -14,8 +14,8 @@ import (
 	"github.com/levada-flow/levada/internal/dbtest/golden"
 	"github.com/levada-flow/levada/internal/dbtest/scripted"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func rowsIn(call scripted.Call) int {

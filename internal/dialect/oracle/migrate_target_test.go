@@ -11,7 +11,7 @@ import (
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dbtest/scripted"
 	"github.com/levada-flow/levada/internal/dialect/oracle"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
 )
 
 // receiving is an Oracle that gets one table, and keeps a ledger for one run.

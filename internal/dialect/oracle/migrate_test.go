@@ -15,13 +15,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/levada-flow/levada/flow"
-	"github.com/levada-flow/levada/internal/control"
 	"github.com/levada-flow/levada/internal/dbtest"
 	"github.com/levada-flow/levada/internal/dbtest/scripted"
 	"github.com/levada-flow/levada/internal/dialect/oracle"
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
 	"github.com/levada-flow/levada/processors"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // A NUMBER is twenty digits of base 100, from 1e-130 to below 1e126.

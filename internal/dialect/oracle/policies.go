@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // policies has the tables of which the server would give the user only some rows, or

@@ -15,8 +15,8 @@ import (
 	"github.com/levada-flow/levada/internal/dbtest/golden"
 	"github.com/levada-flow/levada/internal/dbtest/scripted"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // edges has what the server or the driver gives for a value, what we read, and what we bind to write it again.

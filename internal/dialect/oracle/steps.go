@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // oneStep has one statement, since each commits by itself.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // view is a system change number, as of which every query is read. It lives in

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // address is how the catalogue refers to anything: a system table, a row of it,

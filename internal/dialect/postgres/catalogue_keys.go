@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const indexesSQL = `SELECT indexrelid, indrelid, relname, (SELECT amname FROM pg_am WHERE oid = relam) AS method,

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const attachmentsSQL = `SELECT tgrelid AS relation, 'trigger' AS kind, tgname AS name, tgenabled IN ('O', 'A') AS enabled FROM pg_trigger WHERE NOT tgisinternal

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
 
 const sequencesSQL = `SELECT seqrelid, relnamespace, relname, format_type(seqtypid, NULL) AS type,

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 type typeKey struct{ oid, modifier string }

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
-	"github.com/levada-flow/levada/internal/sqlexpr/translate"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
 )
 
 // preamble has a script's session read constants as the source's session wrote them.

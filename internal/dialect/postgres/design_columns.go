@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
 
 // columnDraft is a column on its way to DDL.

@@ -7,7 +7,7 @@ import (
 	"math/big"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 var integerTypes = map[string]struct {

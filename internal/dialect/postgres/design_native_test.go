@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // eachSchema fills a source from each file in testdata/same. A number in its name is the release that it needs.

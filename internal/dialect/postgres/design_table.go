@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
 
 // designFamily settles how a table is partitioned, and what it is a part or an heir of.

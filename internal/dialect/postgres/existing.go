@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // tablesAtOnce keeps a statement's locks, which cover indexes and TOAST tables too, within the server's table of them.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func TestSuspendedKeysComeBackAsTheyWere(t *testing.T) {

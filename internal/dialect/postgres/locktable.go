@@ -1,6 +1,6 @@
 package postgres
 
-import "github.com/levada-flow/levada/internal/schema"
+import "github.com/levada-flow/levada/internal/table/schema"
 
 func (syntax) LockTable(name schema.TableName) string {
 	return "LOCK TABLE " + quoteTable(name) + " IN ACCESS EXCLUSIVE MODE"

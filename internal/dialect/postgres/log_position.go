@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
-	"github.com/levada-flow/levada/internal/change"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/table/change"
 )
 
 // A position is the LSN at which some record of the log ends, and a transaction's is

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // The NaNs that the server makes of text. Go's own has another payload.

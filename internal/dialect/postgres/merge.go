@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // analyzeAbove is the number of staged rows from which the planner needs

@@ -1,6 +1,6 @@
 package postgres
 
-import "github.com/levada-flow/levada/internal/schema"
+import "github.com/levada-flow/levada/internal/table/schema"
 
 // The SQL in these types names every object of the user's with its schema, and
 // columns as the source does. None is changed once the catalogue is read.

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // A binary numeric is four 16-bit words and then its groups, which are digits

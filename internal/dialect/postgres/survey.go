@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // nativeServer is schema.Server.Native: what a design must know of its target.

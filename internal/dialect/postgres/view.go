@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const beginReading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const lockNotAvailable = "55P03"

@@ -3,7 +3,7 @@ package sqlite
 import (
 	"strings"
 
-	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
 
 // Checks, collations, expressions and the names of constraints are in no pragma,

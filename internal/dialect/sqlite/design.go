@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
-	"github.com/levada-flow/levada/internal/sqlexpr/translate"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
 )
 
 func (syntax) Naming(schema.Server) dialect.Naming {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Empty counts on Options.SkipForeignKeys, without which a cascade would reach other tables.

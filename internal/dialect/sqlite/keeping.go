@@ -2,7 +2,7 @@ package sqlite
 
 import (
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func (syntax) Keeping(t schema.Type) dialect.Keeping {

@@ -8,7 +8,7 @@ import (
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // mainSchema is the one schema of a file.

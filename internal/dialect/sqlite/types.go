@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // affinity is what a column turns values into where it can.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 var lexicon = dialect.Lexicon{Brackets: true, DoubledBrackets: true, NestedComments: true}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const foreignKeysQuery = `/* levada: foreign keys */ SELECT f.parent_object_id AS id, f.name, f.referenced_object_id AS parent_id,

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // shop has one of most things that a catalogue tells.

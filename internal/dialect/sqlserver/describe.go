@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // relation is a table, a view or a synonym, with its row of objectsQuery.

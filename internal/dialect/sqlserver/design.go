@@ -8,8 +8,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
 
 // preamble has what filtered indexes and computed columns need, and sqlcmd does not set.

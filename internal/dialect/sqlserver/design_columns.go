@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
 
 // columnDraft is a column on its way to DDL.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func (d *designer) designCounter(t *draft, c *columnDraft) {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func (syntax) Empty(tables []*schema.Definition) (steps []dialect.Step) {

@@ -3,9 +3,9 @@ package sqlserver
 import (
 	"slices"
 
-	"github.com/levada-flow/levada/internal/schema"
-	"github.com/levada-flow/levada/internal/sqlexpr"
-	"github.com/levada-flow/levada/internal/sqlexpr/translate"
+	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/sqlexpr"
+	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
 )
 
 // grammar is that of the catalogue, which respells what it stores: CAST as CONVERT,

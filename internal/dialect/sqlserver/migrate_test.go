@@ -15,7 +15,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/migrate"
 	"github.com/levada-flow/levada/internal/migration"
-	"github.com/levada-flow/levada/internal/plan"
+	"github.com/levada-flow/levada/internal/migration/plan"
 	"github.com/levada-flow/levada/processors"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/levada-flow/levada/internal/dbtest/tds"
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/sqlserver"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func connectToScript(t *testing.T) (*scripted.Server, dialect.Conn) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 const surveyQuery = `/* levada: survey */ SELECT CAST(SERVERPROPERTY('ServerName') AS nvarchar(128)) AS server_name,

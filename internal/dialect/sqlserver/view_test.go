@@ -9,7 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dbtest/tds"
 	"github.com/levada-flow/levada/internal/dialect"
-	"github.com/levada-flow/levada/internal/schema"
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 func twoTables(t *testing.T) *fake {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // answers has queries of orders. One that starts with WHERE or ORDER selects id.

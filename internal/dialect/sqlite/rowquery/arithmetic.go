@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // numericKind is the kind in which operands are computed. Text is read as an exact number.

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 const (

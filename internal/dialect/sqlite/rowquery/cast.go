@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 var typeNames = map[string]record.Kind{

@@ -8,7 +8,7 @@ import (
 	"math"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // A cell starts with a byte that has the value's kind and, above it, its field's.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func (c *compiler) value() expr     { return c.asValue(c.expression()) }

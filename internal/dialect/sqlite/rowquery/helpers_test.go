@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // rowsOf yields count rows.

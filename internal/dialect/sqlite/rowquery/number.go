@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // maxDigits bounds a computed number.

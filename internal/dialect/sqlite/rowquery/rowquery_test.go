@@ -16,7 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 type textFunction struct {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow/record"
-	"github.com/levada-flow/levada/internal/value"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // maxPrecision is the longest decimal type that every warehouse has.

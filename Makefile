@@ -52,6 +52,11 @@ lint:
 crash:
 	LEVADA_KILLS=500 CGO_ENABLED=0 go test -count=1 -v -timeout 60m ./internal/crashtest
 
+# Two followers under load, with the canvas open. It needs Linux, Node and chromium. LEVADA_SOAK sets the length.
+.PHONY: soak
+soak: internal/ui/web/node_modules
+	LEVADA_SOAK=$(or $(LEVADA_SOAK),20m) CGO_ENABLED=0 go test -count=1 -v -timeout 0 -run '^TestSoak$$' ./internal/crashtest
+
 # About an hour and a half, and 25 GB of disk. BENCH passes flags: make bench BENCH='-parts speed -tables orders'
 bench: build
 	go run ./bench $(BENCH)

@@ -24,6 +24,7 @@ type command struct {
 	name      string
 	arguments []string
 	log       *os.File
+	life      time.Duration
 	// wanted says that it is started again when it has ended without success.
 	wanted bool
 	// The rest is of its latest life. The process is nil once that has ended.
@@ -74,7 +75,7 @@ func (r *rig) newCommand(name string) *command {
 		}
 		_ = log.Close()
 	})
-	return &command{name: name, log: log}
+	return &command{name: name, log: log, life: time.Hour}
 }
 
 func (r *rig) note(format string, arguments ...any) {
@@ -93,7 +94,7 @@ func (r *rig) run(c *command, arguments ...string) {
 	written, err := c.log.Stat()
 	must(r.t, err)
 	c.arguments, c.from, c.wanted, c.excused = arguments, written.Size(), true, false
-	c.status = live(r.t, line, time.Hour, c.log)
+	c.status = live(r.t, line, c.life, c.log)
 	c.process = line.Process
 }
 

@@ -1,3 +1,6 @@
+// This repeats a line of go.mod, which go install of a version does not read.
+//go:debug x509negativeserial=1
+
 // Command levada runs flows that move tables between databases.
 package main
 
@@ -55,6 +58,8 @@ func execute(ctx context.Context) int {
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	addVersionFlag(root)
+	addCompletions(root)
 	if command, _, err := root.Find(os.Args[1:]); err == nil {
 		result.expect(command, os.Args[1:])
 	}

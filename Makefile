@@ -1,4 +1,4 @@
-.PHONY: build test test-race test-large test-newest test-hosted lint crash bench canvas lint-canvas test-canvas bench-canvas
+.PHONY: build dist test test-install test-race test-large test-newest test-hosted lint crash bench canvas lint-canvas test-canvas bench-canvas
 
 # Google's client for storage would otherwise bring a gRPC stack that is never used. TAGS=nocloud leaves out S3, GCS and Azure.
 TAGS ?= disable_grpc_modules
@@ -6,6 +6,15 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS)
 
 build:
 	CGO_ENABLED=0 go build -ldflags=-s -o bin/levada ./cmd/levada
+
+# Archives, Debian packages and their checksums, in dist/. VERSION and MAINTAINER are optional.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+dist:
+	packaging/dist.sh dist $(PLATFORMS)
+
+# It installs the .deb on this machine and purges it, so it needs root or sudo.
+test-install:
+	packaging/test-install.sh
 
 # Everything as it is shipped. Vet is left to make lint.
 test:

@@ -174,7 +174,7 @@ func (f *fleet) handingOut() error {
 	return nil
 }
 
-// limits gives what the estimate in docs/workers.md is made of.
+// limits gives what the estimate in docs/performance.md is made of.
 func (f *fleet) limits() error {
 	size, err := f.number("SELECT pg_table_size('orders')")
 	if err != nil {

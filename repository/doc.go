@@ -3,7 +3,7 @@
 //
 // It serves the engine in package flow and is not a stable API: it may change
 // in any release. What is stable is the directory, which every later release
-// opens; docs/repository.md describes it.
+// opens; docs/architecture.md describes it.
 //
 // There are two Badger stores, one for content and one for records, and no
 // transaction spans both. Order does that work:

@@ -151,7 +151,7 @@ func (r Request) Flow() (string, error) {
 	return file.String(), err
 }
 
-// defaultCompression is for a flow in which much may wait. docs/replication.md has the figures.
+// defaultCompression is for a flow in which much may wait. docs/performance.md has the figures.
 const defaultCompression = "snappy"
 
 // capture is the type of processor for the source's log. The plan refuses a source that has none.

@@ -32,7 +32,7 @@ var fetchFileSpec = flow.ProcessorSpec{
 	Type:    "FetchFile",
 	Summary: "Replaces a flowfile's content with that of a file, which it can then move or delete.",
 	Description: "The file is moved or deleted only once its content is safe in the repository, whenever the flow is killed. " +
-		"No attribute can lead outside the directory that a path names before its first expression, or outside `base_directory`. See [Files](files.md).",
+		"No attribute can lead outside the directory that a path names before its first expression, or outside `base_directory`. See [Files](reference/files.md#files).",
 	Example: "base_directory: inbox\ncompletion_strategy: delete_file",
 	NiFi: flow.NiFi{
 		Types: []string{"FetchFile"},

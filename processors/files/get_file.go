@@ -18,7 +18,7 @@ var getFileSpec = flow.ProcessorSpec{
 	Type:    "GetFile",
 	Summary: "Takes the files of a directory into the flow, and removes each once it is safe in the repository.",
 	Description: "A firing takes all that is there, in the order of names, as the queue has room. " +
-		"Each file arrives once, whenever the flow is killed. See [Files](files.md).",
+		"Each file arrives once, whenever the flow is killed. See [Files](reference/files.md#files).",
 	Example: "input_directory: inbox\nfile_filter: '.*\\.avro'",
 	NiFi: flow.NiFi{
 		Types: []string{"GetFile"},

@@ -18,7 +18,7 @@ var listFileSpec = flow.ProcessorSpec{
 	Type:    "ListFile",
 	Summary: "Makes an empty flowfile for each new or changed file of a directory, for FetchFile to read.",
 	Description: "It remembers the newest 10,000 files that it has listed, and takes any file that is no newer than the rest for listed. " +
-		"So beyond that number it cannot see a file that is moved in with an old time. See [Files](files.md).",
+		"So beyond that number it cannot see a file that is moved in with an old time. See [Files](reference/files.md#files).",
 	Example: "input_directory: inbox\nfile_filter: '.*\\.csv'\nminimum_file_age: 10s",
 	NiFi: flow.NiFi{
 		Types: []string{"ListFile"},

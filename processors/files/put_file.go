@@ -19,7 +19,7 @@ var putFileSpec = flow.ProcessorSpec{
 	Type:    "PutFile",
 	Summary: "Writes each flowfile to a file that has its filename, atomically and durably.",
 	Description: "A file appears whole, and once, whenever the flow is killed. Flowfiles that come of one input share its `filename`, so give each its own first. " +
-		"No attribute can lead outside the directory that is named before the first expression. See [Files](files.md).",
+		"No attribute can lead outside the directory that is named before the first expression. See [Files](reference/files.md#files).",
 	Example: "directory: outbox/${db.table.name}",
 	NiFi: flow.NiFi{
 		Types: []string{"PutFile"},

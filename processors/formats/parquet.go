@@ -15,7 +15,7 @@ func init() { specs = append(specs, parquetReaderSpec, parquetWriterSpec) }
 var parquetReaderSpec = flow.ServiceSpec{
 	Type: "ParquetReader", Provides: recordio.ReaderType,
 	Summary:     "Reads Parquet files.",
-	Description: "A file is read with its own schema. See [Parquet](parquet.md) for its types and limits.",
+	Description: "A file is read with its own schema. See [Parquet](reference/formats.md#parquet) for its types and limits.",
 	NiFi: flow.NiFi{Types: []string{"ParquetReader"}, Differences: []string{
 		"A list, a map or a struct is read as JSON text.",
 		"It refuses pages compressed with Brotli, LZ4 or LZO.",
@@ -32,7 +32,7 @@ var parquetWriterSpec = flow.ServiceSpec{
 	Type: "ParquetRecordSetWriter", Provides: recordio.WriterType,
 	Summary: "Writes Parquet files, with standard logical types.",
 	Description: "A value that its column's type cannot hold, such as `infinity` as a date, fails the flowfile unless the column is in `text_columns`. " +
-		"It sets `mime.type` to `" + parquet.MimeType + "`. See [Parquet](parquet.md).",
+		"It sets `mime.type` to `" + parquet.MimeType + "`. See [Parquet](reference/formats.md#parquet).",
 	Example: "compression_type: zstd\ntext_columns: [valid_until]",
 	NiFi: flow.NiFi{Types: []string{"ParquetRecordSetWriter"}, Differences: []string{
 		"Every column is optional, times are in microseconds, and a nested value is JSON text.",

@@ -27,7 +27,7 @@ var queryRecordSpec = flow.ProcessorSpec{
 	Type:    "QueryRecord",
 	Summary: "Runs SQL queries over the rows of a flowfile, each with a relationship of its own.",
 	Description: "The table is `FLOWFILE`. Selected columns pass unchanged, and arithmetic on decimals is exact. " +
-		"[QueryRecord](query-record.md) lists the SQL that it takes.",
+		"[QueryRecord](reference/records.md#queryrecord) lists the SQL that it takes.",
 	Example: "record_reader: csv\nrecord_writer: csv_out\nlarge: SELECT * FROM FLOWFILE WHERE price > 100",
 	NiFi: flow.NiFi{Types: []string{"QueryRecord"}, Differences: []string{
 		"It takes the common part of Calcite's SQL; RPATH, UNNEST, INTERVAL, USING and rarer functions are refused.",

@@ -31,7 +31,7 @@ const (
 var updateRecordSpec = flow.ProcessorSpec{
 	Type:    "UpdateRecord",
 	Summary: "Masks, computes, adds and removes the fields of each row.",
-	Description: "Each property of your own is a [RecordPath](record-path.md) to the fields to set. All of them see the row as it came in. " +
+	Description: "Each property of your own is a [RecordPath](reference/records.md#updaterecord) to the fields to set. All of them see the row as it came in. " +
 		"Other fields pass unchanged. A row that cannot be updated fails the whole flowfile.",
 	Example: "record_reader: avro\nrecord_writer: avro_out\n/email: ${field.value:hash('SHA-256')}\nremove_fields: password",
 	NiFi: flow.NiFi{

@@ -37,7 +37,7 @@ var invokeHTTPSpec = flow.ProcessorSpec{
 	Type:    "InvokeHTTP",
 	Summary: "Sends an HTTP request for each flowfile, or at each firing, and passes on the response.",
 	Description: "Delivery is at least once: after a kill or a time-out the request is sent again, with the same `Idempotency-Key` header. " +
-		"Bodies are streamed both ways. See [HTTP](http.md).",
+		"Bodies are streamed both ways. See [HTTP](reference/files.md#http).",
 	Example: "http_url: https://api.example.com/orders\nAccept: application/json\ntotal_timeout: 2m",
 	NiFi: flow.NiFi{
 		Types: []string{"InvokeHTTP"},

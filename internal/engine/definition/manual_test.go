@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheManual(t *testing.T) {
-	content, err := os.ReadFile("../../../docs/flow-files.md")
+	content, err := os.ReadFile("../../../docs/flows.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -79,13 +79,13 @@ func TestCases(t *testing.T) {
 			}
 		}
 	}
-	manual := read(t, "../../../docs/expression-language.md")
+	manual := read(t, "../../../docs/reference/expression-language.md")
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(functions)), slices.Collect(maps.Keys(starters)), slices.Collect(maps.Keys(selectors))) {
 		if !strings.Contains(tested.String(), ":"+name+"(") && !strings.Contains(tested.String(), "{"+name+"(") {
 			t.Errorf("%s has no case in testdata", name)
 		}
 		if !strings.Contains(manual, "`"+name+"(") {
-			t.Errorf("%s is not in docs/expression-language.md", name)
+			t.Errorf("%s is not in docs/reference/expression-language.md", name)
 		}
 	}
 }

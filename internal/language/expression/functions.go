@@ -152,7 +152,7 @@ func lookUp(name string, hasSubject bool) (function, error) {
 	if closest := spelling.Closest(name, names); closest != "" {
 		return function{}, fmt.Errorf("unknown function %.40q; did you mean %q?", name, closest)
 	}
-	return function{}, fmt.Errorf("unknown function %.40q; docs/expression-language.md lists the functions", name)
+	return function{}, fmt.Errorf("unknown function %.40q; docs/reference/expression-language.md lists the functions", name)
 }
 
 func (f function) arity() string {

@@ -65,7 +65,7 @@ func newCall(name string, args []*Path) (*Path, error) {
 	case !found:
 		return nil, fmt.Errorf("unknown function %.40q%s", name, spelling.Hint(name, slices.Sorted(maps.Keys(functions))))
 	case len(args) < f.least || len(args) > f.most:
-		return nil, fmt.Errorf("%s does not take %d arguments; see docs/record-path.md", name, len(args))
+		return nil, fmt.Errorf("%s does not take %d arguments; see docs/reference/records.md", name, len(args))
 	case name == "not" && !args[0].function.tests:
 		return nil, errors.New("not takes a condition")
 	case name == "toString" && len(args) == 2 && (!args[1].IsLiteral() || spelling.Fold(string(args[1].literal.Bytes)) != "utf8"):

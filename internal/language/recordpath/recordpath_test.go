@@ -174,10 +174,10 @@ func TestCases(t *testing.T) {
 			t.Errorf("%s\n got %s, %v\nwant %s", source, got, err, want)
 		}
 	}
-	manual, _ := os.ReadFile("../../../docs/record-path.md")
+	manual, _ := os.ReadFile("../../../docs/reference/records.md")
 	for name := range functions {
 		if !strings.Contains(tested.String(), name) || !bytes.Contains(manual, []byte("`"+name)) {
-			t.Errorf("%s has no case, or is not in docs/record-path.md", name)
+			t.Errorf("%s has no case, or is not in docs/reference/records.md", name)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // What one worker with one core gets through. All but the rate of indexes are
-// fitted to the copies of make bench; docs/assessing.md states them all.
+// fitted to the copies of make bench; docs/reference/checking.md states them all.
 const (
 	rowsPerSecond       = 230_000
 	bytesPerSecond      = 34_000_000

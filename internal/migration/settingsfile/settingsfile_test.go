@@ -98,7 +98,7 @@ func TestUnreadableFiles(t *testing.T) {
 }
 
 func TestTheManualsFileIsValid(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/selecting.md")
+	manual, err := os.ReadFile("../../../docs/reference/selecting.md")
 	if err != nil {
 		t.Fatal(err)
 	}

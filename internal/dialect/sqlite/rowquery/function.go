@@ -74,7 +74,7 @@ func (c *compiler) unknownFunction(at token) expr {
 	if near := spelling.Closest(at.key, known); near != "" {
 		c.failAt(at, "the function %s is not supported; did you mean %s?", at.key, near)
 	}
-	c.failAt(at, "the function %s is not supported; docs/query-record.md lists those that are", at.key)
+	c.failAt(at, "the function %s is not supported; docs/reference/records.md lists those that are", at.key)
 	return expr{}
 }
 

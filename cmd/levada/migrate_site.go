@@ -153,7 +153,7 @@ func (f *endFlags) reach(ctx context.Context, s *site, request *migrate.Request,
 	s.closers = append(s.closers, source)
 	shared, databases := migration.Setup{Source: source, Read: source.Reader}, []dialect.Database{source}
 	if follows {
-		if err := plan.CheckFollowed(source.Engine()); err != nil {
+		if err := plan.CheckFollowed(source); err != nil {
 			return err
 		}
 		shared.SourceLog = source.(dialect.Logged).Log()

@@ -45,8 +45,8 @@ type Naming struct {
 	// Schemas says that a database holds schemas, which a migration keeps.
 	// Otherwise tables go to the default one unless they are mapped.
 	Schemas bool
-	// Upper says that the server folds names to upper case unless they are quoted.
-	Upper bool
+	// Upper and Lower say that the server folds names to that case unless they are quoted.
+	Upper, Lower bool
 	// Catalogues says that a table may be named with its database before its schema.
 	Catalogues bool
 	// Fit returns the longest beginning of a name that the server would keep whole

@@ -65,3 +65,12 @@ func CompareExpanded(left []string, operator string, right []string) string {
 func QuoteWith(mark, text string) string {
 	return mark + strings.ReplaceAll(text, mark, mark+mark) + mark
 }
+
+// JoinWith spells each item, and puts the separator between them.
+func JoinWith[T any](items []T, separator string, spell func(T) string) string {
+	spelled := make([]string, len(items))
+	for i, item := range items {
+		spelled[i] = spell(item)
+	}
+	return strings.Join(spelled, separator)
+}

@@ -7,8 +7,9 @@ import (
 
 // Syntax spells SQL. Its methods are pure.
 type Syntax interface {
-	// Engine is "postgres", "mysql", "sqlite", "sqlserver" or "oracle".
+	// Engine is a name such as "postgres". It is stored.
 	Engine() string
+	Traits() Traits
 	Quote(identifier string) string
 	QuoteTable(name schema.TableName) string
 	// Literal spells a value read from the column so that the server finds it

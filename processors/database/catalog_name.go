@@ -23,7 +23,7 @@ func (s *service) inCatalog(ctx context.Context, table schema.TableName, catalog
 	if catalog = unquoteName(catalog); catalog == "" {
 		return table, nil
 	}
-	if s.Engine() == "mysql" {
+	if s.Traits().DatabasesAreSchemas {
 		if table.Schema != "" && table.Schema != catalog {
 			return table, setupFault{fmt.Errorf("the table is in %q but database_name is %q; remove one of them", table.Schema, catalog)}
 		}

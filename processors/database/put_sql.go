@@ -103,14 +103,11 @@ func (b *sqlBatch) add(ctx context.Context, file *flow.FlowFile, statement userS
 	}
 }
 
-// holdsAnything has the engines on which nothing that PutSQL admits can end a transaction.
-var holdsAnything = map[string]bool{"postgres": true, "sqlite": true}
-
 // execute runs plain works, or a single one of any kind.
 func (p *putSQL) execute(ctx context.Context, session *flow.Session, x delivery.Executor, works []delivery.Work, plain, inTransaction bool) (
 	verdicts []delivery.Verdict, err error,
 ) {
-	if plain || inTransaction && holdsAnything[p.database.Engine()] {
+	if plain || inTransaction && p.database.Traits().TransactionalDDL {
 		verdicts, err = x.Batch(ctx, works)
 	} else {
 		verdicts = make([]delivery.Verdict, 1)

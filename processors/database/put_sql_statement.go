@@ -39,8 +39,8 @@ func (p *putSQL) statement(session *flow.Session, file *flow.FlowFile) (s userSt
 		return s, refusal(err)
 	}
 	s.parts = []string{sql}
-	// PostgreSQL's JDBC driver takes scripts. Splitting would alter a `\;` in text.
-	if len(parts) > 1 && p.database.Engine() == "postgres" && len(s.args) == 0 && !strings.Contains(sql, `\;`) {
+	// Splitting would alter a `\;` in text.
+	if len(parts) > 1 && p.database.Traits().Scripts && len(s.args) == 0 && !strings.Contains(sql, `\;`) {
 		if s.parts = parts; slices.ContainsFunc(parts, dialect.ControlsTransaction) {
 			return s, refusal(errControlsTransaction)
 		}

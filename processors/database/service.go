@@ -162,7 +162,7 @@ func serviceOf(config flow.Config) *service {
 // none for the other processors. An SQLite file has one writer for all services.
 func (s *service) flushIfSafe(session *flow.Session, holdsWriter bool) error {
 	s.mutex.Lock()
-	if holdsWriter && s.Engine() == "sqlite" || len(s.users) > 1 && s.waiting+1 >= s.readers {
+	if holdsWriter && s.Traits().Embedded || len(s.users) > 1 && s.waiting+1 >= s.readers {
 		s.mutex.Unlock()
 		return nil
 	}

@@ -38,7 +38,7 @@ func (s *service) Tell(property string) string {
 }
 
 func (s *service) Terms(ctx context.Context) (_ string, err error) {
-	if s.Engine() == "sqlite" {
+	if s.Traits().Embedded {
 		return "", fmt.Errorf("%w: an SQLite database is a file of this machine; run without --nats", loan.ErrUnshareable)
 	}
 	if !s.group.Lendable() {

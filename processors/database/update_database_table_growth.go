@@ -212,7 +212,7 @@ func (g *growth) fold(name string, exact bool) string {
 	case exact || !needsNoQuotes.MatchString(name):
 	case g.naming.Upper:
 		return strings.ToUpper(name)
-	case g.server.Engine == "postgres":
+	case g.naming.Lower:
 		return strings.ToLower(name)
 	}
 	return name

@@ -19,11 +19,6 @@ import (
 
 type syntax struct{}
 
-// Designer spells DDL with no database at hand.
-func Designer() dialect.Designer { return syntax{} }
-
-func (syntax) Engine() string { return "mysql" }
-
 func (syntax) Quote(identifier string) string { return quoteName(identifier) }
 
 func (syntax) QuoteTable(name schema.TableName) string { return quoteTable(name) }

@@ -15,7 +15,7 @@ func Redact(url string) string {
 	switch {
 	case err != nil:
 		return "(invalid URL)"
-	case e.file:
+	case isFile(e):
 		return url
 	}
 	scheme, login, address := splitLogin(url)

@@ -17,39 +17,25 @@ import (
 	"github.com/levada-flow/levada/internal/text/secret"
 )
 
-const forms = "postgres://USER:PASSWORD@HOST:5432/DATABASE, mysql://USER:PASSWORD@HOST:3306/DATABASE, " +
-	"sqlserver://USER:PASSWORD@HOST:1433/DATABASE, oracle://USER:PASSWORD@HOST:1521/SERVICE, sqlite:PATH, env:NAME or @FILE"
+// engines are in the order in which an error lists them.
+var engines = []dialect.Engine{postgres.Engine, mysql.Engine, sqlserver.Engine, oracle.Engine, sqlite.Engine}
 
-type engine struct {
-	open func(url string, options dialect.Options) (dialect.Database, error)
-	// check is nil where opening reads no file, and so is the check.
-	check    func(url string) error
-	form     string
-	designer dialect.Designer
-	// harmless are the URL's parameters that hold no secret, in lower case.
-	harmless []string
-	// file says that the URL is a path, with no login.
-	file bool
-	// untried names the product if no test has met one.
-	untried string
+func engineOf(scheme string) (e dialect.Engine, known bool) {
+	for _, e := range engines {
+		if slices.Contains(e.Schemes, strings.ToLower(scheme)) {
+			return e, true
+		}
+	}
+	return e, false
+}
+
+func isFile(e dialect.Engine) bool { return e.Syntax.Traits().Embedded }
+
+func forms() string {
+	return dialect.JoinWith(engines, ", ", func(e dialect.Engine) string { return e.Form }) + ", env:NAME or @FILE"
 }
 
 var (
-	postgresEngine = engine{open: postgres.Open, check: postgres.Check, designer: postgres.Designer(), harmless: postgresHarmless,
-		form: "postgres://USER:PASSWORD@HOST:5432/DATABASE"}
-	mysqlEngine     = engine{open: mysql.Open, designer: mysql.Designer(), harmless: mysqlHarmless, form: "mysql://USER:PASSWORD@HOST:3306/DATABASE"}
-	sqlServerEngine = engine{open: sqlserver.Open, check: sqlserver.Check, designer: sqlserver.Designer(), harmless: sqlServerHarmless,
-		form: "sqlserver://USER:PASSWORD@HOST:1433/DATABASE", untried: "SQL Server"}
-
-	engines = map[string]engine{
-		"postgres": postgresEngine, "postgresql": postgresEngine,
-		"mysql": mysqlEngine, "mariadb": mysqlEngine,
-		"sqlserver": sqlServerEngine, "mssql": sqlServerEngine,
-		"oracle": {open: oracle.Open, designer: oracle.Designer(), harmless: oracleHarmless,
-			form: "oracle://USER:PASSWORD@HOST:1521/SERVICE", untried: "Oracle server"},
-		"sqlite": {open: sqlite.Open, designer: sqlite.Designer(), form: "sqlite:PATH", file: true},
-	}
-
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	schemeName   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]{0,30}://`)
 )
@@ -78,10 +64,10 @@ func Check(url string) error {
 	if err != nil {
 		return err
 	}
-	if e.check != nil {
-		return e.check(url)
+	if e.Check != nil {
+		return e.Check(url)
 	}
-	database, err := e.open(url, dialect.Options{})
+	database, err := e.Open(url, dialect.Options{})
 	if err != nil {
 		return err
 	}
@@ -94,34 +80,34 @@ func openURL(url string, options dialect.Options) (dialect.Database, error) {
 		return nil, err
 	}
 	if options.User != "" || options.Password != "" {
-		if e.file {
+		if isFile(e) {
 			return nil, unusable("SQLite is a file and has no login; leave out the user and the password")
 		}
 		url = withLogin(url, options.User, options.Password)
 	}
-	return e.open(url, options)
+	return e.Open(url, options)
 }
 
 // find returns a URL's engine, and the URL with its scheme in lower case.
-func find(url string) (engine, string, error) {
+func find(url string) (dialect.Engine, string, error) {
 	scheme, rest, _ := strings.Cut(url, ":")
 	scheme = strings.ToLower(scheme)
-	e, known := engines[scheme]
+	e, known := engineOf(scheme)
 	switch {
-	case known && (e.file || strings.HasPrefix(rest, "//")):
+	case known && (isFile(e) || strings.HasPrefix(rest, "//")):
 		return e, scheme + ":" + rest, nil
 	case known:
-		return e, "", unusable("the URL must have the form %s", e.form)
+		return e, "", unusable("the URL must have the form %s", e.Form)
 	case scheme == "jdbc":
 		scheme, _, _ = strings.Cut(rest, ":")
-		if e, known = engines[strings.ToLower(scheme)]; known {
-			return e, "", unusable("this is a JDBC URL; write it as %s", e.form)
+		if e, known = engineOf(scheme); known {
+			return e, "", unusable("this is a JDBC URL; write it as %s", e.Form)
 		}
-		return e, "", unusable("this is a JDBC URL; write one of %s", forms)
+		return e, "", unusable("this is a JDBC URL; write one of %s", forms())
 	case schemeName.MatchString(url):
-		return e, "", unusable("%s:// is not a database that Levada knows; write one of %s", scheme, forms)
+		return e, "", unusable("%s:// is not a database that Levada knows; write one of %s", scheme, forms())
 	}
-	return e, "", unusable("this is not a database URL; write one of %s", forms)
+	return e, "", unusable("this is not a database URL; write one of %s", forms())
 }
 
 // isIndirect reports whether url is env:NAME or @FILE, and any fault in that.
@@ -161,18 +147,18 @@ func unusable(format string, args ...any) error {
 
 // Engine returns what a target is like that is known only by the scheme of its URL.
 func Engine(name string) (dialect.Designer, schema.Server, bool) {
-	e, known := engines[strings.ToLower(name)]
+	e, known := engineOf(name)
 	if !known {
 		return nil, schema.Server{}, false
 	}
-	return e.designer, e.designer.Typical(name), true
+	return e.Designer, e.Designer.Typical(name), true
 }
 
 // Untried names those of the databases' products whose dialect has never met a real server.
 func Untried(databases ...dialect.Database) (products []string) {
 	for _, database := range databases {
-		if product := engines[database.Engine()].untried; product != "" && !slices.Contains(products, product) {
-			products = append(products, product)
+		if e, _ := engineOf(database.Engine()); e.Untried != "" && !slices.Contains(products, e.Untried) {
+			products = append(products, e.Untried)
 		}
 	}
 	return products

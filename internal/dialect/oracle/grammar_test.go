@@ -38,7 +38,7 @@ func TestExpressionsKeepTheirMeaningInPostgres(t *testing.T) {
 		table.Columns[stored+i].Computed, table.Columns[stored+i].Generated = readExpression(c.sql, table, source), true
 	}
 	db := dbtest.Postgres(t)
-	design := postgres.Designer().Design(&schema.Catalogue{Server: source, Tables: []*schema.Definition{table}}, fromPostgres(t, db).Server).Tables[0]
+	design := postgres.Engine.Designer.Design(&schema.Catalogue{Server: source, Tables: []*schema.Definition{table}}, fromPostgres(t, db).Server).Tables[0]
 	for _, sql := range design.Create.SQL {
 		db.Exec(t, sql)
 	}

@@ -17,6 +17,7 @@ var systemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 func (syntax) Naming(schema.Server) dialect.Naming {
 	return dialect.Naming{
 		Schemas: true,
+		Lower:   true,
 		Fit:     fitName,
 		Key:     func(_ dialect.NameKind, name string) string { return name },
 		Space: func(kind dialect.NameKind) (string, bool) {

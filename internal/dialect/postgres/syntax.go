@@ -23,11 +23,6 @@ var unordered = []string{
 
 type syntax struct{}
 
-// Designer spells DDL with no database at hand.
-func Designer() dialect.Designer { return syntax{} }
-
-func (syntax) Engine() string { return "postgres" }
-
 func (syntax) Quote(identifier string) string { return quote(identifier) }
 
 func (syntax) QuoteTable(name schema.TableName) string { return quoteTable(name) }

@@ -15,9 +15,6 @@ import (
 
 type syntax struct{}
 
-// Designer spells DDL with no database at hand.
-func Designer() dialect.Designer { return syntax{} }
-
 func quote(identifier string) string { return dialect.QuoteWith(`"`, identifier) }
 
 func quoteTable(name schema.TableName) string {
@@ -27,7 +24,6 @@ func quoteTable(name schema.TableName) string {
 	return quote(name.Schema) + "." + quote(name.Name)
 }
 
-func (syntax) Engine() string                          { return "sqlite" }
 func (syntax) Quote(identifier string) string          { return quote(identifier) }
 func (syntax) QuoteTable(name schema.TableName) string { return quoteTable(name) }
 

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	designer = sqlserver.Designer()
+	designer = sqlserver.Engine.Designer
 	typical  = designer.Typical("sqlserver")
 )
 

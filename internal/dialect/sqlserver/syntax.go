@@ -13,11 +13,6 @@ import (
 
 type syntax struct{}
 
-// Designer spells DDL with no database at hand.
-func Designer() dialect.Designer { return syntax{} }
-
-func (syntax) Engine() string { return engineName }
-
 func (syntax) Quote(identifier string) string { return quote(identifier) }
 
 func (syntax) QuoteTable(name schema.TableName) string { return quoteTable(name) }

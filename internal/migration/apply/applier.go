@@ -207,6 +207,4 @@ func (a *Applier) reread(ctx context.Context) error {
 }
 
 // enforces is false for the targets that are opened with dialect.Options.SkipForeignKeys.
-func enforces(target dialect.Syntax) bool {
-	return target.Engine() != "mysql" && target.Engine() != "sqlite"
-}
+func enforces(target dialect.Syntax) bool { return !target.Traits().SkipsForeignKeys }

@@ -81,7 +81,7 @@ func (a *Applier) Cascaded(name string) bool {
 }
 
 func (a *Applier) linkSource() {
-	if a.setup.Source.Engine() != "mysql" {
+	if !a.setup.Source.Traits().LogLacksCascades {
 		return
 	}
 	for _, child := range a.tables {

@@ -5,19 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
-// The engines whose logs can be followed.
-const (
-	postgres = "postgres"
-	mysql    = "mysql"
-)
-
 // CheckFollowed gives a *Refusal for an engine whose log cannot be followed.
-func CheckFollowed(engine string) error {
-	if engine == postgres || engine == mysql {
+func CheckFollowed(source dialect.Syntax) error {
+	if source.Traits().Logged {
 		return nil
 	}
 	return &Refusal{[]string{"--follow reads the log of PostgreSQL, MySQL or MariaDB; SQL Server, Oracle and SQLite sources follow by high-water mark only, " +
@@ -28,7 +23,7 @@ func (p *planner) refuseUnfollowable() {
 	if !p.Settings.Follow {
 		return
 	}
-	if err := CheckFollowed(p.source.Engine()); err != nil {
+	if err := CheckFollowed(p.source); err != nil {
 		p.refuse("%v", err)
 		return
 	}
@@ -84,7 +79,7 @@ func setsColumns(key schema.ForeignKey) bool { return acts(key.OnUpdate) || key.
 
 // cascades are the keys of a table whose actions never reach the log, and are carried out on the target instead.
 func (p *planner) cascades(m *member) []schema.ForeignKey {
-	if !p.Settings.Follow || p.Settings.History || p.Source.Server.Engine != mysql {
+	if !p.Settings.Follow || p.Settings.History || !p.sourceTraits.LogLacksCascades {
 		return nil
 	}
 	return those(m.ForeignKeys, func(key schema.ForeignKey) bool { return acts(key.OnDelete) || acts(key.OnUpdate) })

@@ -55,7 +55,7 @@ func (t *Table) excludeFlag(column string) string {
 
 // logLacks reports that the source's log has no values of a column.
 func (p *Plan) logLacks(column *schema.ColumnDefinition) bool {
-	return column.Generated && p.Source.Server.Engine == postgres
+	return column.Generated && p.sourceTraits.LogLacksGenerated
 }
 
 // unlogged names the columns that are loaded, and that the log lacks.

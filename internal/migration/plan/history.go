@@ -52,7 +52,7 @@ func (p *planner) wantHistories() {
 			w.Indexes, w.ForeignKeys, w.Checks, w.Triggers, w.Native, w.Partitioned = nil, nil, nil, nil, nil, false
 		}
 		for _, key := range m.ForeignKeys {
-			if p.Source.Server.Engine == mysql && (acts(key.OnDelete) || acts(key.OnUpdate)) {
+			if p.sourceTraits.LogLacksCascades && (acts(key.OnDelete) || acts(key.OnUpdate)) {
 				t.lastingNote(schema.Caution, "foreign key "+key.Name, "cascades, which the source's log does not tell, so the history lacks the rows that it deletes or changes", "")
 			}
 		}

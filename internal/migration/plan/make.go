@@ -64,7 +64,7 @@ type member struct {
 // Make plans as if every table were to be created. What the user must mend is a
 // *Refusal. A target that is a file which does not exist is empty, and is not made.
 func Make(ctx context.Context, settings Settings, source dialect.Database, target Target) (*Plan, error) {
-	p := &planner{Plan: &Plan{Settings: settings, designer: target.Designer}, source: source}
+	p := &planner{Plan: &Plan{Settings: settings, designer: target.Designer, sourceTraits: source.Traits()}, source: source}
 	if p.refuseUnfollowable(); len(p.reasons) > 0 {
 		return nil, &Refusal{p.reasons}
 	}

@@ -39,7 +39,8 @@ type Plan struct {
 	// Notes are those that belong to no table.
 	Notes []schema.Note
 
-	designer dialect.Designer
+	designer     dialect.Designer
+	sourceTraits dialect.Traits
 	// wanted is what the designer was asked for.
 	wanted *schema.Catalogue
 	// looseSource has no types of its own for dates and times, and keeps them as text.

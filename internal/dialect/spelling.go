@@ -3,6 +3,8 @@ package dialect
 import (
 	"strconv"
 	"strings"
+
+	"github.com/levada-flow/levada/internal/table/schema"
 )
 
 // Spell writes the query with LIMIT and OFFSET. table is its quoted table, and
@@ -73,4 +75,20 @@ func JoinWith[T any](items []T, separator string, spell func(T) string) string {
 		spelled[i] = spell(item)
 	}
 	return strings.Join(spelled, separator)
+}
+
+// QuoteTable quotes a table's name, after that of its schema if it has one.
+func QuoteTable(name schema.TableName, quote func(string) string) string {
+	if name.Schema == "" {
+		return quote(name.Name)
+	}
+	return quote(name.Schema) + "." + quote(name.Name)
+}
+
+// When gives the text if the condition holds, and else nothing.
+func When(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }

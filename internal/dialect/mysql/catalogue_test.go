@@ -116,7 +116,7 @@ func TestCaptureNamesWhatIsMissing(t *testing.T) {
 	unmet := func() (fixes string) {
 		needs, err := connect(t, server).Capture(t.Context())
 		must(t, err)
-		return joinWith(slices.DeleteFunc(needs, func(need dialect.Requirement) bool { return need.Met }), "\n",
+		return dialect.JoinWith(slices.DeleteFunc(needs, func(need dialect.Requirement) bool { return need.Met }), "\n",
 			func(need dialect.Requirement) string { return need.Fix })
 	}
 	if fixes := unmet(); !strings.Contains(fixes, "log_bin") || !strings.Contains(fixes, "REPLICATION SLAVE") {

@@ -89,7 +89,7 @@ func (t *tableDraft) draftIndexes(counter *columnDraft) (unique []int) {
 }
 
 func plainKey(name string, columns []*columnDraft) string {
-	return "KEY " + quoteName(name) + " (" + joinWith(columns, ", ", (*columnDraft).quoted) + ")"
+	return "KEY " + quoteName(name) + " (" + dialect.JoinWith(columns, ", ", (*columnDraft).quoted) + ")"
 }
 
 func indexSubject(index schema.Index) string {
@@ -131,7 +131,7 @@ func (t *tableDraft) draftIndex(index schema.Index) error {
 	if draft.sql, draft.early = kind+" "+quoteName(index.Name), index.Primary && !index.Later; index.Primary {
 		draft.sql, draft.primary = "PRIMARY KEY", true
 	}
-	draft.sql += " (" + joinWith(parts, ", ", keyPart.spell) + ")" + t.indexOptions(index, native)
+	draft.sql += " (" + dialect.JoinWith(parts, ", ", keyPart.spell) + ")" + t.indexOptions(index, native)
 	t.indexes = append(t.indexes, draft)
 	return nil
 }
@@ -161,8 +161,8 @@ func (t *tableDraft) indexWaves() (waves [][]dialect.Step) {
 		if len(indexes) > 1 {
 			what = "indexes "
 		}
-		what += joinWith(indexes, ", ", func(index *indexDraft) string { return index.name })
-		sql := "ALTER TABLE " + quoteTable(t.wanted.Name) + joinWith(indexes, ",", func(index *indexDraft) string { return "\n  ADD " + index.first() })
+		what += dialect.JoinWith(indexes, ", ", func(index *indexDraft) string { return index.name })
+		sql := "ALTER TABLE " + quoteTable(t.wanted.Name) + dialect.JoinWith(indexes, ",", func(index *indexDraft) string { return "\n  ADD " + index.first() })
 		done := "SELECT 1 FROM information_schema.STATISTICS" + whereTable(t.wanted.Name) + " AND " + isNamed("INDEX_NAME", indexes[0].name)
 		waves = append(waves, []dialect.Step{oneStep(what, t.leniently(sql), done)})
 	}

@@ -201,7 +201,7 @@ func (t *tableDraft) changedByKey(columns []*columnDraft, orDeleted bool) bool {
 // The server has no way to validate a key but to copy the table.
 func (t *tableDraft) addKey(k *keyDraft) dialect.KeyDesign {
 	sql := fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)", quoteTable(t.wanted.Name),
-		quoteName(k.Name), joinWith(k.Columns, ", ", quoteName), quoteTable(k.Parent), joinWith(k.ParentColumns, ", ", quoteName))
+		quoteName(k.Name), dialect.JoinWith(k.Columns, ", ", quoteName), quoteTable(k.Parent), dialect.JoinWith(k.ParentColumns, ", ", quoteName))
 	unsaid := t.server.pick("RESTRICT", noAction)
 	if action := cmp.Or(k.OnDelete, noAction); action != unsaid {
 		sql += " ON DELETE " + action

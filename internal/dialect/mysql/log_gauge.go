@@ -144,6 +144,6 @@ func (l *link) cannotLock(ctx context.Context, tables []schema.TableName) (bool,
 
 func (l *link) listsWriter(ctx context.Context, tables []schema.TableName) (bool, error) {
 	found, err := l.texts(ctx, "SELECT 1 FROM information_schema.INNODB_TRX t LEFT JOIN information_schema.PROCESSLIST p ON p.ID = t.trx_mysql_thread_id "+
-		"WHERE t.trx_rows_modified > 0 AND (p.DB IS NULL OR p.DB IN ("+joinWith(schemasOf(tables), ", ", quoteText)+")) LIMIT 1")
+		"WHERE t.trx_rows_modified > 0 AND (p.DB IS NULL OR p.DB IN ("+dialect.JoinWith(schemasOf(tables), ", ", quoteText)+")) LIMIT 1")
 	return len(found) > 0, err
 }

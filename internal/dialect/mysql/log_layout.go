@@ -183,7 +183,7 @@ func (c *loggedColumn) spell() (sql string, complete bool) {
 	case protocol.MYSQL_TYPE_GEOMETRY:
 		return geometryNames[uint(c.geometry)%uint(len(geometryNames))], true
 	case protocol.MYSQL_TYPE_ENUM, protocol.MYSQL_TYPE_SET:
-		sql += "(" + joinWith(c.members, ",", func(member []byte) string { return quotePlainly(string(member)) }) + ")"
+		sql += "(" + dialect.JoinWith(c.members, ",", func(member []byte) string { return quotePlainly(string(member)) }) + ")"
 		return withCharset(sql, c.charset.name), true
 	case protocol.MYSQL_TYPE_STRING:
 		sql = fmt.Sprintf("%s(%d)", either("char", "binary"), c.size/c.charset.widest)

@@ -97,7 +97,7 @@ func (p gtids) spelling() string {
 	if len(p.set) > 0 {
 		return p.set.String()
 	}
-	return joinWith(slices.Sorted(maps.Keys(p.domains)), ",", func(domain uint32) string { return p.domains[domain].String() })
+	return dialect.JoinWith(slices.Sorted(maps.Keys(p.domains)), ",", func(domain uint32) string { return p.domains[domain].String() })
 }
 
 func (p gtids) String() string {

@@ -85,7 +85,7 @@ func TestEffectsOfStatements(t *testing.T) {
 	} {
 		effect, got := effectOf(sql, "d", false), ""
 		if len(effect.tables) > 0 {
-			got = effect.operation.String() + " " + joinWith(effect.tables, " ", schema.TableName.String)
+			got = effect.operation.String() + " " + dialect.JoinWith(effect.tables, " ", schema.TableName.String)
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", sql, got, want)

@@ -96,7 +96,7 @@ func (i *inspection) checkSettings(ctx context.Context) (err error) {
 	modes := []string{"OFF", "OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"}
 	if steps := modes[slices.Index(modes, i.settings["gtid_mode"])+1:]; !i.server.mariaDB && len(steps) > 0 {
 		i.lack("gtid_mode is ON", "SET PERSIST enforce_gtid_consistency = ON; "+
-			joinWith(steps, "; ", func(mode string) string { return i.server.assign("gtid_mode", mode) }))
+			dialect.JoinWith(steps, "; ", func(mode string) string { return i.server.assign("gtid_mode", mode) }))
 	}
 	if kept, _ := strconv.Atoi(i.settings["binlog_expire_logs_seconds"]); kept > 0 && kept < day && i.settings["binlog_expire_logs_auto_purge"] != "OFF" {
 		i.lack("the binary log is kept for a day or more", i.server.assign("binlog_expire_logs_seconds", strconv.Itoa(week)))

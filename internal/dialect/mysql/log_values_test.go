@@ -10,6 +10,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/change"
 )
 
@@ -28,7 +29,7 @@ func loggedTypes(server *dbtest.Database) []loggedType {
 	}
 	list := func(values string) []string { return strings.Split(values, " ~ ") }
 	digits := func(n int) string {
-		return joinWith(make([]int, random.IntN(n+1)), "", func(int) string { return fmt.Sprint(random.IntN(10)) })
+		return dialect.JoinWith(make([]int, random.IntN(n+1)), "", func(int) string { return fmt.Sprint(random.IntN(10)) })
 	}
 	words := list("'' ~ 'a ' ~ ' é€Ж' ~ '😀\\0' ~ REPEAT('é', 70)")
 	types := []loggedType{
@@ -78,7 +79,7 @@ func loggedTypes(server *dbtest.Database) []loggedType {
 	return append(types, loggedType{"YEAR(2)", list("1999 ~ 2005 ~ 0")}, loggedType{"INET4", list("'1.2.0.0' ~ '0.0.0.0'")},
 		loggedType{"UUID", list("'01020304-0506-1708-890a-0b0c0d0e0f00' ~ '01020304-0506-7708-890a-0b0c0d0e0f10' ~ '00000000-0000-0000-0000-000000000000'")},
 		loggedType{"INET6", append(list("'::' ~ '::1' ~ '::1.2.3.4' ~ '::ffff:1.2.3.4' ~ '::ffff:0:0'"), many(func() string {
-			return "'" + joinWith(make([]int, 8), ":", func(int) string { return []string{"0", "0", "ffff", "a0"}[random.IntN(4)] }) + "'"
+			return "'" + dialect.JoinWith(make([]int, 8), ":", func(int) string { return []string{"0", "0", "ffff", "a0"}[random.IntN(4)] }) + "'"
 		})...)},
 		loggedType{"VARCHAR(1000) COMPRESSED CHARACTER SET latin1", long}, loggedType{"VARBINARY(255) COMPRESSED", long}, loggedType{"BLOB COMPRESSED", long})
 }

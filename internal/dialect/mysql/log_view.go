@@ -137,7 +137,7 @@ func (p *placement) insist(ctx context.Context, tables []schema.TableName) error
 		return err
 	}
 	return dialect.Errorf(dialect.Denied, "the source is never quiet, so to place a snapshot of %s in its log takes a brief lock: %s",
-		tables[0], joinWith(schemasOf(tables), "; ", func(name string) string { return grantLocks(name, account) }))
+		tables[0], dialect.JoinWith(schemasOf(tables), "; ", func(name string) string { return grantLocks(name, account) }))
 }
 
 func grantLocks(database, account string) string {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
 
@@ -103,9 +104,9 @@ func (t *tableDraft) partitionClause() string {
 	case p.isNumbered():
 		return sql + " PARTITIONS " + strconv.Itoa(len(p.parts))
 	case p.hasNumberedSubs():
-		return sql + " SUBPARTITIONS " + strconv.Itoa(len(p.parts[0].subs)) + " (\n  " + joinWith(p.parts, ",\n  ", p.spellAlone) + "\n)"
+		return sql + " SUBPARTITIONS " + strconv.Itoa(len(p.parts[0].subs)) + " (\n  " + dialect.JoinWith(p.parts, ",\n  ", p.spellAlone) + "\n)"
 	}
-	return sql + " (\n  " + joinWith(p.parts, ",\n  ", p.spell) + "\n)"
+	return sql + " (\n  " + dialect.JoinWith(p.parts, ",\n  ", p.spell) + "\n)"
 }
 
 // isNumbered says that the number of partitions tells all about them.
@@ -133,7 +134,7 @@ func (p *partitioning) spell(part partition) string {
 	if len(part.subs) == 0 {
 		return p.spellAlone(part)
 	}
-	return p.spellAlone(part) + " (SUBPARTITION " + joinWith(part.subs, ", SUBPARTITION ", quoteName) + ")"
+	return p.spellAlone(part) + " (SUBPARTITION " + dialect.JoinWith(part.subs, ", SUBPARTITION ", quoteName) + ")"
 }
 
 func (p *partitioning) spellAlone(part partition) string {

@@ -20,7 +20,7 @@ type sequence struct {
 func (r *schemaReader) readSequences(ctx context.Context) error {
 	const together = 200 // a longer UNION strains the server's stack
 	for names := range slices.Chunk(r.sequences, together) {
-		found, err := r.link.texts(ctx, joinWith(names, " UNION ALL ", func(name schema.TableName) string {
+		found, err := r.link.texts(ctx, dialect.JoinWith(names, " UNION ALL ", func(name schema.TableName) string {
 			return "SELECT " + quoteText(name.Name) + ", next_not_cached_value, minimum_value, maximum_value, start_value, " +
 				"increment, cache_size, cycle_count, cycle_option FROM " + quoteTable(name)
 		}))

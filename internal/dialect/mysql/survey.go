@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
 
@@ -68,7 +69,7 @@ func (l *link) survey(ctx context.Context) (schema.Server, error) {
 
 // settings leaves out those that the server does not have.
 func (l *link) settings(ctx context.Context, names ...string) (map[string]string, error) {
-	return l.textMap(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ("+joinWith(names, ", ", quoteText)+")")
+	return l.textMap(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ("+dialect.JoinWith(names, ", ", quoteText)+")")
 }
 
 // serverID is MySQL's own. MariaDB's server_id is 1 nearly everywhere and its

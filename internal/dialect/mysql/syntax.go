@@ -40,12 +40,7 @@ func (syntax) CreateLedger(name schema.TableName) string {
 
 func quoteName(name string) string { return dialect.QuoteWith("`", name) }
 
-func quoteTable(name schema.TableName) string {
-	if name.Schema == "" {
-		return quoteName(name.Name)
-	}
-	return quoteName(name.Schema) + "." + quoteName(name.Name)
-}
+func quoteTable(name schema.TableName) string { return dialect.QuoteTable(name, quoteName) }
 
 // quoteText means the same under every sql_mode. Either form takes on the
 // character set and collation of a column that it is compared with.
@@ -63,15 +58,7 @@ var textEscaper = strings.NewReplacer(`\`, `\\`, "'", "''", "\x00", `\0`, "\n", 
 func quotePlainly(text string) string { return "'" + textEscaper.Replace(text) + "'" }
 
 func spellMembers(kind string, members []string) string {
-	return kind + "(" + joinWith(members, ",", quotePlainly) + ")"
-}
-
-func joinWith[T any](items []T, separator string, spell func(T) string) string {
-	spelled := make([]string, len(items))
-	for i, item := range items {
-		spelled[i] = spell(item)
-	}
-	return strings.Join(spelled, separator)
+	return kind + "(" + dialect.JoinWith(members, ",", quotePlainly) + ")"
 }
 
 func quoteBytes(raw []byte) string { return "X'" + hex.EncodeToString(raw) + "'" }

@@ -6,6 +6,7 @@ import (
 	goora "github.com/sijms/go-ora/v2"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/value"
 )
 
@@ -102,7 +103,7 @@ func (c *columnBatch) bindKey(b *binds, from, to int) string {
 
 // array has an empty element, which is NULL, for each value that does not go by value.
 func (c *columnBatch) array(cells []cell) any {
-	text := func(v cell) string { return when(c.way(v) == byValue, v.text) }
+	text := func(v cell) string { return dialect.When(c.way(v) == byValue, v.text) }
 	switch {
 	case c.kind() == record.Bytes:
 		return mapCells(cells, func(v cell) []byte { return value.Text(text(v)).Bytes })
@@ -115,7 +116,7 @@ func (c *columnBatch) array(cells []cell) any {
 // locators makes the driver create a temporary LOB, at two round trips, for each value that needs one.
 func (c *columnBatch) locators(cells []cell) any {
 	clob := func(v cell) goora.Clob {
-		return goora.Clob{String: when(c.way(v) == byLocator, v.text), Valid: c.way(v) == byLocator}
+		return goora.Clob{String: dialect.When(c.way(v) == byLocator, v.text), Valid: c.way(v) == byLocator}
 	}
 	switch c.name {
 	case typeBlob:
@@ -148,7 +149,7 @@ func (c *columnBatch) bindLobs(b *binds, cells []cell) string {
 		convert, empty = "TO_NCLOB", "TO_NCLOB(EMPTY_CLOB())"
 	}
 	branches := []string{"CASE", b.add(mapCells(cells, func(v cell) int64 { return int64(c.way(v)) }))}
-	branches = append(branches, "WHEN 1 THEN", convert+"("+b.add(c.array(cells))+")", when(taken[byFunction], "WHEN 2 THEN "+empty))
+	branches = append(branches, "WHEN 1 THEN", convert+"("+b.add(c.array(cells))+")", dialect.When(taken[byFunction], "WHEN 2 THEN "+empty))
 	if taken[byLocator] {
 		branches = append(branches, "WHEN 3 THEN", b.add(c.locators(cells)))
 	}

@@ -66,8 +66,8 @@ func (l *link) schemas(ctx context.Context, also func(string) bool) (read, other
 
 // among spells a test for one of the names. A list has at most 1000.
 func among(column string, names []string) string {
-	return "(" + joinWith(slices.Collect(slices.Chunk(names, 1000)), " OR ", func(some []string) string {
-		return column + " IN (" + joinWith(some, ", ", quoteText) + ")"
+	return "(" + dialect.JoinWith(slices.Collect(slices.Chunk(names, 1000)), " OR ", func(some []string) string {
+		return column + " IN (" + dialect.JoinWith(some, ", ", quoteText) + ")"
 	}) + ")"
 }
 
@@ -134,7 +134,7 @@ AND table_name NOT LIKE 'MLOG$%' AND table_name NOT LIKE 'RUPD$%' ORDER BY owner
 		})},
 		{`SELECT owner, synonym_name FROM all_synonyms WHERE {owner}
 AND (owner <> 'PUBLIC' OR table_owner IN (SELECT username FROM all_users WHERE oracle_maintained = 'N'))`, func(row []string) {
-			r.add(nameOf(row), schema.View, when(row[0] == publicSchema, "PUBLIC ")+"SYNONYM")
+			r.add(nameOf(row), schema.View, dialect.When(row[0] == publicSchema, "PUBLIC ")+"SYNONYM")
 		}},
 		// Statistics may be absent, and leave out LOBs. Segments are told only of the user's own tables.
 		{`SELECT USER, COALESCE(l.table_name, s.segment_name), SUM(s.bytes), SUM(CASE WHEN l.table_name IS NOT NULL THEN s.bytes END)

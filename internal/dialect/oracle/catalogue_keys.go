@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
 
@@ -44,7 +45,7 @@ WHERE {k.owner} AND k.constraint_type = 'R' ORDER BY k.owner, k.constraint_name,
 func (r *cataloguer) readIndex(table *schema.Definition, facts []string) {
 	const blockBytes = 8 << 10
 	index := &indexFacts{table: table, kind: facts[2]}
-	index.Name, index.Unique, index.Bytes = when(facts[4] != "Y", facts[1]), facts[3] == "UNIQUE", toInt64(facts[5])*blockBytes
+	index.Name, index.Unique, index.Bytes = dialect.When(facts[4] != "Y", facts[1]), facts[3] == "UNIQUE", toInt64(facts[5])*blockBytes
 	if strings.HasSuffix(index.kind, "DOMAIN") || index.kind == "VECTOR" {
 		index.Method = strings.ToLower(index.kind)
 	}
@@ -74,7 +75,7 @@ var notNullCheck = regexp.MustCompile(`^"([^"]+)" IS NOT NULL$`)
 
 func (r *cataloguer) readConstraint(table *schema.Definition, facts []string) {
 	name, kind, enabled, validated := facts[0], facts[1], facts[2] == "ENABLED", facts[3] == "VALIDATED"
-	shown, condition := when(facts[4] != "GENERATED NAME", name), strings.TrimSpace(facts[8])
+	shown, condition := dialect.When(facts[4] != "GENERATED NAME", name), strings.TrimSpace(facts[8])
 	switch {
 	case !enabled:
 		table.Lacks = append(table.Lacks, schema.Lack{Subject: "constraint " + name + ", which is disabled"})
@@ -102,7 +103,7 @@ func (r *cataloguer) addKey(table *schema.Definition, name string, key schema.In
 	// A unique index vouches for the rows that the constraint has not looked at.
 	vouched := validated || index != nil && index.Unique
 	if !vouched || !hasColumns(table, key) {
-		table.Lacks = append(table.Lacks, schema.Lack{Subject: "key " + name + when(!vouched, ", which is not validated")})
+		table.Lacks = append(table.Lacks, schema.Lack{Subject: "key " + name + dialect.When(!vouched, ", which is not validated")})
 		return
 	}
 	if index != nil {
@@ -156,7 +157,7 @@ func (r *cataloguer) readForeignKey(table *schema.Definition, facts []string) {
 		last, table.ForeignKeys = last+1, append(table.ForeignKeys, schema.ForeignKey{
 			Name: name, Columns: r.parts[schema.TableName{Schema: table.Name.Schema, Name: name}], Parent: nameOf(facts[6:]),
 			Unvalidated: facts[2] != "VALIDATED", Deferrable: facts[3] == "DEFERRABLE", Deferred: facts[4] == "DEFERRED",
-			OnDelete: when(facts[5] != "NO ACTION", facts[5]),
+			OnDelete: dialect.When(facts[5] != "NO ACTION", facts[5]),
 		})
 	}
 	table.ForeignKeys[last].ParentColumns = append(table.ForeignKeys[last].ParentColumns, facts[8])

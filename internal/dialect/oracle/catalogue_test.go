@@ -70,20 +70,20 @@ func outline(table *schema.Definition) (facts []string) {
 		if e == nil {
 			return ""
 		}
-		return words(e.SQL, when(e.Tree != nil, "(read)"), when(e.Needs != "", "needs "+e.Needs))
+		return words(e.SQL, dialect.When(e.Tree != nil, "(read)"), dialect.When(e.Needs != "", "needs "+e.Needs))
 	}
 	add(table.Name, table.Form, table.Rows, table.Bytes, table.Stamp, table.Comment, table.Triggers)
 	for _, c := range table.Columns {
-		add(c.Name, c.Type.SQL, when(c.NotNull, "NOT NULL"), when(c.Folds, "folds"), when(c.Disordered, "disordered"), spell(c.Default), spell(c.Computed),
+		add(c.Name, c.Type.SQL, dialect.When(c.NotNull, "NOT NULL"), dialect.When(c.Folds, "folds"), dialect.When(c.Disordered, "disordered"), spell(c.Default), spell(c.Computed),
 			strings.TrimPrefix(fmt.Sprint(c.Counter), "<nil>"), c.Comment)
 	}
 	for _, index := range table.Indexes {
-		add("index", index.Name, when(index.Primary, "primary"), when(index.Unique, "unique"), index.Method, joinWith(index.Parts, ", ", func(part schema.IndexPart) string {
-			return words(part.Column, spell(part.Expression), when(part.Descending, "DESC"))
+		add("index", index.Name, dialect.When(index.Primary, "primary"), dialect.When(index.Unique, "unique"), index.Method, dialect.JoinWith(index.Parts, ", ", func(part schema.IndexPart) string {
+			return words(part.Column, spell(part.Expression), dialect.When(part.Descending, "DESC"))
 		}))
 	}
 	for _, check := range table.Checks {
-		add("check", check.Name, spell(check.Condition), when(check.Unvalidated, "unvalidated"))
+		add("check", check.Name, spell(check.Condition), dialect.When(check.Unvalidated, "unvalidated"))
 	}
 	for _, key := range table.ForeignKeys {
 		add("key", key.Name, key.Columns, key.Parent, key.ParentColumns, key.OnDelete, key.Deferred)
@@ -169,6 +169,6 @@ func TestTypesAsUsersSpellThem(t *testing.T) {
 		"interval day to second(0)": "INTERVAL DAY(2) TO SECOND(0)", "interval day(0) to second": "INTERVAL DAY(0) TO SECOND(6)", "my_type": "",
 	} {
 		got, known := syntax{}.ReadType(given, syntax{}.Typical(""))
-		equal(t, []string{given, when(known, got.SQL)}, given, want)
+		equal(t, []string{given, dialect.When(known, got.SQL)}, given, want)
 	}
 }

@@ -52,7 +52,7 @@ func newLedgered(t *testing.T) *ledgered {
 			return reply
 		}
 	}
-	l.On(`SELECT generation FROM`, selected("GENERATION", "NUMBER(19)", func(scripted.Call) string { return when(l.entries["run"] != nil, "1") }))
+	l.On(`SELECT generation FROM`, selected("GENERATION", "NUMBER(19)", func(scripted.Call) string { return dialect.When(l.entries["run"] != nil, "1") }))
 	l.On(`SELECT entry FROM`, selected("ENTRY", "CLOB", func(call scripted.Call) string { return fmt.Sprint(l.entries[call.Args[1].Value], "|1") }))
 	l.On(`\*/ BEGIN EXECUTE IMMEDIATE`, func(scripted.Call) scripted.Reply { l.made = true; return scripted.Reply{} })
 	l.On(`SELECT run FROM`, selected("RUN", "VARCHAR2(64)", func(scripted.Call) string { return "" }))

@@ -167,7 +167,7 @@ type nativeColumn struct {
 func readColumn(facts []string, set charset) schema.ColumnDefinition {
 	native := &nativeColumn{
 		invisible: facts[10] == "YES", identity: facts[11] == "YES", defaultOnNull: facts[12] == "YES",
-		collation: when(facts[13] != "USING_NLS_COMP", facts[13]), expression: strings.TrimSpace(facts[14]),
+		collation: dialect.When(facts[13] != "USING_NLS_COMP", facts[13]), expression: strings.TrimSpace(facts[14]),
 	}
 	if strings.EqualFold(native.expression, "NULL") { // what is left of a default that was removed
 		native.expression = ""

@@ -176,7 +176,7 @@ func (t *tableDraft) checks() (lines []string, late []dialect.Step) {
 			name := t.nameFor(check.Name, "_CK")
 			late = append(late, oneStep("check "+name, addConstraint(t.wanted.Name, name)+"CHECK ("+sql+") ENABLE NOVALIDATE", constraintExists(t.wanted.Name, name)))
 		default:
-			lines = append(lines, when(check.Name != "", "CONSTRAINT "+quoteName(check.Name)+" ")+"CHECK ("+sql+")")
+			lines = append(lines, dialect.When(check.Name != "", "CONSTRAINT "+quoteName(check.Name)+" ")+"CHECK ("+sql+")")
 		}
 	}
 	for _, c := range t.columns {
@@ -228,8 +228,8 @@ func (d *designer) designSequences(wanted *schema.Catalogue, design *dialect.Des
 			continue
 		}
 		d.sequences[s.was], tables[name] = name, true
-		cache := cmp.Or(when(toInt64(s.cache) > 1, "CACHE "+s.cache), "NOCACHE")
-		create := words("CREATE SEQUENCE", quoteTable(name), "START WITH", s.start(), "INCREMENT BY", s.step, "MINVALUE", s.min, "MAXVALUE", s.max, cache, when(s.cycles, "CYCLE"))
+		cache := cmp.Or(dialect.When(toInt64(s.cache) > 1, "CACHE "+s.cache), "NOCACHE")
+		create := words("CREATE SEQUENCE", quoteTable(name), "START WITH", s.start(), "INCREMENT BY", s.step, "MINVALUE", s.min, "MAXVALUE", s.max, cache, dialect.When(s.cycles, "CYCLE"))
 		design.Before = append(design.Before, oneStep("sequence "+name.Name, create, "SELECT 1 FROM all_sequences"+whereSequence(name)))
 		if !s.cycles {
 			design.After = append(design.After, raiseSequence(name, s.start(), toInt64(s.step)))

@@ -58,5 +58,5 @@ func (s syntax) Alter(wanted *schema.Catalogue, target schema.Server, alteration
 
 // allowing is the check of all that a column may hold, where its type takes more. It may be empty.
 func (c *columnDraft) allowing(name string) string {
-	return when(len(c.allowed) > 0 && c.Override == "" && c.computedSQL == "", "CHECK ("+quoteName(name)+" IN ("+strings.Join(c.allowed, ", ")+"))")
+	return dialect.When(len(c.allowed) > 0 && c.Override == "" && c.computedSQL == "", "CHECK ("+quoteName(name)+" IN ("+strings.Join(c.allowed, ", ")+"))")
 }

@@ -89,7 +89,7 @@ func (t *tableDraft) chooseCounter() (chosen *columnDraft) {
 }
 
 func (c *columnDraft) generation() string {
-	return words("BY DEFAULT", when(c.native.defaultOnNull, "ON NULL"))
+	return words("BY DEFAULT", dialect.When(c.native.defaultOnNull, "ON NULL"))
 }
 
 // completeColumn settles all that depends on the column's type.
@@ -129,17 +129,17 @@ func (t *tableDraft) spellColumn(c *columnDraft) string {
 	case c.identity:
 		value = "GENERATED " + c.generation() + " AS IDENTITY (" + identityOptions(*c.Counter) + ")"
 	case c.defaultSQL != "":
-		value = words("DEFAULT", when(c.native.defaultOnNull, "ON NULL"), c.defaultSQL)
+		value = words("DEFAULT", dialect.When(c.native.defaultOnNull, "ON NULL"), c.defaultSQL)
 	}
-	return words(quoteName(c.Name), c.typeSQL(), when(t.keepsCollation(c), "COLLATE "+c.native.collation), when(c.native.invisible, "INVISIBLE"),
-		value, when(c.NotNull || c.primary, "NOT NULL"))
+	return words(quoteName(c.Name), c.typeSQL(), dialect.When(t.keepsCollation(c), "COLLATE "+c.native.collation), dialect.When(c.native.invisible, "INVISIBLE"),
+		value, dialect.When(c.NotNull || c.primary, "NOT NULL"))
 }
 
 // identityOptions widen the bounds, which end at 1 or -1 unless they are told.
 func identityOptions(counter schema.Counter) string {
 	start, step := strconv.FormatInt(counter.Next, 10), cmp.Or(counter.Step, 1)
 	return words(fmt.Sprintf("START WITH %s INCREMENT BY %d", start, step),
-		when(step > 0 && counter.Next < 1, "MINVALUE "+start), when(step < 0 && counter.Next > -1, "MAXVALUE "+start))
+		dialect.When(step > 0 && counter.Next < 1, "MINVALUE "+start), dialect.When(step < 0 && counter.Next > -1, "MAXVALUE "+start))
 }
 
 // described is the column as Describe will give it.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
@@ -190,7 +191,7 @@ func spellBits(digits string, column *schema.ColumnDefinition) string {
 	if column.Type.Kind == record.String {
 		return quoteText(digits)
 	}
-	return "BIN_TO_NUM(" + joinWith([]byte(digits), ", ", func(digit byte) string { return string(digit) }) + ")"
+	return "BIN_TO_NUM(" + dialect.JoinWith([]byte(digits), ", ", func(digit byte) string { return string(digit) }) + ")"
 }
 
 func spellClock(op sqlexpr.Op, column *schema.ColumnDefinition) string {
@@ -203,7 +204,7 @@ func spellClock(op sqlexpr.Op, column *schema.ColumnDefinition) string {
 	case column.Family == schema.Instant:
 		return "CURRENT_TIMESTAMP"
 	case asText:
-		return "TO_CHAR(" + now + ", '" + words(when(!isTime, "YYYY-MM-DD"), when(!isDate, "HH24:MI:SS")) + "')"
+		return "TO_CHAR(" + now + ", '" + words(dialect.When(!isTime, "YYYY-MM-DD"), dialect.When(!isDate, "HH24:MI:SS")) + "')"
 	case isDate:
 		return "TRUNC(" + now + ")"
 	case isTime:
@@ -230,7 +231,7 @@ func (t *tableDraft) spellDefault(c *columnDraft) (string, error) {
 		}
 	}
 	sql, err := t.spell(c.Default, sqlexpr.AsDefault, c)
-	return when(sql != "NULL", sql), err
+	return dialect.When(sql != "NULL", sql), err
 }
 
 // spellComputed casts, since the server refuses a column that is shorter than its expression could be.

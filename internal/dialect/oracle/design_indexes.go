@@ -33,7 +33,7 @@ func (t *tableDraft) designIndexes() {
 	for _, place := range places {
 		index := indexes[place]
 		index.Unique = index.Unique || index.Primary
-		subject := words("index", cmp.Or(index.Name, "("+joinWith(t.indexed(index), ", ", func(c *columnDraft) string { return c.Was })+")"))
+		subject := words("index", cmp.Or(index.Name, "("+dialect.JoinWith(t.indexed(index), ", ", func(c *columnDraft) string { return c.Was })+")"))
 		constraint := t.isConstraint(index)
 		parts, err := t.spellParts(index, subject, constraint)
 		if err == nil && holds(made, parts) {
@@ -166,7 +166,7 @@ func (t *tableDraft) addUniqueKey(index schema.Index, list string) dialect.Step 
 	}
 	name := t.nameFor(index.Name, ending)
 	t.constraints = append(t.constraints, partNames(index))
-	sql := addConstraint(t.wanted.Name, name) + kind + list + when(index.Deferrable, " DEFERRABLE")
+	sql := addConstraint(t.wanted.Name, name) + kind + list + dialect.When(index.Deferrable, " DEFERRABLE")
 	if index.Later { // or the server may borrow one that is there by then
 		own := schema.Index{Name: name, Unique: !index.Deferrable}
 		sql += " USING INDEX (" + t.createIndex(own, list).SQL[0] + ")"
@@ -177,6 +177,6 @@ func (t *tableDraft) addUniqueKey(index schema.Index, list string) dialect.Step 
 func (t *tableDraft) createIndex(index schema.Index, list string) dialect.Step {
 	table, name := t.wanted.Name, t.nameFor(index.Name, "_IX")
 	return oneStep("index "+name,
-		words("CREATE", when(index.Unique, "UNIQUE"), "INDEX", quoteTable(schema.TableName{Schema: table.Schema, Name: name}), "ON", quoteTable(table), list),
+		words("CREATE", dialect.When(index.Unique, "UNIQUE"), "INDEX", quoteTable(schema.TableName{Schema: table.Schema, Name: name}), "ON", quoteTable(table), list),
 		"SELECT 1 FROM all_indexes"+whereTable(table)+" AND index_name = "+quoteText(name))
 }

@@ -159,7 +159,7 @@ func (t *tableDraft) designForeignKeys() {
 			t.note(schema.NotCarried, subject+": MATCH FULL", "the server lets a row pass if any of its columns is NULL")
 		}
 		key.OnUpdate, key.MatchFull = "", false
-		key.OnDelete = when(key.OnDelete == "CASCADE" || key.OnDelete == "SET NULL", key.OnDelete)
+		key.OnDelete = dialect.When(key.OnDelete == "CASCADE" || key.OnDelete == "SET NULL", key.OnDelete)
 		// Another engine may never have looked, which is no reason not to.
 		key.Unvalidated = key.Unvalidated && t.native
 		t.out.ForeignKeys = append(t.out.ForeignKeys, keyDesign(t.wanted.Name, key))
@@ -187,9 +187,9 @@ func (t *tableDraft) whyNoKey(key schema.ForeignKey) string {
 
 func keyDesign(table schema.TableName, key schema.ForeignKey) dialect.KeyDesign {
 	what, exists := "foreign key "+key.Name, constraintExists(table, key.Name)
-	add := addConstraint(table, key.Name) + words("FOREIGN KEY ("+joinWith(key.Columns, ", ", quoteName)+")",
-		"REFERENCES", quoteTable(key.Parent), "("+joinWith(key.ParentColumns, ", ", quoteName)+")",
-		when(key.OnDelete != "", "ON DELETE "+key.OnDelete), when(key.Deferrable, "DEFERRABLE"), when(key.Deferred, "INITIALLY DEFERRED"), "ENABLE NOVALIDATE")
+	add := addConstraint(table, key.Name) + words("FOREIGN KEY ("+dialect.JoinWith(key.Columns, ", ", quoteName)+")",
+		"REFERENCES", quoteTable(key.Parent), "("+dialect.JoinWith(key.ParentColumns, ", ", quoteName)+")",
+		dialect.When(key.OnDelete != "", "ON DELETE "+key.OnDelete), dialect.When(key.Deferrable, "DEFERRABLE"), dialect.When(key.Deferred, "INITIALLY DEFERRED"), "ENABLE NOVALIDATE")
 	design := dialect.KeyDesign{Key: key, Add: oneStep(what, add, exists)}
 	if !key.Unvalidated {
 		design.Validate = oneStep(what, "ALTER TABLE "+quoteTable(table)+" ENABLE VALIDATE CONSTRAINT "+quoteName(key.Name), exists+" AND validated = 'VALIDATED'")

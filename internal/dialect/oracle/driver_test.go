@@ -15,6 +15,7 @@ import (
 	"github.com/sijms/go-ora/v2/trace"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 )
 
 // The tests here run the real driver's own code, on a connection that has no server.
@@ -140,7 +141,7 @@ func TestBytesThatAreNoTextDoNotBecomeQuestionMarks(t *testing.T) {
 		{oldUTF8, "a\xed\xa0\xbd\xed\xb8\x80é", "a😀é"}, {oldUTF8, "\xed\xa0\xbd", ""},
 		{standardUTF16, "\xff\xfd", "\ufffd"}, {standardUTF16, "\xd8\x3d\x00a", ""},
 	} {
-		if got := c.set.converter().Decode([]byte(c.raw)); when(utf8.ValidString(got), got) != c.want {
+		if got := c.set.converter().Decode([]byte(c.raw)); dialect.When(utf8.ValidString(got), got) != c.want {
 			t.Errorf("%q in %s is %q, want %q", c.raw, c.set, got, c.want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dbtest/scripted"
+	"github.com/levada-flow/levada/internal/dialect"
 )
 
 // FakeTable answers the queries that the dialect makes of a table whose first column is its key.
@@ -131,7 +132,7 @@ var dumped = regexp.MustCompile(`DUMP\(NVL\("([^"]+)"`)
 
 // dumps is the one row of the query that looks for booleans.
 func (t *FakeTable) dumps(sql string) scripted.Reply {
-	return Texts(joinWith(dumped.FindAllStringSubmatch(sql, -1), "|", func(match []string) string {
+	return Texts(dialect.JoinWith(dumped.FindAllStringSubmatch(sql, -1), "|", func(match []string) string {
 		if slices.Contains(t.Columns, match[1]+" BOOLEAN") {
 			return "Typ=252 Len=1: 1"
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
@@ -72,7 +73,7 @@ func readExpression(sql string, table *schema.Definition, server schema.Server) 
 		case t.kind == textToken:
 			// To the shared grammar '' would be a value.
 			read = t.standard()
-			if kept = when(t.text[0]|0x20 == 'n', "N") + read; read == "''" {
+			if kept = dialect.When(t.text[0]|0x20 == 'n', "N") + read; read == "''" {
 				read = "NULL"
 			}
 		case t.kind == wordToken && strings.Contains(t.text, "#"):

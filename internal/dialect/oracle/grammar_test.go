@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/levada-flow/levada/internal/dbtest"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/postgres"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
@@ -45,6 +46,6 @@ func TestExpressionsKeepTheirMeaningInPostgres(t *testing.T) {
 	db.Exec(t, `INSERT INTO t ("S", "N") VALUES ('a', 7), (NULL, NULL)`)
 	for i, c := range cases {
 		got := fmt.Sprint(db.Rows(t, fmt.Sprintf(`SELECT v%d::text FROM t ORDER BY "N"`, i)))
-		equal(t, []string{c.sql, when(design.Columns[stored+i].Generated, got)}, c.sql, c.want)
+		equal(t, []string{c.sql, dialect.When(design.Columns[stored+i].Generated, got)}, c.sql, c.want)
 	}
 }

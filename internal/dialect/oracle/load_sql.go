@@ -29,7 +29,7 @@ func (l *loader) statement(from, to int) (string, binds) {
 		sql = "UPDATE " + table + " SET " + s.assignments()
 		sql += s.where()
 	case l.Statement == dialect.Insert || len(l.Keys) == 0:
-		sql = "INSERT INTO " + table + " (" + joinWith(l.sent, ", ", s.name) + ") VALUES (" + joinWith(l.sent, ", ", s.value) + ")"
+		sql = "INSERT INTO " + table + " (" + dialect.JoinWith(l.sent, ", ", s.name) + ") VALUES (" + dialect.JoinWith(l.sent, ", ", s.value) + ")"
 	default:
 		sql = s.merge(table)
 	}
@@ -46,14 +46,14 @@ func (s *spelling) others() []int { return slices.DeleteFunc(slices.Clone(s.sent
 
 func (s *spelling) assignments() string {
 	if others := s.others(); len(others) > 0 {
-		return joinWith(others, ", ", func(i int) string { return s.name(i) + " = " + s.value(i) })
+		return dialect.JoinWith(others, ", ", func(i int) string { return s.name(i) + " = " + s.value(i) })
 	}
 	return s.name(s.Keys[0]) + " = " + s.name(s.Keys[0])
 }
 
 // where goes by the first row, for all of a batch have the same keys NULL.
 func (s *spelling) where() string {
-	return " WHERE " + joinWith(s.Keys, " AND ", func(i int) string {
+	return " WHERE " + dialect.JoinWith(s.Keys, " AND ", func(i int) string {
 		if !s.columns[i].cells[s.from].valid {
 			return s.name(i) + " IS NULL"
 		}
@@ -68,14 +68,14 @@ func (s *spelling) merge(table string) string {
 	alias := func(i int) string { return "c" + strconv.Itoa(i+1) }
 	given := func(i int) string { return "s." + alias(i) }
 	equal := func(i int) string { return "t." + s.name(i) + " = " + given(i) }
-	sql := "MERGE INTO " + table + " t USING (SELECT " + joinWith(s.sent, ", ", func(i int) string {
+	sql := "MERGE INTO " + table + " t USING (SELECT " + dialect.JoinWith(s.sent, ", ", func(i int) string {
 		if s.isKey(i) {
 			return s.key(i) + " AS " + alias(i)
 		}
 		return s.value(i) + " AS " + alias(i)
-	}) + " FROM dual) s ON (" + joinWith(s.Keys, " AND ", equal) + ")"
+	}) + " FROM dual) s ON (" + dialect.JoinWith(s.Keys, " AND ", equal) + ")"
 	if others := s.others(); s.Statement == dialect.Upsert && len(others) > 0 {
-		sql += " WHEN MATCHED THEN UPDATE SET " + joinWith(others, ", ", equal)
+		sql += " WHEN MATCHED THEN UPDATE SET " + dialect.JoinWith(others, ", ", equal)
 	}
-	return sql + " WHEN NOT MATCHED THEN INSERT (" + joinWith(s.sent, ", ", s.name) + ") VALUES (" + joinWith(s.sent, ", ", given) + ")"
+	return sql + " WHEN NOT MATCHED THEN INSERT (" + dialect.JoinWith(s.sent, ", ", s.name) + ") VALUES (" + dialect.JoinWith(s.sent, ", ", given) + ")"
 }

@@ -51,7 +51,7 @@ func loading(t *testing.T) *Fake {
 func (f *Fake) batches() (shown []string) {
 	for _, call := range f.Calls() {
 		if strings.HasPrefix(call.SQL, loadTag) {
-			shown = append(shown, joinWith(call.Args, " ", func(arg driver.NamedValue) string { return fmt.Sprintf("%.6v", arg.Value) }))
+			shown = append(shown, dialect.JoinWith(call.Args, " ", func(arg driver.NamedValue) string { return fmt.Sprintf("%.6v", arg.Value) }))
 		}
 	}
 	return shown

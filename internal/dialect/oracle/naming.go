@@ -54,7 +54,7 @@ func (syntax) Naming(target schema.Server) dialect.Naming {
 // invent takes a name for an index or a constraint that has none.
 func (d *designer) invent(table schema.TableName, ending string) string {
 	for i := 1; ; i++ {
-		suffix := ending + when(i > 1, strconv.Itoa(i))
+		suffix := ending + dialect.When(i > 1, strconv.Itoa(i))
 		name := schema.TableName{Schema: table.Schema, Name: d.naming.Fit(dialect.IndexName, table.Name, len(suffix)) + suffix}
 		if !d.taken[name] {
 			d.taken[name] = true

@@ -88,7 +88,7 @@ func (syntax) Finish(table *schema.Definition, next map[string]int64, _ schema.S
 			counter.Next = wanted
 		}
 		if native.identity {
-			generation := words(cmp.Or(when(counter.Always, "ALWAYS"), "BY DEFAULT"), when(native.defaultOnNull && !counter.Always, "ON NULL"))
+			generation := words(cmp.Or(dialect.When(counter.Always, "ALWAYS"), "BY DEFAULT"), dialect.When(native.defaultOnNull && !counter.Always, "ON NULL"))
 			steps = append(steps, raiseIdentity(table.Name, c.Name, generation, counter))
 		} else {
 			steps = append(steps, raiseSequence(native.sequence, strconv.FormatInt(counter.Next, 10), counter.Step, pastRows(table.Name, c.Name, counter.Step)))
@@ -112,9 +112,9 @@ func restart(before, after, least string, step int64, queries ...string) string 
 	if step < 0 {
 		farthest = "LEAST("
 	}
-	farthest += least + ", " + joinWith(queries, ", ", func(query string) string { return "NVL((" + query + "), " + least + ")" }) + ")"
+	farthest += least + ", " + dialect.JoinWith(queries, ", ", func(query string) string { return "NVL((" + query + "), " + least + ")" }) + ")"
 	return ownBlock + "DECLARE n NUMBER; BEGIN SELECT " + farthest + " INTO n FROM dual; " +
-		"EXECUTE IMMEDIATE " + quoteText(before) + " || n" + when(after != "", " || "+quoteText(after)) + "; END;"
+		"EXECUTE IMMEDIATE " + quoteText(before) + " || n" + dialect.When(after != "", " || "+quoteText(after)) + "; END;"
 }
 
 // raiseIdentity does without START WITH LIMIT VALUE, which would set the counter back to the last row.
@@ -153,6 +153,6 @@ func (s *sequence) start() string {
 // gatherStatistics leaves alone those that are locked.
 func gatherStatistics(table schema.TableName) dialect.Step {
 	const errLocked = 20005
-	owner := cmp.Or(when(table.Schema != "", quoteText(quoteName(table.Schema))), "NULL")
+	owner := cmp.Or(dialect.When(table.Schema != "", quoteText(quoteName(table.Schema))), "NULL")
 	return oneStep("statistics of "+table.Name, tolerating("DBMS_STATS.GATHER_TABLE_STATS("+owner+", "+quoteText(quoteName(table.Name))+")", errLocked), "")
 }

@@ -106,7 +106,7 @@ func (l *link) survey(ctx context.Context) (schema.Server, error) {
 
 func (c *conn) Capture(ctx context.Context) (needs []dialect.Requirement, err error) {
 	need := func(what string, met bool, fix string) {
-		needs = append(needs, dialect.Requirement{What: what, Met: met, Fix: when(!met, fix)})
+		needs = append(needs, dialect.Requirement{What: what, Met: met, Fix: dialect.When(!met, fix)})
 	}
 	err = c.do(ctx, func() error {
 		user := quoteName(c.link.server.user)

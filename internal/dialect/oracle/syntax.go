@@ -81,20 +81,7 @@ func quoteName(name string) string { return dialect.QuoteWith(`"`, name) }
 
 func quoteText(text string) string { return dialect.QuoteWith("'", text) }
 
-func quoteTable(name schema.TableName) string {
-	if name.Schema == "" {
-		return quoteName(name.Name)
-	}
-	return quoteName(name.Schema) + "." + quoteName(name.Name)
-}
-
-func joinWith[T any](items []T, separator string, spell func(T) string) string {
-	spelled := make([]string, len(items))
-	for i, item := range items {
-		spelled[i] = spell(item)
-	}
-	return strings.Join(spelled, separator)
-}
+func quoteTable(name schema.TableName) string { return dialect.QuoteTable(name, quoteName) }
 
 // words joins those that are not empty.
 func words(all ...string) (joined string) {
@@ -105,11 +92,4 @@ func words(all ...string) (joined string) {
 		joined += word
 	}
 	return joined
-}
-
-func when(wanted bool, text string) string {
-	if wanted {
-		return text
-	}
-	return ""
 }

@@ -217,7 +217,7 @@ func (v *view) Weakness() string { return v.weakness }
 
 func (v *view) Mark() string { return v.mark }
 
-func (v *view) when() string { return when(v.scn != "", " at SCN "+v.scn) }
+func (v *view) when() string { return dialect.When(v.scn != "", " at SCN "+v.scn) }
 
 func (v *view) Reader(ctx context.Context) (dialect.Conn, error) {
 	lease, err := v.acquire(ctx)

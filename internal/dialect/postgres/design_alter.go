@@ -44,7 +44,7 @@ func (syntax) Alter(wanted *schema.Catalogue, target schema.Server, alteration d
 		}
 		for _, check := range alteration.StaleChecks(&t.Definition, change) {
 			name := quote(check.Name)
-			sql = append(sql, "ALTER TABLE "+quoteTable(root)+" DROP CONSTRAINT IF EXISTS "+name+when(c.check != "", ", ADD CONSTRAINT "+name+" CHECK ("+c.check+")"))
+			sql = append(sql, "ALTER TABLE "+quoteTable(root)+" DROP CONSTRAINT IF EXISTS "+name+dialect.When(c.check != "", ", ADD CONSTRAINT "+name+" CHECK ("+c.check+")"))
 		}
 		if len(sql) > 0 {
 			steps = append(steps, newStep("column "+has.Name, "", sql...))
@@ -63,7 +63,7 @@ func (t *draft) highest(column string, alike func(*columnDraft) bool) *draft {
 }
 
 func (d *designer) addColumn(t *draft, c *columnDraft, root, table schema.TableName) dialect.Step {
-	add := words("ALTER TABLE", quoteTable(root), "ADD COLUMN", d.spellColumn(t, c, false, c.generation), when(c.check != "", "CHECK ("+c.check+")"))
+	add := words("ALTER TABLE", quoteTable(root), "ADD COLUMN", d.spellColumn(t, c, false, c.generation), dialect.When(c.check != "", "CHECK ("+c.check+")"))
 	done := "SELECT attnum FROM pg_catalog.pg_attribute WHERE attrelid = " + regclass(table) + " AND attname = " + quoteText(c.Name)
 	return newStep("column "+c.Name, done, slices.Concat(c.before, []string{add}, c.after, commentOn("COLUMN "+quoteTable(table)+"."+quote(c.Name), c.Comment))...)
 }
@@ -85,7 +85,7 @@ func alterColumn(table schema.TableName, column *schema.ColumnDefinition) string
 // widen says again what a change of type resets. To the type that a column has already, it rewrites nothing.
 func widen(table schema.TableName, has *schema.ColumnDefinition, c *columnDraft) []string {
 	own, alter := nativeOf[nativeColumn](has.Native), alterColumn(table, has)
-	sql := []string{words(alter, "TYPE", c.typ.sql, when(own.collation.sql != "", "COLLATE "+own.collation.sql))}
+	sql := []string{words(alter, "TYPE", c.typ.sql, dialect.When(own.collation.sql != "", "COLLATE "+own.collation.sql))}
 	if own.storage != "" {
 		sql = append(sql, alter+" SET STORAGE "+own.storage)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
@@ -167,7 +168,7 @@ func (d *designer) spellColumn(t *draft, c *columnDraft, notNull bool, generatio
 	if notNull {
 		constraint = d.spellNotNull(t, c, "")
 	}
-	return words(quote(c.Name), typ, c.collation, generation, when(c.fill != "", "DEFAULT "+c.fill), c.identity, constraint)
+	return words(quote(c.Name), typ, c.collation, generation, dialect.When(c.fill != "", "DEFAULT "+c.fill), c.identity, constraint)
 }
 
 // spellNotNull leaves it to the server to give its usual name.
@@ -177,7 +178,7 @@ func (d *designer) spellNotNull(t *draft, c *columnDraft, column string) string 
 	}
 	name := c.native.notNullName
 	named := name != "" && (name != t.Was.Name+"_"+c.Was+"_not_null" || c.native.notNullLater)
-	return words(when(named, "CONSTRAINT "+quote(name)), "NOT NULL", column, when(c.native.notNullAlone, "NO INHERIT"))
+	return words(dialect.When(named, "CONSTRAINT "+quote(name)), "NOT NULL", column, dialect.When(c.native.notNullAlone, "NO INHERIT"))
 }
 
 // columnSettings are the parts of an ALTER TABLE that CREATE TABLE has no place for.

@@ -22,14 +22,16 @@ func (s *sequence) options() string {
 	if s.step < 0 {
 		low, high, start = -most-1, -1, s.max
 	}
-	option := func(name string, given, usual int64) string { return when(given != usual, name+" "+digits(given)) }
+	option := func(name string, given, usual int64) string {
+		return dialect.When(given != usual, name+" "+digits(given))
+	}
 	return words(option("START WITH", s.start, start), option("INCREMENT BY", s.step, 1), option("MINVALUE", s.min, low),
-		option("MAXVALUE", s.max, high), option("CACHE", s.cache, 1), when(s.cycles, "CYCLE"))
+		option("MAXVALUE", s.max, high), option("CACHE", s.cache, 1), dialect.When(s.cycles, "CYCLE"))
 }
 
 // spell gives what follows the name in CREATE SEQUENCE.
 func (s *sequence) spell(typ string) string {
-	return words(when(typ != "bigint", "AS "+typ), s.options())
+	return words(dialect.When(typ != "bigint", "AS "+typ), s.options())
 }
 
 // sequenceFor stands for the counter of another engine.
@@ -101,8 +103,8 @@ func (d *designer) designCounter(t *draft, c *columnDraft) {
 	usual := name.Name == usualSequenceName(t.Name.Name, c.Name) && comment == ""
 	switch serial := integerTypes[c.typ.sql].serial; {
 	case integer && c.NotNull && (o == nil || s.identity):
-		options := words(when(!usual, "SEQUENCE NAME "+quoteTable(name)), s.options())
-		c.identity = words("GENERATED", cmp.Or(when(c.Counter.Always, "ALWAYS"), "BY DEFAULT"), "AS IDENTITY", when(options != "", "("+options+")"))
+		options := words(dialect.When(!usual, "SEQUENCE NAME "+quoteTable(name)), s.options())
+		c.identity = words("GENERATED", cmp.Or(dialect.When(c.Counter.Always, "ALWAYS"), "BY DEFAULT"), "AS IDENTITY", dialect.When(options != "", "("+options+")"))
 	case serial != "" && c.NotNull && usual && s.options() == "" && (s.typ == c.typ.sql || c.retyped):
 		c.serial = serial
 	default:

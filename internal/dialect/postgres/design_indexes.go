@@ -161,14 +161,14 @@ func (d *designer) spellIndex(t *draft, index schema.Index, native *nativeIndex,
 		t.note(schema.Changed, subject, "does not include "+strings.Join(gone, ", ")+", which is left out")
 	}
 	name, table := quote(index.Name), quoteTable(t.Name)
-	include, options := when(len(included) > 0, "INCLUDE ("+joinWith(included, quote)+")"), spellOptions("WITH", native.options)
-	nulls, using := when(native.nullsClash && d.to.Major >= 15, "NULLS NOT DISTINCT"), when(native.method != "btree", "USING "+quote(native.method))
+	include, options := dialect.When(len(included) > 0, "INCLUDE ("+dialect.JoinWith(included, ", ", quote)+")"), spellOptions("WITH", native.options)
+	nulls, using := dialect.When(native.nullsClash && d.to.Major >= 15, "NULLS NOT DISTINCT"), dialect.When(native.method != "btree", "USING "+quote(native.method))
 
-	sql := words("CREATE", when(index.Unique, "UNIQUE"), "INDEX", name, "ON", table, using, parts, include, nulls, options, filter)
+	sql := words("CREATE", dialect.When(index.Unique, "UNIQUE"), "INDEX", name, "ON", table, using, parts, include, nulls, options, filter)
 	commented := "INDEX " + quoteTable(schema.TableName{Schema: t.Name.Schema, Name: index.Name})
 	if native.constraint != "" {
-		sql = words("ALTER TABLE", when(t.hasHeirs && t.partitioning == "", "ONLY"), table, "ADD CONSTRAINT", name, native.constraint,
-			when(native.constraint == "EXCLUDE", using), nulls, parts, include, options, filter, spellDeferral(index.Deferrable, native.deferred))
+		sql = words("ALTER TABLE", dialect.When(t.hasHeirs && t.partitioning == "", "ONLY"), table, "ADD CONSTRAINT", name, native.constraint,
+			dialect.When(native.constraint == "EXCLUDE", using), nulls, parts, include, options, filter, spellDeferral(index.Deferrable, native.deferred))
 		commented = "CONSTRAINT " + name + " ON " + table
 	}
 	statements := append([]string{sql}, commentOn(commented, index.Comment)...)
@@ -182,7 +182,7 @@ func (d *designer) spellIndex(t *draft, index schema.Index, native *nativeIndex,
 }
 
 func spellDeferral(deferrable, deferred bool) string {
-	return words(when(deferrable, "DEFERRABLE"), when(deferred, "INITIALLY DEFERRED"))
+	return words(dialect.When(deferrable, "DEFERRABLE"), dialect.When(deferred, "INITIALLY DEFERRED"))
 }
 
 func (d *designer) spellParts(t *draft, index schema.Index, native *nativeIndex, subject string) (string, error) {
@@ -217,7 +217,7 @@ func (d *designer) spellParts(t *draft, index schema.Index, native *nativeIndex,
 		operator, _ := d.carry(clause{own.operator, native.uses})
 		nulls := map[bool]string{true: "NULLS FIRST", false: "NULLS LAST"}[own.nullsFirst]
 		parts = append(parts, words(sql, d.collate(own.collation, t.note, subject), opclass, spellOptions("", own.parameters),
-			when(part.Descending, "DESC"), when(own.nullsFirst != part.Descending, nulls), when(native.constraint == "EXCLUDE", "WITH "+operator)))
+			dialect.When(part.Descending, "DESC"), dialect.When(own.nullsFirst != part.Descending, nulls), dialect.When(native.constraint == "EXCLUDE", "WITH "+operator)))
 	}
-	return "(" + words(strings.Join(parts, ", "), when(native.withoutOverlaps, "WITHOUT OVERLAPS")) + ")", nil
+	return "(" + words(strings.Join(parts, ", "), dialect.When(native.withoutOverlaps, "WITHOUT OVERLAPS")) + ")", nil
 }

@@ -60,13 +60,13 @@ func (d *designer) whyNoKey(t *draft, key schema.ForeignKey, native *nativeKey) 
 func keyDesign(table schema.TableName, key schema.ForeignKey, native *nativeKey, canWait bool) dialect.KeyDesign {
 	list := func(columns []string) string {
 		last := len(columns) - 1
-		return "(" + joinWith(columns[:last], quote) + when(last > 0, ", ") + when(native.period, "PERIOD ") + quote(columns[last]) + ")"
+		return "(" + dialect.JoinWith(columns[:last], ", ", quote) + dialect.When(last > 0, ", ") + dialect.When(native.period, "PERIOD ") + quote(columns[last]) + ")"
 	}
 	what, name, alter := "foreign key "+key.Name, quote(key.Name), "ALTER TABLE "+quoteTable(table)
 	add := words(alter, "ADD CONSTRAINT", name, "FOREIGN KEY", list(key.Columns), "REFERENCES", quoteTable(key.Parent), list(key.ParentColumns),
-		when(key.MatchFull, "MATCH FULL"), when(key.OnUpdate != "", "ON UPDATE "+key.OnUpdate), when(key.OnDelete != "", "ON DELETE "+key.OnDelete),
-		when(len(native.cleared) > 0, "("+joinWith(native.cleared, quote)+")"), spellDeferral(key.Deferrable, key.Deferred),
-		when(native.unenforced, "NOT ENFORCED"), when(canWait, "NOT VALID"))
+		dialect.When(key.MatchFull, "MATCH FULL"), dialect.When(key.OnUpdate != "", "ON UPDATE "+key.OnUpdate), dialect.When(key.OnDelete != "", "ON DELETE "+key.OnDelete),
+		dialect.When(len(native.cleared) > 0, "("+dialect.JoinWith(native.cleared, ", ", quote)+")"), spellDeferral(key.Deferrable, key.Deferred),
+		dialect.When(native.unenforced, "NOT ENFORCED"), dialect.When(canWait, "NOT VALID"))
 	exists := constraintExists(table, key.Name) + " AND contype = 'f'"
 	design := dialect.KeyDesign{Key: key, Add: newStep(what, exists, append([]string{add}, commentOn("CONSTRAINT "+name+" ON "+quoteTable(table), native.comment)...)...)}
 	if !key.Unvalidated {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
@@ -35,7 +36,7 @@ func (d *designer) nameOf(o *object) schema.TableName {
 	case *sequence:
 		name = d.nameSequence(o, detail, home)
 	case *composite:
-		name = d.take(home, o.was.Name, when(detail.ofTable, "_row"))
+		name = d.take(home, o.was.Name, dialect.When(detail.ofTable, "_row"))
 	case multirange:
 		name = d.nameOf(o.uses[0])
 		name.Name = o.was.Name
@@ -138,7 +139,7 @@ func (d *designer) shown(typ reference) string {
 }
 
 func (d *designer) shownSchema(name string) string {
-	return when(name != "" && !slices.Contains(d.target.path, name), quoteIfNeeded(name)+".")
+	return dialect.When(name != "" && !slices.Contains(d.target.path, name), quoteIfNeeded(name)+".")
 }
 
 // collate spells a COLLATE clause, or says why there is none.
@@ -199,7 +200,9 @@ func (d *designer) need(o *object) {
 	}
 }
 
-func spellEnum(labels []string) string { return "AS ENUM (" + joinWith(labels, quoteText) + ")" }
+func spellEnum(labels []string) string {
+	return "AS ENUM (" + dialect.JoinWith(labels, ", ", quoteText) + ")"
+}
 
 // mustRefer is refer for one of an object's uses, which are known not to be lacking.
 func (d *designer) mustRefer(r reference) string {
@@ -208,7 +211,7 @@ func (d *designer) mustRefer(r reference) string {
 }
 
 func (d *designer) spellDomain(o *object, detail *domain) string {
-	parts := []string{"AS", d.mustRefer(detail.base), d.collate(detail.collation, d.note, o.String()), when(detail.notNull, "NOT NULL")}
+	parts := []string{"AS", d.mustRefer(detail.base), d.collate(detail.collation, d.note, o.String()), dialect.When(detail.notNull, "NOT NULL")}
 	if fill, err := d.carry(detail.fill); err != nil {
 		d.note(schema.NotCarried, "default of "+o.String(), err.Error())
 	} else if fill != "" {
@@ -236,9 +239,10 @@ func doneOrGone(done, exists string) string {
 }
 
 func (d *designer) spellComposite(o *object, detail *composite) string {
-	return "AS (" + joinWith(detail.fields, func(f field) string {
+	return "AS (" + dialect.JoinWith(detail.fields, ", ", func(f field) string {
 		return words(quote(f.name), d.mustRefer(f.typ), d.collate(f.collation, d.note, o.String()))
-	}) + ")"
+	}) +
+		")"
 }
 
 func (d *designer) spellRange(o *object, detail *rangeType) string {

@@ -99,9 +99,9 @@ func (d *designer) designCreate(t *draft) {
 		t.out.Add = append(t.out.Add, t.alter("ADD COLUMN "+line))
 	}
 	checks, comments := d.designChecks(t, merges)
-	parents := joinWith(t.parents, func(parent *draft) string { return quoteTable(parent.Name) })
+	parents := dialect.JoinWith(t.parents, ", ", func(parent *draft) string { return quoteTable(parent.Name) })
 	create := []string{words("CREATE TABLE", name, "(\n  "+strings.Join(append(lines, checks...), ",\n  ")+"\n)",
-		when(merges, "INHERITS ("+parents+")"), t.partitioning, spellOptions("WITH", d.storageParameters(t)))}
+		dialect.When(merges, "INHERITS ("+parents+")"), t.partitioning, spellOptions("WITH", d.storageParameters(t)))}
 	for _, parent := range t.parents {
 		if parent.partitioning != "" {
 			// This takes a weaker lock than PARTITION OF, and keeps the table's own order of columns.
@@ -123,7 +123,7 @@ func (d *designer) designCreate(t *draft) {
 	if key := t.PrimaryKey(); key != nil {
 		// The server picks a name that is free.
 		t.out.Keyed = t.out.Create
-		t.out.Keyed.SQL = append(slices.Clip(t.out.Create.SQL), t.alter("ADD PRIMARY KEY ("+joinWith(plainColumns(*key), quote)+")"))
+		t.out.Keyed.SQL = append(slices.Clip(t.out.Create.SQL), t.alter("ADD PRIMARY KEY ("+dialect.JoinWith(plainColumns(*key), ", ", quote)+")"))
 	}
 	t.tellAncestors(t)
 }
@@ -180,7 +180,7 @@ func (d *designer) placeColumn(t *draft, c *columnDraft, merges bool) (line stri
 		changes = append(changes, alter+" DROP DEFAULT")
 	}
 	if c.native.local || len(above) > 1 || c.identity+c.serial != "" || c.generation != above[0].generation {
-		return d.spellColumn(t, c, c.notNull(), when(c.generation != above[0].generation, c.generation)), changes
+		return d.spellColumn(t, c, c.notNull(), dialect.When(c.generation != above[0].generation, c.generation)), changes
 	}
 	if c.fill != "" && c.fill != above[0].fill {
 		changes = append(changes, alter+" SET DEFAULT "+c.fill)
@@ -233,7 +233,7 @@ func (d *designer) designChecks(t *draft, merges bool) (lines, comments []string
 		if !native.alone {
 			t.checks[check.Name] = early
 		}
-		constraint := words("CONSTRAINT", quote(check.Name), "CHECK ("+sql+")", when(native.alone, "NO INHERIT"), when(native.unenforced, "NOT ENFORCED"))
+		constraint := words("CONSTRAINT", quote(check.Name), "CHECK ("+sql+")", dialect.When(native.alone, "NO INHERIT"), dialect.When(native.unenforced, "NOT ENFORCED"))
 		comment := commentOn("CONSTRAINT "+quote(check.Name)+" ON "+quoteTable(t.Name), native.comment)
 		switch {
 		case given:

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
 
@@ -83,7 +84,7 @@ func (d *designer) neutralType(t *draft, c *columnDraft) columnType {
 	case schema.Enum:
 		return d.enumType(t, c)
 	case schema.Set:
-		c.check = "pg_catalog.string_to_array(" + quote(c.Name) + ", ',') <@ ARRAY[" + joinWith(storable(c.Members), quoteText) + "]::text[]"
+		c.check = "pg_catalog.string_to_array(" + quote(c.Name) + ", ',') <@ ARRAY[" + dialect.JoinWith(storable(c.Members), ", ", quoteText) + "]::text[]"
 		t.noteType(schema.Changed, subject, "is text with a check of its members, since PostgreSQL has no sets", c)
 		return d.textType()
 	case schema.Untyped:
@@ -172,7 +173,7 @@ func (d *designer) enumType(t *draft, c *columnDraft) columnType {
 		}
 	}
 	if slices.ContainsFunc(labels, func(label string) bool { return len(label) > maxNameBytes }) {
-		c.check = quote(c.Name) + " IN (" + joinWith(labels, quoteText) + ")"
+		c.check = quote(c.Name) + " IN (" + dialect.JoinWith(labels, ", ", quoteText) + ")"
 		t.noteType(schema.Changed, "column "+c.Was, "is text with a check of its members, since one is too long for an enum", c)
 		return d.textType()
 	}

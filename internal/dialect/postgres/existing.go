@@ -31,7 +31,7 @@ func (syntax) Empty(tables []*schema.Definition) (steps []dialect.Step) {
 		}
 	}
 	for batch := range slices.Chunk(names, tablesAtOnce) {
-		steps = append(steps, newStep("rows of the tables", "", "TRUNCATE "+joinWith(batch, func(name string) string { return name })))
+		steps = append(steps, newStep("rows of the tables", "", "TRUNCATE "+dialect.JoinWith(batch, ", ", func(name string) string { return name })))
 	}
 	return steps
 }
@@ -65,7 +65,7 @@ func (syntax) Drop(tables []*schema.Definition) (steps []dialect.Step) {
 	}
 	slices.SortStableFunc(stored, func(a, b *schema.Definition) int { return cmp.Compare(depth(b), depth(a)) })
 	for batch := range slices.Chunk(stored, tablesAtOnce) {
-		steps = append(steps, newStep("drop the tables", "", "DROP TABLE IF EXISTS "+joinWith(batch, func(table *schema.Definition) string { return quoteTable(table.Name) })))
+		steps = append(steps, newStep("drop the tables", "", "DROP TABLE IF EXISTS "+dialect.JoinWith(batch, ", ", func(table *schema.Definition) string { return quoteTable(table.Name) })))
 	}
 	return steps
 }

@@ -94,32 +94,18 @@ func qualifiedName(tokens []sqlexpr.Token) (name schema.TableName, ok bool) {
 	return schema.TableName{Schema: tokens[0].Text, Name: tokens[2].Text}, true
 }
 
-func joinWith[T any](items []T, spell func(T) string) string {
-	parts := make([]string, len(items))
-	for i, item := range items {
-		parts[i] = spell(item)
-	}
-	return strings.Join(parts, ", ")
-}
-
 // words joins the parts that are not empty.
 func words(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }
 
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
 // spellOptions takes each as name=value. It is empty for none.
 func spellOptions(before string, options []string) string {
-	return when(len(options) > 0, words(before, "("+joinWith(options, func(option string) string {
+	return dialect.When(len(options) > 0, words(before, "("+dialect.JoinWith(options, ", ", func(option string) string {
 		name, setting, _ := strings.Cut(option, "=")
 		return name + " = " + quoteText(setting)
-	})+")"))
+	})+
+		")"))
 }
 
 // commentOn gives no statement for no comment.

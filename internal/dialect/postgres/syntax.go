@@ -85,12 +85,7 @@ func (syntax) CreateLedger(name schema.TableName) string {
 
 func quote(identifier string) string { return dialect.QuoteWith(`"`, identifier) }
 
-func quoteTable(name schema.TableName) string {
-	if name.Schema == "" {
-		return quote(name.Name)
-	}
-	return quote(name.Schema) + "." + quote(name.Name)
-}
+func quoteTable(name schema.TableName) string { return dialect.QuoteTable(name, quote) }
 
 // backslashes also keeps out `\;`, which a script would read as ";".
 var backslashes = strings.NewReplacer(`\;`, `\\\073`, `\`, `\\`)

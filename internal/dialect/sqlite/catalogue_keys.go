@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
@@ -72,7 +73,7 @@ func indexSubject(index *schema.Index) string {
 	case index.Primary:
 		return "primary key"
 	case index.Name == "":
-		return "unique key on " + joinWith(index.Parts, func(part schema.IndexPart) string { return part.Column })
+		return "unique key on " + dialect.JoinWith(index.Parts, ", ", func(part schema.IndexPart) string { return part.Column })
 	}
 	return "index " + index.Name
 }

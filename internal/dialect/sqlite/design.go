@@ -134,17 +134,6 @@ func named(name, constraint string) string {
 	return "CONSTRAINT " + quote(name) + " " + constraint
 }
 
-func joinWith[T any](items []T, spell func(T) string) string {
-	var list strings.Builder
-	for i, item := range items {
-		if i > 0 {
-			list.WriteString(", ")
-		}
-		list.WriteString(spell(item))
-	}
-	return list.String()
-}
-
 func (t *tableDraft) addChecks() {
 	for _, check := range t.Checks {
 		subject := "check " + check.Name
@@ -179,7 +168,7 @@ func (t *tableDraft) addForeignKey(key schema.ForeignKey, parent *tableDraft) {
 		t.design.Notes = append(t.design.Notes, note)
 		return
 	}
-	sql := "FOREIGN KEY (" + joinWith(key.Columns, quote) + ") REFERENCES " + quote(key.Parent.Name) + " (" + joinWith(key.ParentColumns, quote) + ")"
+	sql := "FOREIGN KEY (" + dialect.JoinWith(key.Columns, ", ", quote) + ") REFERENCES " + quote(key.Parent.Name) + " (" + dialect.JoinWith(key.ParentColumns, ", ", quote) + ")"
 	if key.OnDelete != "" {
 		sql += " ON DELETE " + key.OnDelete
 	}

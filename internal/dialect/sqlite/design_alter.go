@@ -87,7 +87,7 @@ func respellColumn(sql string, change dialect.ColumnChange, declared string, mem
 		case change.Nullable && item[i].Is("not") && next.Is("null"):
 			put(item[i].Start, next.Start, "") // a bare NULL means nothing, and may have a name or a conflict clause
 		case item[i].Is("check") && len(next.inner) == 3 && next.inner[1].Is("in") && change.Stale(next.inner.text(sql), members):
-			put(next.inner[2].Start, next.inner[2].End, "("+joinWith(members, textLiteral)+")")
+			put(next.inner[2].Start, next.inner[2].End, "("+dialect.JoinWith(members, ", ", textLiteral)+")")
 		}
 	}
 	if change.Widen {

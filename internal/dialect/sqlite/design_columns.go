@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
@@ -55,7 +56,7 @@ func (t *tableDraft) addColumns() {
 		}
 		line += t.automaticValue(c, &described)
 		if c.Family == schema.Enum && c.Override == "" && len(c.Members) > 0 {
-			line += " CHECK (" + quote(c.Name) + " IN (" + joinWith(c.Members, textLiteral) + "))"
+			line += " CHECK (" + quote(c.Name) + " IN (" + dialect.JoinWith(c.Members, ", ", textLiteral) + "))"
 		}
 		t.design.Add = append(t.design.Add, "ALTER TABLE "+quoteTable(t.Name)+" ADD COLUMN "+line)
 		t.lines, t.design.Columns = append(t.lines, line+comment(c.Comment)), append(t.design.Columns, described)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
 
@@ -67,10 +68,11 @@ func (t *tableReading) rowid() string {
 // sampleWidths gives the mean bytes of each column and of a row. octet_length reads no large value.
 func (r *schemaReader) sampleWidths(t *tableReading) (widths map[string]float64, row float64, err error) {
 	stored := slices.DeleteFunc(slices.Clone(t.Columns), func(c schema.ColumnDefinition) bool { return c.Virtual })
-	lengths := joinWith(stored, func(c schema.ColumnDefinition) string {
+	lengths := dialect.JoinWith(stored, ", ", func(c schema.ColumnDefinition) string {
 		return "octet_length(" + quote(c.Name) + ") AS " + quote(c.Name)
 	})
-	totals := joinWith(stored, func(c schema.ColumnDefinition) string { return "sum(" + quote(c.Name) + ")" })
+
+	totals := dialect.JoinWith(stored, ", ", func(c schema.ColumnDefinition) string { return "sum(" + quote(c.Name) + ")" })
 	orders := []string{""}
 	if t.Rows == sampleRows && t.rowid() != "" {
 		orders = []string{" ORDER BY " + t.rowid(), " ORDER BY " + t.rowid() + " DESC"}

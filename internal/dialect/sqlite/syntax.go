@@ -17,12 +17,7 @@ type syntax struct{}
 
 func quote(identifier string) string { return dialect.QuoteWith(`"`, identifier) }
 
-func quoteTable(name schema.TableName) string {
-	if name.Schema == "" {
-		return quote(name.Name)
-	}
-	return quote(name.Schema) + "." + quote(name.Name)
-}
+func quoteTable(name schema.TableName) string { return dialect.QuoteTable(name, quote) }
 
 func (syntax) Quote(identifier string) string          { return quote(identifier) }
 func (syntax) QuoteTable(name schema.TableName) string { return quoteTable(name) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
@@ -128,7 +129,7 @@ func (c *catalogue) defineValue(e *entry, column *schema.ColumnDefinition, f fac
 		column.Counter, native.seed = &counter, f["seed"]
 	case f.is("has_default"):
 		column.Default = readExpression(f["default_sql"], e.Definition)
-		native.defaultName, native.defaultConstraint = when(!f.is("default_is_unnamed"), f["default_name"]), f["default_name"]
+		native.defaultName, native.defaultConstraint = dialect.When(!f.is("default_is_unnamed"), f["default_name"]), f["default_name"]
 		if native.sequence = c.sequenceOf(f["default_sql"]); native.sequence != nil && column.Type.Scale == 0 && (column.Family == schema.Integer || column.Family == schema.Decimal) {
 			counter := native.sequence.counter
 			column.Counter, column.Default = &counter, nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
 
@@ -70,7 +71,7 @@ func newIndex(f fact, table *schema.Definition) schema.Index {
 }
 
 func (c *catalogue) addForeignKeys(parts []fact) {
-	action := func(name string) string { return when(name != "NO_ACTION", strings.ReplaceAll(name, "_", " ")) }
+	action := func(name string) string { return dialect.When(name != "NO_ACTION", strings.ReplaceAll(name, "_", " ")) }
 	c.each(parts, func(e *entry, f fact) {
 		parent := c.entries[f["parent_id"]]
 		if parent == nil {

@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 )
 
 // deleteEach deletes one row for each that is staged.
 func (l *load) deleteEach(ctx context.Context, count int64) error {
 	sql := "DELETE TOP (1) t FROM " + quoteTable(l.table.name) + " AS t JOIN (SELECT n, " +
 		list(l.sent, func(c sentColumn) string { return c.converted() + " AS " + c.name() }) + " FROM " + stage + ") AS s ON " +
-		joinWith(l.sent, " AND ", sentColumn.sameValue) + " WHERE s.n = "
+		dialect.JoinWith(l.sent, " AND ", sentColumn.sameValue) + " WHERE s.n = "
 	for n := range count {
 		deleted, err := l.conn.link.exec(ctx, sql+digits(n+1))
 		if err != nil {

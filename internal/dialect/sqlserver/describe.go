@@ -107,7 +107,7 @@ func (r *relation) trace(origin fact, database string) (schema.TableName, bool) 
 func (r *relation) withheld(c *tableColumn) string {
 	switch {
 	case c == nil:
-		return when(r.fact["policy"] != "", "security policy "+r.fact["policy"]+" may hide rows; turn it off with ALTER SECURITY POLICY")
+		return dialect.When(r.fact["policy"] != "", "security policy "+r.fact["policy"]+" may hide rows; turn it off with ALTER SECURITY POLICY")
 	case c.is("is_masked") && !c.is("is_clear"):
 		return "column " + c.Name + " is masked; run GRANT UNMASK for the user"
 	case c.fact["encryption_type"] != "":

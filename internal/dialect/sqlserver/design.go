@@ -222,9 +222,9 @@ func (d *designer) describeIn(t *draft, column, comment string) []string {
 	}
 	if units := utf16.Encode([]rune(comment)); len(units) > longestComment {
 		comment = string(utf16.Decode(units[:longestComment]))
-		t.note(schema.Changed, words("comment of", cmp.Or(when(column != "", "column "+column), "the table")), "is cut to 3,750 characters")
+		t.note(schema.Changed, words("comment of", cmp.Or(dialect.When(column != "", "column "+column), "the table")), "is cut to 3,750 characters")
 	}
 	return []string{"EXEC sys.sp_addextendedproperty N'MS_Description', " + quotePlainly(comment) +
 		", N'SCHEMA', " + quotePlainly(cmp.Or(t.Name.Schema, d.to.DefaultSchema)) + ", N'TABLE', " + quotePlainly(t.Name.Name) +
-		when(column != "", ", N'COLUMN', "+quotePlainly(column))}
+		dialect.When(column != "", ", N'COLUMN', "+quotePlainly(column))}
 }

@@ -15,7 +15,7 @@ func (s syntax) Alter(wanted *schema.Catalogue, target schema.Server, alteration
 	for _, change := range alteration.Columns {
 		c, has := t.columns[change.Column], change.Has
 		if has == nil {
-			add := words(alter(table), "ADD", d.spellColumn(c), when(c.check != "", "CHECK ("+c.check+")"))
+			add := words(alter(table), "ADD", d.spellColumn(c), dialect.When(c.check != "", "CHECK ("+c.check+")"))
 			steps = append(steps, newStep("column "+c.Name, existsIn("columns", "object_id", table, c.Name), append([]string{add}, d.describeIn(t, c.Name, c.Comment)...)...))
 			continue
 		}
@@ -68,7 +68,7 @@ func (s syntax) alterColumn(t *ties, change dialect.ColumnChange, designed colum
 		}
 	}
 	return []string{words(alter(t.Existing.Name), "ALTER COLUMN", quote(has.Name), typ.String(), collate(typ.collation),
-		cmp.Or(when(has.NotNull && !change.Nullable, "NOT NULL"), "NULL"))}, nil
+		cmp.Or(dialect.When(has.NotNull && !change.Nullable, "NOT NULL"), "NULL"))}, nil
 }
 
 func (t *ties) dropConstraint(name string) {
@@ -82,7 +82,7 @@ func (t *ties) untieCheck(check schema.Check, condition string) {
 		return
 	}
 	table, constraint := alter(t.Existing.Name), "CONSTRAINT "+quote(check.Name)
-	t.restore = append(t.restore, words(table, when(check.Unvalidated, "WITH NOCHECK"), "ADD", constraint, "CHECK ("+condition+")"))
+	t.restore = append(t.restore, words(table, dialect.When(check.Unvalidated, "WITH NOCHECK"), "ADD", constraint, "CHECK ("+condition+")"))
 	if nativeOf[nativeConstraint](check.Native).disabled {
 		t.restore = append(t.restore, table+" NOCHECK "+constraint)
 	}

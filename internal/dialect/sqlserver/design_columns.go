@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 )
@@ -81,11 +82,11 @@ func (d *designer) designComputed(t *draft, c *columnDraft) {
 		t.note(schema.Changed, "column "+c.Was, "holds its values and is not computed, since "+err.Error())
 	case !d.native:
 		// The type would otherwise follow from the expression. Only what is persisted can be in a check or a key.
-		c.computed = words(castAs(sql, c.typ.String()), collate(c.typ.collation), "PERSISTED", when(c.NotNull, "NOT NULL"))
+		c.computed = words(castAs(sql, c.typ.String()), collate(c.typ.collation), "PERSISTED", dialect.When(c.NotNull, "NOT NULL"))
 	case c.Virtual:
 		c.computed = "(" + sql + ")"
 	default:
-		c.computed = words("("+sql+") PERSISTED", when(c.NotNull, "NOT NULL"))
+		c.computed = words("("+sql+") PERSISTED", dialect.When(c.NotNull, "NOT NULL"))
 	}
 }
 
@@ -131,8 +132,8 @@ func (d *designer) spellColumn(c *columnDraft) string {
 	if c.computed != "" {
 		return quote(c.Name) + " AS " + c.computed
 	}
-	typ := cmp.Or(c.Override, words(c.typ.String(), when(c.typ.collation != d.to.Collation, collate(c.typ.collation))))
-	return words(quote(c.Name), typ, c.identity, when(c.native.rowGUID && c.Override == "", "ROWGUIDCOL"), cmp.Or(when(c.NotNull, "NOT NULL"), "NULL"), c.fill)
+	typ := cmp.Or(c.Override, words(c.typ.String(), dialect.When(c.typ.collation != d.to.Collation, collate(c.typ.collation))))
+	return words(quote(c.Name), typ, c.identity, dialect.When(c.native.rowGUID && c.Override == "", "ROWGUIDCOL"), cmp.Or(dialect.When(c.NotNull, "NOT NULL"), "NULL"), c.fill)
 }
 
 // describe gives the column as Describe will.
@@ -140,6 +141,6 @@ func (d *designer) describe(c *columnDraft) schema.Column {
 	stamped := c.typ.name == "rowversion"
 	return schema.Column{
 		Name: c.Name, Type: c.typ.holds(d.to.Collation), NotNull: c.NotNull, Generated: stamped || c.computed != "",
-		HasDefault: stamped || c.fill+c.computed+c.identity != "", Stamped: stamped, Ceiling: when(stamped, ceiling),
+		HasDefault: stamped || c.fill+c.computed+c.identity != "", Stamped: stamped, Ceiling: dialect.When(stamped, ceiling),
 	}
 }

@@ -42,7 +42,7 @@ func (d *designer) needSequence(s *sequence) schema.TableName {
 	d.needSchema(home)
 	start := clamp(big.NewInt(s.counter.Next), s.least, s.greatest)
 	d.Before = append(d.Before, newStep("sequence "+name.Name, objectExists(name), words("CREATE SEQUENCE", quoteTable(name), "AS", s.typ.String(),
-		"START WITH", start, "INCREMENT BY", digits(s.counter.Step), "MINVALUE", s.least, "MAXVALUE", s.greatest, when(s.cycles, "CYCLE"))))
+		"START WITH", start, "INCREMENT BY", digits(s.counter.Step), "MINVALUE", s.least, "MAXVALUE", s.greatest, dialect.When(s.cycles, "CYCLE"))))
 	if !s.cycles {
 		d.After = append(d.After, advanceSequence(name, s, s.counter.Next, ""))
 	}

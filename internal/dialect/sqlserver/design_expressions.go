@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/sqlexpr"
 	"github.com/levada-flow/levada/internal/table/sqlexpr/translate"
@@ -33,7 +34,7 @@ func spellConstant(v record.Value) string {
 	case record.Bool, record.Int:
 		return digits(v.Int)
 	case record.Decimal:
-		return when(len(strings.Trim(string(v.Bytes), "-")) <= maxPrecision+1, string(v.Bytes))
+		return dialect.When(len(strings.Trim(string(v.Bytes), "-")) <= maxPrecision+1, string(v.Bytes))
 	case record.Float32, record.Float64:
 		return spellFloat(v)
 	case record.Bytes:

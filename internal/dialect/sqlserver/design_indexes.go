@@ -96,19 +96,19 @@ func (d *designer) spellIndex(x *indexDraft) (string, error) {
 		return "", err
 	}
 	d.nameIndex(x)
-	layout := cmp.Or(when(x.native.clustered, "CLUSTERED"), "NONCLUSTERED")
-	filter, on := when(x.filter != "", "WHERE "+x.filter), quote(x.Name)+" ON "+quoteTable(t.Name)
+	layout := cmp.Or(dialect.When(x.native.clustered, "CLUSTERED"), "NONCLUSTERED")
+	filter, on := dialect.When(x.filter != "", "WHERE "+x.filter), quote(x.Name)+" ON "+quoteTable(t.Name)
 	if columnstore {
-		return words("CREATE", layout, "COLUMNSTORE INDEX", on, when(!x.native.clustered, "("+list(columns, quote)+")"), filter), nil
+		return words("CREATE", layout, "COLUMNSTORE INDEX", on, dialect.When(!x.native.clustered, "("+list(columns, quote)+")"), filter), nil
 	}
 	parts := "(" + list(columns, func(name string) string {
 		descends := slices.ContainsFunc(x.Parts, func(part schema.IndexPart) bool { return part.Column == name && part.Descending })
-		return quote(name) + when(descends, " DESC")
+		return quote(name) + dialect.When(descends, " DESC")
 	}) + ")"
 	if x.isConstraint() {
-		return words("CONSTRAINT", quote(x.Name), cmp.Or(when(x.Primary, "PRIMARY KEY"), "UNIQUE"), layout, parts, x.options()), nil
+		return words("CONSTRAINT", quote(x.Name), cmp.Or(dialect.When(x.Primary, "PRIMARY KEY"), "UNIQUE"), layout, parts, x.options()), nil
 	}
-	return words("CREATE", when(x.Unique, "UNIQUE"), layout, "INDEX", on, parts, x.include(), filter, x.options()), nil
+	return words("CREATE", dialect.When(x.Unique, "UNIQUE"), layout, "INDEX", on, parts, x.include(), filter, x.options()), nil
 }
 
 // fit refuses what cannot be a key, and says what becomes of the rest.
@@ -196,7 +196,7 @@ func (x *indexDraft) include() string {
 			x.table.note(schema.Changed, x.subject, "does not include "+was+", which is left out")
 		}
 	}
-	return when(len(names) > 0, "INCLUDE ("+list(names, quote)+")")
+	return dialect.When(len(names) > 0, "INCLUDE ("+list(names, quote)+")")
 }
 
 func (x *indexDraft) options() string {
@@ -207,5 +207,5 @@ func (x *indexDraft) options() string {
 	if x.native.ignoresDuplicates {
 		options = append(options, "IGNORE_DUP_KEY = ON")
 	}
-	return when(len(options) > 0, "WITH ("+strings.Join(options, ", ")+")")
+	return dialect.When(len(options) > 0, "WITH ("+strings.Join(options, ", ")+")")
 }

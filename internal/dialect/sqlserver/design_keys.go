@@ -116,7 +116,7 @@ func keyDesign(table schema.TableName, key schema.ForeignKey) dialect.KeyDesign 
 	what, constraint, exists := "foreign key "+key.Name, "CONSTRAINT "+quote(key.Name), keyExists(table, key)
 	design := dialect.KeyDesign{Key: key, Add: newStep(what, exists, words(alter(table), "WITH NOCHECK ADD", constraint,
 		"FOREIGN KEY ("+list(key.Columns, quote)+") REFERENCES", quoteTable(key.Parent), "("+list(key.ParentColumns, quote)+")",
-		when(key.OnDelete != "", "ON DELETE "+key.OnDelete), when(key.OnUpdate != "", "ON UPDATE "+key.OnUpdate)))}
+		dialect.When(key.OnDelete != "", "ON DELETE "+key.OnDelete), dialect.When(key.OnUpdate != "", "ON UPDATE "+key.OnUpdate)))}
 	if nativeOf[nativeConstraint](key.Native).disabled {
 		design.Add.SQL = append(design.Add.SQL, alter(table)+" NOCHECK "+constraint)
 	}

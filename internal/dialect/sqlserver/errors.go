@@ -131,7 +131,7 @@ func hintFor(e mssql.Error) string {
 	if match := deniedInDatabase.FindStringSubmatch(e.Message); match != nil {
 		return "; run GRANT " + match[1] + " for the user"
 	}
-	return when(hints[e.Number] != "", "; "+hints[e.Number])
+	return dialect.When(hints[e.Number] != "", "; "+hints[e.Number])
 }
 
 func describeRefusal(e mssql.Error) string {

@@ -167,13 +167,13 @@ func (l *load) statement(count int64) string {
 		return "INSERT INTO " + table + " (" + names + ") SELECT " + list(l.sent, sentColumn.converted) + " FROM " + stage + " ORDER BY n;\n" +
 			"IF ROWCOUNT_BIG() <> " + digits(count) + " RAISERROR(N'" + miscount + "', 16, 1)"
 	case dialect.Update:
-		return when(set != "", "UPDATE t SET "+set+" FROM "+l.joined())
+		return dialect.When(set != "", "UPDATE t SET "+set+" FROM "+l.joined())
 	case dialect.Delete:
 		return "DELETE t FROM " + l.joined()
 	}
 	// MERGE refuses a duplicate even under IGNORE_DUP_KEY.
 	return words("MERGE INTO "+table+" WITH (HOLDLOCK) AS t USING "+l.winners()+" ON "+l.match(),
-		when(l.Statement == dialect.Upsert && set != "", "WHEN MATCHED THEN UPDATE SET "+set),
+		dialect.When(l.Statement == dialect.Upsert && set != "", "WHEN MATCHED THEN UPDATE SET "+set),
 		"WHEN NOT MATCHED THEN INSERT ("+names+") VALUES ("+list(l.sent, func(c sentColumn) string { return "s." + c.name() })+");")
 }
 
@@ -193,15 +193,15 @@ func (l *load) matchesNull() bool {
 func (l *load) winners() string {
 	wins := "place = 1"
 	for _, c := range l.keys() {
-		wins += when(!c.NotNull && !l.matchesNull(), " OR "+c.name()+" IS NULL")
+		wins += dialect.When(!c.NotNull && !l.matchesNull(), " OR "+c.name()+" IS NULL")
 	}
 	return "(SELECT * FROM (SELECT " + list(l.sent, func(c sentColumn) string { return c.converted() + " AS " + c.name() }) +
-		", ROW_NUMBER() OVER (PARTITION BY " + list(l.keys(), sentColumn.converted) + " ORDER BY n" + when(l.Statement != dialect.InsertIgnore, " DESC") +
+		", ROW_NUMBER() OVER (PARTITION BY " + list(l.keys(), sentColumn.converted) + " ORDER BY n" + dialect.When(l.Statement != dialect.InsertIgnore, " DESC") +
 		") AS place FROM " + stage + ") AS ranked WHERE " + wins + ") AS s"
 }
 
 func (l *load) match() string {
-	return joinWith(l.keys(), " AND ", func(c sentColumn) string {
+	return dialect.JoinWith(l.keys(), " AND ", func(c sentColumn) string {
 		ours, theirs := "s."+c.name(), "t."+quote(c.Name)
 		if c.NotNull || !l.matchesNull() {
 			return theirs + " = " + ours

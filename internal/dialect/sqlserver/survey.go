@@ -42,7 +42,7 @@ func (c *conn) Identify(ctx context.Context) (identity dialect.Identity, err err
 	err = c.do(ctx, func() error {
 		f, err := c.link.oneFact(ctx, surveyQuery)
 		if err == nil {
-			identity = dialect.NewIdentity(engineName, c.link.server.database, when(strings.Trim(f["lineage"], "0-") != "", strings.ToLower(f["lineage"])))
+			identity = dialect.NewIdentity(engineName, c.link.server.database, dialect.When(strings.Trim(f["lineage"], "0-") != "", strings.ToLower(f["lineage"])))
 		}
 		return err
 	})
@@ -104,7 +104,7 @@ func (c *conn) Capture(ctx context.Context) (needs []dialect.Requirement, err er
 			return err
 		}
 		need := func(what string, met bool, fix string) {
-			needs = append(needs, dialect.Requirement{What: what, Met: met, Fix: when(!met, fix)})
+			needs = append(needs, dialect.Requirement{What: what, Met: met, Fix: dialect.When(!met, fix)})
 		}
 		alter := "ALTER DATABASE " + quote(c.link.server.database)
 		need("change data capture or change tracking is on", f.is("is_cdc_enabled") || f.is("tracks_changes"),

@@ -72,12 +72,7 @@ func (syntax) Fence(schema.TableName) (shared, exclusive string) { return "", ""
 
 func quote(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }
 
-func quoteTable(name schema.TableName) string {
-	if name.Schema == "" {
-		return quote(name.Name)
-	}
-	return quote(name.Schema) + "." + quote(name.Name)
-}
+func quoteTable(name schema.TableName) string { return dialect.QuoteTable(name, quote) }
 
 func objectID(name schema.TableName) string { return "OBJECT_ID(" + quoteText(quoteTable(name)) + ")" }
 
@@ -111,24 +106,9 @@ func ownBatch(sql string) string { return "EXEC sys.sp_executesql " + quotePlain
 
 func digits(n int64) string { return strconv.FormatInt(n, 10) }
 
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
 // words joins those that are not empty.
 func words(some ...string) string {
 	return strings.Join(slices.DeleteFunc(some, func(word string) bool { return word == "" }), " ")
 }
 
-func list[T any](items []T, spell func(T) string) string { return joinWith(items, ", ", spell) }
-
-func joinWith[T any](items []T, separator string, spell func(T) string) string {
-	spelled := make([]string, len(items))
-	for i, item := range items {
-		spelled[i] = spell(item)
-	}
-	return strings.Join(spelled, separator)
-}
+func list[T any](items []T, spell func(T) string) string { return dialect.JoinWith(items, ", ", spell) }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/value"
 )
@@ -130,7 +131,7 @@ func (t columnType) String() string {
 	return t.name
 }
 
-func collate(collation string) string { return when(collation != "", "COLLATE "+collation) }
+func collate(collation string) string { return dialect.When(collation != "", "COLLATE "+collation) }
 
 func (t columnType) family() schema.Family { return builtIns[t.name].family }
 

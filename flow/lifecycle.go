@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 const settleTimeout = 30 * time.Second
@@ -61,10 +63,7 @@ func (n *node) persist(ctx context.Context, givesUp bool, work func() error) err
 			return fmt.Errorf("gave up after %d attempts: %w", attempt, err)
 		}
 		n.log.Warn("will try again", "attempt", attempt, "in", n.backoff(attempt), "error", err)
-		select {
-		case <-time.After(n.backoff(attempt)):
-		case <-ctx.Done():
-		}
+		_ = wait.For(ctx, n.backoff(attempt))
 	}
 	return context.Cause(ctx)
 }

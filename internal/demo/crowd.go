@@ -6,6 +6,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/dialect/open"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 const freeFor, busyFor = 6 * time.Second, 5 * time.Second
@@ -13,7 +14,7 @@ const freeFor, busyFor = 6 * time.Second, 5 * time.Second
 // Crowd plays another user of a SQLite database: until the context ends, it holds
 // the write lock now and then, if that is wanted. A turn that fails is left out.
 func Crowd(ctx context.Context, url string, wanted func() bool) {
-	for sleep(ctx, freeFor) {
+	for wait.For(ctx, freeFor) == nil {
 		if wanted() {
 			holdLock(ctx, url)
 		}
@@ -32,15 +33,6 @@ func holdLock(ctx context.Context, url string) {
 	}
 	defer conn.Release()
 	if conn.Begin(ctx) == nil {
-		sleep(ctx, busyFor)
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration) (whole bool) {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
+		_ = wait.For(ctx, busyFor)
 	}
 }

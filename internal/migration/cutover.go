@@ -16,6 +16,7 @@ import (
 	"github.com/levada-flow/levada/internal/migration/plan"
 	"github.com/levada-flow/levada/internal/table/delivery"
 	"github.com/levada-flow/levada/internal/text/redact"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // Order is what levada cutover asks of a group that follows.
@@ -80,7 +81,7 @@ func (g *Group) Obey(ctx context.Context, order Order, say func(string)) (err er
 			return err
 		}
 		say("Will try again: " + redact.Passwords(brief(err)))
-		sleep(ctx, retryPause)
+		_ = wait.For(ctx, retryPause)
 	}
 }
 

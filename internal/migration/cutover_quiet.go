@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // capturedUpToNow returns the last batch, once every transaction that has committed is in one.
@@ -48,7 +50,7 @@ func (g *Group) awaitQuiet(ctx context.Context, order Order) (int64, error) {
 		if deadline.IsZero() {
 			deadline = time.Now().Add(order.Wait)
 		}
-		sleep(ctx, max(order.Quiet, busyPace))
+		_ = wait.For(ctx, max(order.Quiet, busyPace))
 		if still, err := g.stillQuiet(ctx, last); still || err != nil {
 			return last, err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/migration/plan"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // retryPause follows a failure of a task that runs beside the flow.
@@ -28,20 +29,11 @@ func (g *Group) beginTasks(ctx context.Context) {
 	}
 }
 
-func sleep(ctx context.Context, length time.Duration) (awoke bool) {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // awaitTarget has the flow start again when the target of an absent member answers.
 // If it has answered all along the fault is another, which may last, so the others' reads are left to end first.
 func (m *Migration) awaitTarget(ctx context.Context) {
 	answered := m.answers(ctx)
-	for sleep(ctx, 3*retryPause) {
+	for wait.For(ctx, 3*retryPause) == nil {
 		if (!answered || !m.group.reading()) && m.answers(ctx) {
 			m.group.desk.stop(ErrRestart)
 			return
@@ -76,7 +68,7 @@ func (f *follower) tend(ctx context.Context) {
 		default:
 			if err := f.blame(work(ctx)); err != nil && ctx.Err() == nil {
 				f.Log.Warn("will try again", "error", err)
-				sleep(ctx, retryPause)
+				_ = wait.For(ctx, retryPause)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 // watch measures the lag, and looks out for DDL that the log does not hold.
 func (g *Group) watch(ctx context.Context) {
 	nextFingerprint, lastBatch := time.Now().Add(fingerprintPace), int64(-1)
-	for pace := time.Duration(0); sleep(ctx, pace); {
+	for pace := time.Duration(0); wait.For(ctx, pace) == nil; {
 		stream := g.currentStream()
 		if pace = quietPace; stream.Batch != lastBatch {
 			pace, lastBatch = busyPace, stream.Batch

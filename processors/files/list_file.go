@@ -8,6 +8,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/storage/localfile"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 func init() { specs = append(specs, listFileSpec) }
@@ -180,10 +181,7 @@ func (p *listFile) plan(ctx context.Context) (anyNew bool, err error) {
 	// The floor must not pass a file that is still too young to be listed, or not yet made.
 	floor := min(newest.floor(), began.Add(-p.config.Duration("minimum_file_age")).UnixNano())
 	if p.memory.plan(floor, began) && anyNew {
-		select {
-		case <-time.After(time.Until(time.Unix(0, floor).Add(p.tick))):
-		case <-ctx.Done():
-		}
+		_ = wait.For(ctx, time.Until(time.Unix(0, floor).Add(p.tick)))
 	}
 	return anyNew, ctx.Err()
 }

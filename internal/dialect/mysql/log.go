@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // binlog is the server's binary log. The server keeps nothing for a stream.
@@ -130,10 +131,8 @@ func eventually(ctx context.Context, patience time.Duration, ask func() (bool, e
 		if yes, err := ask(); yes || err != nil || time.Now().After(end) {
 			return yes, err
 		}
-		select {
-		case <-ctx.Done():
-			return false, ctx.Err()
-		case <-time.After(pause):
+		if err := wait.For(ctx, pause); err != nil {
+			return false, err
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // view is a system change number, as of which every query is read. It lives in
@@ -91,18 +92,9 @@ func (l *link) chooseSCN(ctx context.Context, request dialect.ViewRequest) (scn,
 		if err = l.tryTables(ctx, scn, request.Tables); !hasCode(err, errDefinitionChanged) || try == ticksToSettle {
 			return scn, prefix + scn, err
 		}
-		if err := pause(ctx, tick); err != nil {
+		if err := wait.For(ctx, tick); err != nil {
 			return "", "", err
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }
 
@@ -162,7 +154,7 @@ func (l *link) currentSCN(ctx context.Context) (string, error) {
 		if changes == 2 {
 			break
 		}
-		if err := pause(ctx, tick/looksPerTick); err != nil {
+		if err := wait.For(ctx, tick/looksPerTick); err != nil {
 			return "", err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // releaseTimeout is how long a session that was told to end may take to let go of a slot.
@@ -112,10 +113,8 @@ func poll(ctx context.Context, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := wait.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

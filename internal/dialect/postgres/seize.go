@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // The pauses between tries at a lock double from the first to the longest.
@@ -40,10 +41,8 @@ func (c *conn) Seize(ctx context.Context, name string) error {
 		if err := c.link.oust(ctx, key); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := wait.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 const (
@@ -88,9 +90,7 @@ func (p *poster) deliver(ctx context.Context, l letter) error {
 		if err == nil || attempt == postAttempts {
 			return err
 		}
-		select {
-		case <-time.After(time.Duration(attempt) * 500 * time.Millisecond):
-		case <-ctx.Done():
+		if wait.For(ctx, time.Duration(attempt)*500*time.Millisecond) != nil {
 			return err
 		}
 	}

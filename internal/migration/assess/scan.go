@@ -17,6 +17,7 @@ import (
 	"github.com/levada-flow/levada/internal/table/paging"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/throttle"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // A read that fails for a reason that may pass is tried so often, after ever longer pauses.
@@ -224,10 +225,8 @@ func retrying(ctx context.Context, work func() error) error {
 		if err == nil || attempt == attempts || dialect.CauseOf(err) != dialect.Transient {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/internal/table/paging"
 	"github.com/levada-flow/levada/internal/table/rules"
 	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/wait"
 )
 
 // tag is the comment by which a DBA can tell our statements from others.
@@ -65,10 +66,8 @@ func (a access) try(ctx context.Context, work func(dialect.Conn) error) error {
 		if !hasCause(err, dialect.Transient) {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 	return a.use(ctx, work)

@@ -14,6 +14,7 @@ import (
 	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/table/paging"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 // maxStatementBytes bounds SQL that comes as content.
@@ -58,7 +59,7 @@ func (e *executeSQL) Trigger(ctx context.Context, session *flow.Session) error {
 			x.fail(reason.(string))
 			return nil
 		}
-		if err := e.execute(ctx, x); err != nil || !paged || x.alone || session.Full() || time.Since(started) > timePerTrigger {
+		if err := e.execute(ctx, x); err != nil || !paged || x.alone || session.Full() || time.Since(started) > trigger.Time {
 			return err
 		}
 	}
@@ -79,7 +80,7 @@ func (e *executeSQL) execute(ctx context.Context, x *execution) error {
 	switch {
 	case err == nil:
 		return nil
-	case !isRefusal(err):
+	case !dialect.IsRefusal(err):
 		return stopIfHopeless(err)
 	case x.input == nil:
 		return flow.Fatal(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/storage/bucket"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, exportChunkSpec) }
@@ -61,7 +62,7 @@ func (e *exportChunk) Trigger(ctx context.Context, session *flow.Session) error 
 	}
 	started := time.Now()
 	for file := session.Get(); file != nil; file = session.Get() {
-		if err := e.export(ctx, session, file); err != nil || time.Since(started) > timePerTrigger {
+		if err := e.export(ctx, session, file); err != nil || time.Since(started) > trigger.Time {
 			return stopUnlessTransient(err)
 		}
 	}

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/flow"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/table/paging"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 const (
@@ -93,11 +95,8 @@ var generateTableFetchSpec = flow.ProcessorSpec{
 	},
 }
 
-// A trigger commits after so many pages or so long, so that readers start at once.
-const (
-	pagesPerTrigger = 16
-	timePerTrigger  = 50 * time.Millisecond
-)
+// A trigger commits after so many pages, so that readers start at once.
+const pagesPerTrigger = 16
 
 type generateTableFetch struct {
 	config   flow.Config
@@ -125,7 +124,7 @@ func (g *generateTableFetch) Trigger(ctx context.Context, session *flow.Session)
 
 func (g *generateTableFetch) fire(ctx context.Context, f *firing) error {
 	err := g.advance(ctx, f)
-	if err != nil && !isRefusal(err) {
+	if err != nil && !dialect.IsRefusal(err) {
 		f.releaseMark()
 	} else {
 		f.session.OnCommit(f.releaseMark)
@@ -141,7 +140,7 @@ func (g *generateTableFetch) fire(ctx context.Context, f *firing) error {
 	case err == nil:
 		f.pause()
 		return nil
-	case !isRefusal(err):
+	case !dialect.IsRefusal(err):
 		return stopIfHopeless(err)
 	case f.input == nil:
 		return flow.Fatal(err)
@@ -203,7 +202,7 @@ func (g *generateTableFetch) advance(ctx context.Context, f *firing) (err error)
 		if err != nil {
 			return err
 		}
-		if f.session.Full() || time.Since(started) > timePerTrigger {
+		if f.session.Full() || time.Since(started) > trigger.Time {
 			break
 		}
 	}

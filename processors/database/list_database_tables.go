@@ -16,6 +16,7 @@ import (
 	"github.com/levada-flow/levada/internal/table/delivery"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/table/value"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, listDatabaseTablesSpec) }
@@ -141,7 +142,7 @@ func (l *listTables) Trigger(ctx context.Context, session *flow.Session) error {
 		}
 		session.SetState(fullName(table.Name), strconv.FormatInt(time.Now().UnixMilli(), 10))
 		session.Transfer(file, "success")
-		if emitted++; session.Full() || time.Since(started) > timePerTrigger {
+		if emitted++; session.Full() || time.Since(started) > trigger.Time {
 			break
 		}
 	}

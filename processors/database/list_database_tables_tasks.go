@@ -7,6 +7,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 // listTasks is ListDatabaseTables in a migration. It keeps its input until every task has a flowfile.
@@ -39,7 +40,7 @@ func (l *listTasks) Trigger(ctx context.Context, session *flow.Session) error {
 			file.Set(name, text)
 		}
 		session.Transfer(file, relationship)
-		if emitted++; session.Full() || time.Since(started) > timePerTrigger {
+		if emitted++; session.Full() || time.Since(started) > trigger.Time {
 			break
 		}
 	}

@@ -174,7 +174,7 @@ func (s *migrationService) ready(session *flow.Session) (bool, error) {
 func stopUnlessTransient(err error) error {
 	_, refused := errors.AsType[*plan.Refusal](err)
 	_, stop := errors.AsType[migration.Stop](err)
-	if err != nil && (refused || stop || isRefusal(err) || bucket.CauseOf(err) != bucket.Transient) {
+	if err != nil && (refused || stop || dialect.IsRefusal(err) || bucket.CauseOf(err) != bucket.Transient) {
 		return flow.Fatal(err)
 	}
 	if dialect.CauseOf(err) == dialect.ViewLost {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 const (
@@ -72,7 +73,7 @@ func (s *migrationStep) Trigger(ctx context.Context, session *flow.Session) erro
 			file.Set(migrationErrorAttribute, strings.TrimPrefix(fmt.Sprintf("%s: %.4000s", table, strings.Join(problems, "; ")), ": "))
 			relationship = "failure"
 		}
-		if session.Transfer(file, relationship); time.Since(started) > timePerTrigger {
+		if session.Transfer(file, relationship); time.Since(started) > trigger.Time {
 			break
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/levada-flow/levada/internal/format/cell"
 	"github.com/levada-flow/levada/internal/table/delivery"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, putDatabaseRecordSpec) }
@@ -83,7 +84,7 @@ func (p *putDatabaseRecord) Trigger(ctx context.Context, session *flow.Session) 
 		if chunk.entered {
 			deliveries++
 		}
-		if !finished || p.generations == nil || time.Since(started) > timePerTrigger {
+		if !finished || p.generations == nil || time.Since(started) > trigger.Time {
 			break
 		}
 	}

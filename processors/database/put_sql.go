@@ -76,7 +76,7 @@ func (p *putSQL) collect(ctx context.Context, session *flow.Session, file *flow.
 			statement, err = p.statement(session, file)
 		}
 		switch {
-		case err != nil && !isRefusal(err):
+		case err != nil && !dialect.IsRefusal(err):
 			return nil, err
 		case !statement.plain && len(batch.files) > 0:
 			session.Keep(file)

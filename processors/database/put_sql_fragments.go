@@ -52,7 +52,7 @@ func (p *putSQL) Empty(ctx context.Context, session *flow.Session, bin flow.Bin)
 		return "", nil, p.explain(err)
 	}
 	reason, err := p.runSet(ctx, session, executor, bin)
-	if isRefusal(err) {
+	if dialect.IsRefusal(err) {
 		if reason, err = briefly(err), nil; p.config.Bool(rollbackOnFailure.Name) {
 			return "", nil, stopOnFailure(reason)
 		}

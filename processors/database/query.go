@@ -16,9 +16,6 @@ func refusal(err error) error {
 	return &dialect.Error{Cause: dialect.BadStatement, Err: err}
 }
 
-// isRefusal reports that the fault lies with what one flowfile asks for.
-func isRefusal(err error) bool { return dialect.IsRefusal(err) }
-
 // within runs work under max_wait_time. Running out of time is transient, as
 // the usual causes are a lock and a busy server.
 func within(ctx context.Context, limit time.Duration, work func(context.Context) error) error {

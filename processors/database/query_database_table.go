@@ -49,7 +49,7 @@ func (q *queryDatabaseTable) Trigger(ctx context.Context, session *flow.Session)
 	if err == nil {
 		return nil
 	}
-	if err = fmt.Errorf("read %s: %w", r.TableName, err); isRefusal(err) {
+	if err = fmt.Errorf("read %s: %w", r.TableName, err); dialect.IsRefusal(err) {
 		return flow.Fatal(err)
 	}
 	return stopIfHopeless(err)

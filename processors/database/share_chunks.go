@@ -10,6 +10,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/migration"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, shareChunksSpec) }
@@ -57,7 +58,7 @@ func (s *shareChunks) Trigger(_ context.Context, session *flow.Session) error {
 	}
 	started := time.Now()
 	for file := session.Get(); file != nil; file = session.Get() {
-		if err := s.share(session, file); err != nil || time.Since(started) > timePerTrigger {
+		if err := s.share(session, file); err != nil || time.Since(started) > trigger.Time {
 			return err
 		}
 	}

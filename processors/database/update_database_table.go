@@ -12,9 +12,11 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/dialect"
 	"github.com/levada-flow/levada/internal/format/rowfile"
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 type updateDatabaseTable struct {
@@ -28,13 +30,13 @@ func (u *updateDatabaseTable) Trigger(ctx context.Context, session *flow.Session
 	for file := session.Get(); file != nil; file = session.Get() {
 		file.Unset(updateTableError)
 		err := u.update(ctx, session, file)
-		if _, ofSetup := errors.AsType[setupFault](err); ofSetup || isRefusal(err) {
+		if _, ofSetup := errors.AsType[setupFault](err); ofSetup || dialect.IsRefusal(err) {
 			file.Set(updateTableError, briefly(err))
 			session.Transfer(file, "failure")
 		} else if err != nil {
 			return stopIfHopeless(err)
 		}
-		if time.Since(started) > timePerTrigger {
+		if time.Since(started) > trigger.Time {
 			break
 		}
 	}

@@ -151,7 +151,7 @@ func (g *growth) addColumns(ctx context.Context, columns []string) error {
 		refused := dialect.Apply(ctx, g.database, dialect.Step{What: "add column " + name, SQL: design.Add}, false)
 		if refused == nil {
 			g.report("added column "+name+" to", g.table.Name, design)
-		} else if !isRefusal(refused) {
+		} else if !dialect.IsRefusal(refused) {
 			return refused
 		}
 		// If it was refused, someone else may have added it.

@@ -14,10 +14,8 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/storage/bucket"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
-
-// timePerTrigger lets small objects share a commit, and a kill cost little.
-const timePerTrigger = 50 * time.Millisecond
 
 // customRegion is NiFi's value of Region for one that its list lacks.
 const customRegion = "use-custom-region"
@@ -222,7 +220,7 @@ func (s *store) each(session *flow.Session, reason string, blamed []bucket.Cause
 		default:
 			return stopUnlessTransient(err)
 		}
-		if time.Since(started) > timePerTrigger {
+		if time.Since(started) > trigger.Time {
 			break
 		}
 	}

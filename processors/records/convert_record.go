@@ -7,6 +7,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, convertRecordSpec) }
@@ -59,7 +60,7 @@ type converter struct {
 }
 
 func (p converter) Trigger(_ context.Context, session *flow.Session) error {
-	deadline := time.Now().Add(timePerTrigger)
+	deadline := time.Now().Add(trigger.Time)
 	for input := session.Get(); input != nil; input = session.Get() {
 		input.Unset(convertError)
 		output := session.Create(input)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, mergeRecordSpec) }
@@ -155,7 +156,7 @@ type mergeRecord struct {
 }
 
 func (p *mergeRecord) Trigger(_ context.Context, session *flow.Session) error {
-	deadline := time.Now().Add(timePerTrigger)
+	deadline := time.Now().Add(trigger.Time)
 	for input := session.Get(); input != nil; input = session.Get() {
 		input.Unset(mergeError)
 		if place, err := p.place(session, input); err == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/levada-flow/levada/internal/dialect/sqlite/rowquery"
 	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, queryRecordSpec) }
@@ -114,7 +115,7 @@ func (p *queryRecord) Trigger(ctx context.Context, session *flow.Session) error 
 	if err != nil {
 		return err
 	}
-	deadline := time.Now().Add(timePerTrigger)
+	deadline := time.Now().Add(trigger.Time)
 	for input := session.Get(); input != nil; input = session.Get() {
 		input.Unset(queryError)
 		results, err := p.query(ctx, session, input, dir)

@@ -8,6 +8,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/format/avro"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, splitAvroSpec) }
@@ -53,22 +54,10 @@ var splitAvroSpec = flow.ProcessorSpec{
 			Choices: []string{"record"}, Default: "record", Description: "Accepted from NiFi, with no effect.",
 		},
 	},
-	Relationships: []flow.Relationship{
-		{Name: "split", Description: "The splits, in order. A file with no rows gives none."},
-		{Name: "original", Description: "The input, with its last split."},
-		{Name: "failure", Role: flow.Failure, Description: "An input that is not Avro, is damaged, or has other rows than record.count says."},
-		{Name: "complete", Role: flow.Completion, Description: "One flowfile when all that came of an input's splits is done, or the input has failed."},
-	},
-	Attributes: []flow.Attribute{
-		{Name: "fragment.identifier", Description: "The same for all splits of an input, and for the original."},
-		{Name: "fragment.index", Description: "The split's index, from 0."},
-		{Name: "fragment.count", Description: "The number of splits; also on the original."},
-		{Name: "segment.original.filename", Description: "The input's filename."},
-		{Name: "record.count", Description: "The rows in the split. On input, a count that the content does not match fails the flowfile."},
-		{Name: splitError, Description: "Why an input went to failure."},
-	},
-	Check:    checkSplitAvro,
-	Portable: loan.Always[flow.Config],
+	Relationships: splitRelationships("split", "An input that is not Avro, is damaged, or has other rows than record.count says."),
+	Attributes:    splitAttributes(splitError),
+	Check:         checkSplitAvro,
+	Portable:      loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
 		options := avro.SplitOptions{
 			Rows: config.Int("output_size"), Bytes: config.Int("output_bytes"),
@@ -77,7 +66,7 @@ var splitAvroSpec = flow.ProcessorSpec{
 		if options.Rows == 0 && options.Bytes == 0 {
 			options.Rows = defaultSplitRows
 		}
-		return &splitAvro{config: config, options: options, slice: timePerTrigger}, nil
+		return &splitAvro{config: config, options: options, slice: trigger.Time}, nil
 	},
 }
 

@@ -14,9 +14,6 @@ import (
 	"github.com/levada-flow/levada/internal/format/rowfile"
 )
 
-// timePerTrigger lets the next processor start at once, and a kill cost little.
-const timePerTrigger = 50 * time.Millisecond
-
 // splitInput is a splitter's work on one input, as one trigger sees it.
 //
 //  1. The file is walked twice. The survey makes every split and keeps none: it

@@ -12,6 +12,7 @@ import (
 	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/format/rowfile"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, splitRecordSpec) }
@@ -37,21 +38,8 @@ var splitRecordSpec = flow.ProcessorSpec{
 			Description: "The rows in each split but the last. A file is finished with the number that it began with.",
 		},
 	},
-	Relationships: []flow.Relationship{
-		{Name: "splits", Description: "The splits, in order. A file with no rows gives none."},
-		{Name: "original", Description: "The input, with its last split."},
-		{Name: "failure", Role: flow.Failure, Description: "An input that cannot be read or written, unchanged."},
-		{Name: "complete", Role: flow.Completion, Description: "One flowfile when all that came of an input's splits is done, or the input has failed."},
-	},
-	Attributes: []flow.Attribute{
-		{Name: "fragment.identifier", Description: "The same for all splits of an input, and for the original."},
-		{Name: "fragment.index", Description: "The split's index, from 0."},
-		{Name: "fragment.count", Description: "The number of splits; also on the original."},
-		{Name: "segment.original.filename", Description: "The input's filename."},
-		{Name: "record.count", Description: "The rows in the split. On input, a count that the content does not match fails the flowfile."},
-		{Name: "mime.type", Description: "The media type of the split."},
-		{Name: splitRecordError, Description: "Why an input went to failure."},
-	},
+	Relationships: splitRelationships("splits", "An input that cannot be read or written, unchanged."),
+	Attributes:    splitAttributes(splitRecordError, flow.Attribute{Name: "mime.type", Description: "The media type of the split."}),
 	Check: func(config flow.Config) []flow.Finding {
 		if config.Text("records_per_split") == "0" {
 			return []flow.Finding{{Property: "records_per_split", Message: errEmptySplit.Error()}}
@@ -60,7 +48,7 @@ var splitRecordSpec = flow.ProcessorSpec{
 	},
 	Portable: loan.Always[flow.Config],
 	New: func(config flow.Config) (flow.Processor, error) {
-		return &splitRecord{config: config, reader: recordio.ReaderOf(config), writer: recordio.WriterOf(config), slice: timePerTrigger}, nil
+		return &splitRecord{config: config, reader: recordio.ReaderOf(config), writer: recordio.WriterOf(config), slice: trigger.Time}, nil
 	},
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/levada-flow/levada/internal/language/expression"
 	"github.com/levada-flow/levada/internal/language/recordpath"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, updateRecordSpec) }
@@ -129,7 +130,7 @@ type recordUpdater struct {
 }
 
 func (p *recordUpdater) Trigger(ctx context.Context, session *flow.Session) error {
-	deadline := time.Now().Add(timePerTrigger)
+	deadline := time.Now().Add(trigger.Time)
 	for input := session.Get(); input != nil; input = session.Get() {
 		input.Unset(updateRecordError)
 		output := session.Create(input)

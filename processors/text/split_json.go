@@ -12,6 +12,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/language/jsonquery"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 func init() { specs = append(specs, splitJSONSpec) }
@@ -81,7 +82,7 @@ func (p splitJSON) Trigger(_ context.Context, session *flow.Session) error {
 			input.SetCursor("")
 			session.Transfer(input, "original")
 		}
-		if time.Since(started) > timePerTrigger {
+		if time.Since(started) > trigger.Time {
 			break
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/processors/internal/attrlimit"
 	"github.com/levada-flow/levada/processors/internal/recordio"
+	"github.com/levada-flow/levada/processors/internal/trigger"
 )
 
 // specs is filled by the file of each processor.
@@ -50,9 +51,6 @@ type router struct {
 	route          func(*flow.Session, *flow.FlowFile) (*flow.FlowFile, string, error)
 }
 
-// timePerTrigger lets the next processor start at once, and a kill cost little.
-const timePerTrigger = 50 * time.Millisecond
-
 func (r router) Trigger(_ context.Context, session *flow.Session) error {
 	started := time.Now()
 	for file := session.Get(); file != nil; file = session.Get() {
@@ -62,7 +60,7 @@ func (r router) Trigger(_ context.Context, session *flow.Session) error {
 			file.Set(r.errorAttribute, fmt.Sprintf("%.2000s", err))
 			result, relationship = file, failure
 		}
-		if session.Transfer(result, relationship); time.Since(started) > timePerTrigger {
+		if session.Transfer(result, relationship); time.Since(started) > trigger.Time {
 			break
 		}
 	}

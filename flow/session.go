@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/levada-flow/levada/internal/engine/loan"
 	"github.com/levada-flow/levada/internal/engine/queue"
 	"github.com/levada-flow/levada/repository"
 )
@@ -87,50 +86,6 @@ func (s *Session) misuse(format string, arguments ...any) {
 	s.fail(Fatal(fmt.Errorf("a bug in %s: "+format, append([]any{s.node.spec.Type}, arguments...)...)))
 }
 
-// Get takes the next input. It returns nil if there is none, if the session
-// holds enough, or if it holds one and is Full.
-func (s *Session) Get() *FlowFile {
-	for {
-		item := s.take()
-		if item == nil {
-			return nil
-		}
-		file := s.admit(item)
-		file.stored.Origin = item.Entry.Queue
-		if !item.Queue().Expired(&file.stored, time.Now()) {
-			if s.work.in++; s.passIfLoaded(file) {
-				continue
-			}
-			return file
-		}
-		s.decide(file, gone)
-		s.pending.Seal = append(s.pending.Seal, s.node.engine.queues.UnsealedFor(&file.stored)...)
-		s.record("EXPIRE", file, item.Entry.Queue)
-		s.node.log.Warn("a flowfile expired", "queue", item.Entry.Queue, "uuid", file.uuid())
-	}
-}
-
-func (s *Session) take() *queue.Item {
-	if item := s.reserved; item != nil {
-		s.reserved = nil
-		return item
-	}
-	// An input that has failed before goes alone, so that it fails nothing else.
-	if len(s.inputs) == 0 || s.single || s.inputs[0].item.Attempts > 0 || s.fault != nil ||
-		len(s.inputs) >= queue.CommitItems || s.inputWeight >= queue.CommitWeight || s.Full() {
-		return nil
-	}
-	item, _, err := s.node.take(time.Now())
-	if err != nil {
-		s.fail(Fatal(err))
-	}
-	if item != nil && item.Attempts > 0 {
-		item.Return(time.Time{})
-		return nil
-	}
-	return item
-}
-
 // Create makes an empty flowfile. It inherits the attributes and batches of
 // its parent, which may be nil and must not have been disposed of yet.
 func (s *Session) Create(parent *FlowFile) *FlowFile {
@@ -171,81 +126,6 @@ func (s *Session) decide(file *FlowFile, fate fate) bool {
 	return s.fault == nil
 }
 
-// Transfer sends the flowfile on. It must not be used afterwards. A session
-// may transfer any number in bounded memory.
-func (s *Session) Transfer(file *FlowFile, relationship string) {
-	way, ok := s.node.routes[relationship]
-	if !ok {
-		s.misuse("it has no relationship %q", relationship)
-	}
-	if file.writing {
-		s.misuse("it transferred a flowfile without closing its writer")
-	}
-	if !s.decide(file, gone) {
-		return
-	}
-	s.work.out++
-	s.work.bytes += file.Size()
-	if way.role == Failure || way.role == Exhausted {
-		s.work.failed = file
-	}
-	if file.birth != "" {
-		s.record(file.birth, file, relationship)
-	} else if len(way.outlets) > 0 {
-		s.record("ROUTE", file, relationship)
-	}
-	if len(way.outlets) == 0 {
-		s.record("DROP", file, relationship)
-		s.spillIfLarge()
-		return
-	}
-	// The clones come first, so that the original leaves with their count.
-	for _, to := range way.outlets[1:] {
-		clone := file.clone()
-		clone.penalized = file.penalized
-		s.record(clone.birth, clone, relationship)
-		s.send(clone, way.role, to)
-	}
-	s.send(file, way.role, way.outlets[0])
-}
-
-func (s *Session) send(file *FlowFile, role Role, to outlet) {
-	if to.lent && file.Size() > loan.MaxContent {
-		s.fail(tooLargeToLend(file, to.queue))
-		return
-	}
-	arrival := queue.Arrival{Queue: to.queue, File: file.stored}
-	switch {
-	case !to.onCycle:
-		arrival.File.Retries = 0
-	case role == Failure || role == Exhausted:
-		arrival.File.Retries++
-		arrival.Penalty = s.node.backoff(arrival.File.Retries)
-		if arrival.File.Retries%s.node.Retry.Attempts == 0 {
-			s.circling = fmt.Errorf("flowfile %s has failed %d times and is in queue %s again%s",
-				file.uuid(), arrival.File.Retries, to.queue.Name, reasonOf(file))
-		}
-	}
-	if file.penalized && arrival.Penalty == 0 {
-		arrival.Penalty = s.node.Penalty
-	}
-	if !to.queue.Held {
-		arrival.File.Origin = ""
-	}
-	s.pending.Add = append(s.pending.Add, arrival)
-	s.pendingWeight += queue.Weight(&arrival.File)
-	total := s.outgoing[to.queue]
-	s.outgoing[to.queue] = repository.Total{Count: total.Count + 1, Bytes: total.Bytes + file.Size()}
-	s.spillIfLarge()
-}
-
-func reasonOf(file *FlowFile) string {
-	if reason := queue.Reason(&file.stored); reason != "" {
-		return ": " + reason
-	}
-	return ""
-}
-
 func (s *Session) record(kind string, file *FlowFile, detail string) {
 	s.pending.Events = append(s.pending.Events, repository.Event{
 		Time: time.Now(), Type: kind, Processor: s.node.Name,
@@ -259,56 +139,6 @@ func (s *Session) Remove(file *FlowFile) {
 	if s.decide(file, gone) && file.item != nil {
 		s.record("DROP", file, "")
 	}
-}
-
-// Keep leaves an input at the head of its queue, with its cursor.
-func (s *Session) Keep(file *FlowFile) {
-	if file.item == nil {
-		s.misuse("it kept a flowfile that is not an input")
-	}
-	if s.decide(file, kept) {
-		s.work.in--
-	}
-}
-
-// Postpone leaves an input in its queue as it came, and lets others pass it until
-// the given time or a restart. A queue whose order is fixed, or that has some
-// thousands postponed, gives nothing until then.
-func (s *Session) Postpone(file *FlowFile, until time.Time) {
-	if file.item == nil {
-		s.misuse("it postponed a flowfile that is not an input")
-	}
-	if s.decide(file, postponed) {
-		file.until = until
-		s.work.in--
-		s.postponed++
-		s.single = s.single || file.item.Queue().Ordered
-	}
-}
-
-// Penalize makes the flowfile wait in the queue that it is transferred to.
-func (s *Session) Penalize(file *FlowFile) { file.penalized = true }
-
-// Stamp sets an attribute on every flowfile that the session transfers, before
-// or after the call: for a count that is known only at the end.
-func (s *Session) Stamp(name, value string) {
-	s.stamps = copyOf(s.stamps)
-	s.stamps[name] = value
-}
-
-// Full reports that the session should end: a queue is at its limit, counting
-// this session's output, or the session is large. It is false until something
-// was transferred or gathered.
-func (s *Session) Full() bool {
-	if s.fault != nil || s.stage != nil || s.gathering.due || s.work.out >= queue.CommitItems || s.pendingWeight >= queue.CommitWeight/2 {
-		return true
-	}
-	for _, q := range s.node.blocking {
-		if extra, ok := s.outgoing[q]; ok && q.Full(extra) {
-			return true
-		}
-	}
-	return false
 }
 
 // Again tells the engine that a source's firing is not finished. It is

@@ -14,7 +14,7 @@ type Lending struct {
 	Variables map[string]string
 }
 
-// Package flow sets these, and so need export nothing for workers.
+// These are set by package flow, which so need export nothing for workers.
 var (
 	// LendThrough takes a *flow.Options.
 	LendThrough func(options any, lending *Lending)

@@ -21,9 +21,9 @@ import (
 	"github.com/levada-flow/levada/internal/format/avro"
 )
 
-type trigger func(context.Context, *flow.Session) error
+type triggerFunc func(context.Context, *flow.Session) error
 
-func (f trigger) Trigger(ctx context.Context, session *flow.Session) error { return f(ctx, session) }
+func (f triggerFunc) Trigger(ctx context.Context, session *flow.Session) error { return f(ctx, session) }
 
 const queueLimit = 2
 
@@ -34,7 +34,7 @@ type rig struct {
 	content    []byte
 	properties texts
 	// around stands between the engine and SplitAvro's Trigger.
-	around func(*splitAvro) trigger
+	around func(*splitAvro) triggerFunc
 
 	splits, completions []flowtest.File
 	keys                []string
@@ -109,8 +109,8 @@ func (r *rig) live(flowfiles int) {
 	check(r.t, errors.Join(err, engine.Close()))
 }
 
-func (r *rig) registry(sink trigger) flow.Registry {
-	made := func(f trigger) func(flow.Config) (flow.Processor, error) {
+func (r *rig) registry(sink triggerFunc) flow.Registry {
+	made := func(f triggerFunc) func(flow.Config) (flow.Processor, error) {
 		return func(flow.Config) (flow.Processor, error) { return f, nil }
 	}
 	split := splitAvroSpec
@@ -146,7 +146,7 @@ func (r *rig) held() (counts []string) {
 const untilIdle = -1
 
 // stumbling takes one step in a trigger, and rolls every third trigger back.
-func stumbling(p *splitAvro) trigger {
+func stumbling(p *splitAvro) triggerFunc {
 	p.slice = 0
 	var triggers atomic.Int64
 	return func(ctx context.Context, session *flow.Session) error {
@@ -207,8 +207,8 @@ func TestRetryingAFailureGivesNoRows(t *testing.T) {
 }
 
 // swapping gives the queued file other content, once, before SplitAvro sees it again.
-func swapping(content []byte) func(*splitAvro) trigger {
-	return func(p *splitAvro) trigger {
+func swapping(content []byte) func(*splitAvro) triggerFunc {
+	return func(p *splitAvro) triggerFunc {
 		var swapped atomic.Bool
 		return func(ctx context.Context, session *flow.Session) error {
 			if swapped.Swap(true) {
@@ -248,7 +248,7 @@ func TestA100MiBValueIsSplitOffWithinThreeTimesItsSize(t *testing.T) {
 
 	r := newRig(t, file.Bytes(), "1")
 	var most uint64
-	r.around = func(p *splitAvro) trigger {
+	r.around = func(p *splitAvro) triggerFunc {
 		p.slice = 0
 		return func(ctx context.Context, session *flow.Session) error {
 			var before, after runtime.MemStats

@@ -38,7 +38,7 @@ func stepwiseSplitter(t *testing.T, size string, after func(*splitRecord) error)
 	spec := splitRecordSpec
 	spec.New = func(config flow.Config) (flow.Processor, error) {
 		p := &splitRecord{config: config, reader: recordio.ReaderOf(config), writer: recordio.WriterOf(config)}
-		return trigger(func(ctx context.Context, session *flow.Session) error {
+		return triggerFunc(func(ctx context.Context, session *flow.Session) error {
 			return errors.Join(p.Trigger(ctx, session), after(p))
 		}), nil
 	}

@@ -15,8 +15,8 @@ const maxConcurrency = 1024
 type vertex struct {
 	plannedProcessor
 	path keyPath
-	// typed says that spec is known, and routed that relationships are.
-	typed, routed bool
+	// routed says that relationships are known.
+	routed bool
 	// fed says that a connection comes from another processor. mayBeFed says
 	// that one with an unknown end might.
 	fed, mayBeFed bool
@@ -120,7 +120,7 @@ func (c *compiler) findEnds(vertices []*vertex) []*edge {
 func (c *compiler) compileProcessor(v *vertex) {
 	types := namesOf(c.registry.Processors, func(spec ProcessorSpec) string { return spec.Type })
 	if index := c.findType(v.path, "processor", v.Type, types); index >= 0 {
-		v.spec, v.typed = c.registry.Processors[index], true
+		v.spec = c.registry.Processors[index]
 		c.configureProcessor(v)
 	}
 	orDefault(c, v.path.to("concurrency"), &v.Concurrency, 1)

@@ -13,8 +13,6 @@ type feeder struct {
 	files []File
 }
 
-func (*feeder) Incremental() bool { return true }
-
 func (f *feeder) Trigger(_ context.Context, session *flow.Session) error {
 	for _, input := range f.files {
 		file := session.Create(nil)

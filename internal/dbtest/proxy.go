@@ -32,7 +32,6 @@ type Proxy struct {
 
 // Counts say what a proxy has seen and done.
 type Counts struct {
-	Connections int
 	// Bytes counts what was forwarded, in both directions.
 	Bytes int64
 	// Commits counts the COMMIT statements that clients sent without TLS.
@@ -162,7 +161,6 @@ func (p *Proxy) accept() {
 		}
 		l := &link{proxy: p, client: client, server: server}
 		p.mu.Lock()
-		p.counts.Connections++
 		p.links[l] = struct{}{}
 		if p.closed {
 			l.close()

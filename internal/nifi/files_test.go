@@ -185,5 +185,5 @@ func runCopy(t *testing.T, original string) {
 func TestManualIsFresh(t *testing.T) {
 	const path, marker = "../../docs/nifi.md", "<!-- The rest is generated from the declarations: LEVADA_UPDATE=1 go test ./internal/nifi -->\n\n"
 	head, _, _ := strings.Cut(readFile(t, path), marker)
-	checkKept(t, path, head+marker+Manual(processors.Registry()))
+	checkKept(t, path, head+marker+manual(processors.Registry()))
 }

@@ -49,7 +49,7 @@ var errRowsClosed = dialect.Errorf(dialect.BadStatement, "the result has been cl
 // startRows prepares even a statement without parameters: as text, the server
 // would send only six digits of a FLOAT.
 func (c *conn) startRows(ctx context.Context, sql string, args []driver.Value) (*rows, error) {
-	r := &rows{conn: c, ctx: ctx, unwatch: c.link.watch(ctx)}
+	r := &rows{conn: c, ctx: ctx, unwatch: dialect.Watch(ctx, c.link.abandon)}
 	var result driver.Rows
 	var err error
 	asText := false
@@ -147,7 +147,7 @@ func (r *rows) Close() error {
 	l := r.conn.link
 	ctx, cancel := context.WithTimeout(context.Background(), promptly)
 	defer cancel()
-	defer l.watch(ctx)()
+	defer dialect.Watch(ctx, l.abandon)()
 	killed := make(chan struct{})
 	kill := time.AfterFunc(drainTime, func() {
 		defer close(killed)

@@ -121,16 +121,6 @@ func (l *link) abandon() {
 	})
 }
 
-// watch abandons the link if ctx ends before stop is called.
-func (l *link) watch(ctx context.Context) (stop func()) {
-	unwatch := context.AfterFunc(ctx, l.abandon)
-	return func() {
-		if !unwatch() {
-			l.abandon() // waits for the call that is under way
-		}
-	}
-}
-
 // call runs driver calls under ctx, and explains their error.
 func (l *link) call(ctx context.Context, work func() error) error {
 	if err := ctx.Err(); err != nil {
@@ -139,7 +129,7 @@ func (l *link) call(ctx context.Context, work func() error) error {
 	if l.broken.Load() {
 		return l.lost(driver.ErrBadConn)
 	}
-	defer l.watch(ctx)()
+	defer dialect.Watch(ctx, l.abandon)()
 	return l.explain(ctx, shielded(work))
 }
 

@@ -73,7 +73,7 @@ func (c *conn) startRows(ctx context.Context, sql string, args []any, columns []
 		}
 		return nil
 	})
-	r.unwatch = l.watch(ctx)
+	r.unwatch = dialect.Watch(ctx, l.abandon)
 	if err != nil {
 		return nil, r.finish(err)
 	}
@@ -144,7 +144,7 @@ func (r *rows) finish(end error) error {
 	if l := r.conn.link; r.stmt != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), promptly)
 		defer cancel()
-		defer l.watch(ctx)()
+		defer dialect.Watch(ctx, l.abandon)()
 		l.closeStatement(r.stmt)
 	}
 	r.conn.open, r.stmt, r.result, r.cells, r.row, r.end = nil, nil, nil, nil, nil, end

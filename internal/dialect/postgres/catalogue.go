@@ -49,7 +49,6 @@ type tableReading struct {
 	parents  []*tableReading
 	// stored says that it has files, and readable that the user may see all its rows.
 	stored, readable bool
-	toast            string
 }
 
 func (c *conn) Catalogue(ctx context.Context, _ func(string) bool) (*schema.Catalogue, error) {
@@ -132,7 +131,7 @@ func (r *catalogueReader) name(e entry, namespace, name string) (schema.TableNam
 // presentSQL is false of what is unlogged on a standby.
 const presentSQL = `(relpersistence = 'p' OR NOT pg_is_in_recovery())`
 
-const tablesSQL = `SELECT c.oid, relnamespace, relname, relkind, relpersistence, relispartition, relreplident, relrowsecurity, reltoastrelid, relfilenode,
+const tablesSQL = `SELECT c.oid, relnamespace, relname, relkind, relpersistence, relispartition, relreplident, relrowsecurity, relfilenode,
 	reloftype <> 0 AS typed, reltablespace <> 0 AS placed, (SELECT amname FROM pg_am WHERE oid = relam) AS method,
 	to_json(reloptions) AS options, (SELECT to_json(t.reloptions) FROM pg_class t WHERE t.oid = c.reltoastrelid) AS toast_options,
 	pg_get_expr(relpartbound, 0) AS bound, CASE relkind WHEN 'p' THEN pg_get_partkeydef(c.oid) END AS key,
@@ -170,7 +169,7 @@ func (r *catalogueReader) readTables(ctx context.Context) error {
 				Partition: e.is("relispartition"), Partitioned: kind == "p", Transactional: kind != "f", Native: native,
 			},
 			oid: at.oid, native: native, names: map[string]string{}, collations: map[string]string{},
-			stored: kind == "r" || kind == "m", readable: e.is("readable"), toast: e.text("reltoastrelid"),
+			stored: kind == "r" || kind == "m", readable: e.is("readable"),
 		}
 		if t.stored {
 			native.options = decoded[[]string](e, "options")

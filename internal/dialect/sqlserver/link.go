@@ -64,16 +64,6 @@ func (l *link) abandon() {
 	}
 }
 
-// watch abandons the link if ctx ends before stop is called.
-func (l *link) watch(ctx context.Context) (stop func()) {
-	unwatch := context.AfterFunc(ctx, l.abandon)
-	return func() {
-		if !unwatch() {
-			l.abandon()
-		}
-	}
-}
-
 // call runs driver calls under ctx, and explains their error.
 func (l *link) call(ctx context.Context, work func() error) error {
 	if err := ctx.Err(); err != nil {
@@ -82,7 +72,7 @@ func (l *link) call(ctx context.Context, work func() error) error {
 	if l.broken.Load() {
 		return l.explain(ctx, io.ErrClosedPipe)
 	}
-	defer l.watch(ctx)()
+	defer dialect.Watch(ctx, l.abandon)()
 	return l.explain(ctx, work())
 }
 

@@ -29,7 +29,7 @@ type rows struct {
 var errRowsClosed = dialect.Errorf(dialect.BadStatement, "the result has been closed")
 
 func (c *conn) startRows(ctx context.Context, sql string, args []driver.NamedValue) (*rows, error) {
-	r := &rows{conn: c, ctx: ctx, sql: sql, args: args, unwatch: c.link.watch(ctx)}
+	r := &rows{conn: c, ctx: ctx, sql: sql, args: args, unwatch: dialect.Watch(ctx, c.link.abandon)}
 	result, err := c.link.query(sql, args)
 	if err != nil {
 		r.unwatch()
@@ -96,7 +96,7 @@ func (r *rows) finish(end error) error {
 	l := r.conn.link
 	ctx, cancel := context.WithTimeout(context.Background(), promptly)
 	defer cancel()
-	unwatch := l.watch(ctx)
+	unwatch := dialect.Watch(ctx, l.abandon)
 	if err := r.result.Close(); err != nil {
 		r.conn.failed = true
 		_ = l.explain(ctx, err)

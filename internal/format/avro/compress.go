@@ -2,7 +2,6 @@ package avro
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -30,28 +29,23 @@ const (
 )
 
 func (o WriterOptions) codec() (codec, error) {
-	chosen, levels := codecNone, 0
 	switch o.Codec {
 	case "", "none":
+		return codecNone, nil
 	case "snappy":
-		chosen = codecSnappy
+		return codecSnappy, nil
 	case "deflate":
-		chosen, levels = codecDeflate, 9
+		return codecDeflate, nil
 	case "zstd":
-		chosen, levels = codecZstd, 22
+		return codecZstd, nil
 	default:
 		return "", fmt.Errorf("unknown Avro codec %q; use one of %s", o.Codec, strings.Join(Codecs, ", "))
 	}
-	if levels > 0 && (o.Level < 0 || o.Level > levels) {
-		return "", fmt.Errorf("%s has no level %d; use 1 to %d", o.Codec, o.Level, levels)
-	}
-	return chosen, nil
 }
 
 // compressor compresses blocks that are given in pieces, without joining them.
 type compressor struct {
 	codec  codec
-	level  int
 	stream interface {
 		io.WriteCloser
 		Reset(io.Writer)
@@ -90,9 +84,9 @@ func (c *compressor) open() (err error) {
 	switch {
 	case c.stream != nil:
 	case c.codec == codecDeflate:
-		c.stream, err = flate.NewWriter(nil, cmp.Or(c.level, flate.DefaultCompression))
+		c.stream, err = flate.NewWriter(nil, flate.DefaultCompression)
 	default:
-		c.stream, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(cmp.Or(c.level, 3))),
+		c.stream, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedDefault),
 			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(4*blockTarget), zstd.WithLowerEncoderMem(true), zstd.WithZeroFrames(true))
 	}
 	return err

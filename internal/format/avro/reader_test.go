@@ -129,7 +129,7 @@ func compressed(c codec, data []byte) string {
 	if c == codecNone {
 		return string(data)
 	}
-	return string(must((&compressor{codec: c, level: 1}).compress([][]byte{data}, len(data))))
+	return string(must((&compressor{codec: c}).compress([][]byte{data}, len(data))))
 }
 
 func TestMemoryFollowsTheRowAndNotTheBlock(t *testing.T) {

@@ -61,7 +61,7 @@ type sample struct {
 // and some rows are larger than the window.
 func randomSample(random *rand.Rand, c codec, large bool) (s sample) {
 	file := bytes.NewBuffer(fileHeader(pairs, c))
-	blocks := blockWriter{out: file, compressor: compressor{codec: c, level: 1}, sync: testSync}
+	blocks := blockWriter{out: file, compressor: compressor{codec: c}, sync: testSync}
 	noise := rand.NewChaCha8([32]byte{byte(random.Int())})
 	for i := range 1 + random.IntN(6) {
 		rows, widest := random.IntN(1<<random.IntN(8)), 1<<random.IntN(11)

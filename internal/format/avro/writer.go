@@ -17,8 +17,6 @@ import (
 type WriterOptions struct {
 	// Codec is one of Codecs. Empty means none.
 	Codec string
-	// Level is 1 to 9 for deflate and 1 to 22 for zstd; 0 is the codec's default.
-	Level int
 }
 
 // Writer encodes rows as a container file.
@@ -63,7 +61,7 @@ func newWriter(out io.Writer, text []byte, columns []column, options WriterOptio
 	if err != nil {
 		return nil, err
 	}
-	blocks := &blockWriter{out: out, compressor: compressor{codec: codec, level: options.Level}}
+	blocks := &blockWriter{out: out, compressor: compressor{codec: codec}}
 	rand.Read(blocks.sync[:])
 	if _, err := out.Write(encodeHeader(map[string][]byte{schemaKey: text, codecKey: []byte(codec)}, blocks.sync)); err != nil {
 		return nil, err

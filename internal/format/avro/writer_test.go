@@ -190,11 +190,9 @@ func TestUnsuitedValuesAreRefusedAndLeaveNothing(t *testing.T) {
 	}
 }
 
-func TestBadOptions(t *testing.T) {
-	for _, options := range []WriterOptions{{Codec: "bzip2"}, {Codec: "deflate", Level: 10}, {Codec: "zstd", Level: -1}} {
-		if _, err := NewWriter(io.Discard, &record.Schema{}, options); err == nil {
-			t.Errorf("%+v is taken", options)
-		}
+func TestAnUnknownCodecIsRefused(t *testing.T) {
+	if _, err := NewWriter(io.Discard, &record.Schema{}, WriterOptions{Codec: "bzip2"}); err == nil {
+		t.Error("bzip2 is taken")
 	}
 }
 
@@ -229,7 +227,7 @@ func TestALargeValueIsCopiedAtMostOnce(t *testing.T) {
 		const slack = 14 << 20
 		blob := large[:c.size]
 		file := bytes.NewBuffer(make([]byte, 0, c.size+4096))
-		w := must(NewWriter(file, schema, WriterOptions{Codec: codec, Level: 1}))
+		w := must(NewWriter(file, schema, WriterOptions{Codec: codec}))
 		var err error
 		used := allocated(func() { err = w.Write(record.Row{{Kind: record.Bytes, Bytes: blob}}) })
 		if kept := cap(w.block) + w.blocks.compressor.out.Cap(); used > c.copies*c.size+slack || kept > keptBytes {

@@ -42,8 +42,8 @@ func (t *Target) Schema() *record.Schema {
 // Missing is the index of what has no match.
 const Missing = -1
 
-// Loosen drops what people vary in a name: letter case, blanks, hyphens and underscores.
-func Loosen(name string) string {
+// loosen drops what people vary in a name: letter case, blanks, hyphens and underscores.
+func loosen(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || unicode.IsSpace(r) {
 			return -1
@@ -60,7 +60,7 @@ func (t *Target) Match(names []string) ([]int, error) {
 	for _, round := range []struct {
 		spell   func(string) string
 		aliases bool
-	}{{exact, false}, {exact, true}, {Loosen, false}} {
+	}{{exact, false}, {exact, true}, {loosen, false}} {
 		free := map[string][]int{}
 		for i, name := range names {
 			if !taken[i] {

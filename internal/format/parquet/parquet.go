@@ -15,12 +15,12 @@ import (
 // MimeType is the media type of a Parquet file, as NiFi spells it.
 const MimeType = "application/parquet"
 
-// ErrMalformed marks a file that is not Parquet, is damaged or passes a limit.
+// errMalformed marks a file that is not Parquet, is damaged or passes a limit.
 // No error of the underlying stream wraps it.
-var ErrMalformed = errors.New("malformed Parquet")
+var errMalformed = errors.New("malformed Parquet")
 
 func malformed(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s", errMalformed, fmt.Sprintf(format, args...))
 }
 
 var errCount = malformed("a page does not have the values that its header says")

@@ -64,7 +64,7 @@ func TestResume(t *testing.T) {
 	if len(r.groups) != 2 {
 		t.Errorf("%d row groups", len(r.groups))
 	}
-	if err := r.Resume(rowfile.Position{Block: 2, Skip: 1}); !errors.Is(err, ErrMalformed) {
+	if err := r.Resume(rowfile.Position{Block: 2, Skip: 1}); !errors.Is(err, errMalformed) {
 		t.Errorf("past the end: %v", err)
 	}
 	// Damage to the first page of s shows that it is passed over.
@@ -154,7 +154,7 @@ func TestClaimsAreNotAllocated(t *testing.T) {
 			_, err = readAll(r)
 		}
 		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ErrMalformed) || spent > 8<<20 {
+		if spent := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, errMalformed) || spent > 8<<20 {
 			t.Errorf("%s: %v, after %d bytes", name, err, spent)
 		}
 	}
@@ -163,7 +163,7 @@ func TestClaimsAreNotAllocated(t *testing.T) {
 func TestCodecsAreRefusedByName(t *testing.T) {
 	for name, codec := range map[string]format.CompressionCodec{"BROTLI": format.Brotli, "LZ4_RAW": format.Lz4Raw} {
 		_, err := open(handMade(plain(format.Int64), codec, format.Plain, 1, 8, "x")).Read()
-		if !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), "the codec "+name+" is not supported") {
+		if !errors.Is(err, errMalformed) || !strings.Contains(err.Error(), "the codec "+name+" is not supported") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -196,7 +196,7 @@ func survive(t *testing.T, file []byte) {
 	for i := 0; i < 200 && err == nil; i++ {
 		_, err = r.Read()
 	}
-	if err != nil && err != io.EOF && !errors.Is(err, ErrMalformed) { //nolint:errorlint // as record.Reader says
+	if err != nil && err != io.EOF && !errors.Is(err, errMalformed) { //nolint:errorlint // as record.Reader says
 		t.Fatal(err)
 	}
 }

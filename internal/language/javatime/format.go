@@ -70,11 +70,11 @@ func (c *civil) saturday() time.Time {
 // Format spells the time, in its own zone.
 func (p *Pattern) Format(t time.Time) string {
 	var buffer [64]byte
-	return string(p.AppendFormat(buffer[:0], t))
+	return string(p.appendFormat(buffer[:0], t))
 }
 
-// AppendFormat is Format without an allocation.
-func (p *Pattern) AppendFormat(out []byte, t time.Time) []byte {
+// appendFormat is Format without an allocation.
+func (p *Pattern) appendFormat(out []byte, t time.Time) []byte {
 	if p.source == "ISO_INSTANT" {
 		t = t.UTC()
 	}

@@ -97,7 +97,7 @@ func TestReadingAndWritingAllocateNothing(t *testing.T) {
 	zone, buffer := mustZone(t, "Europe/Lisbon"), make([]byte, 0, 64)
 	if count := testing.AllocsPerRun(10, func() {
 		moment, _ := pattern.Parse("2024-02-29 23:59:58.123", zone)
-		buffer = pattern.AppendFormat(buffer[:0], moment)
+		buffer = pattern.appendFormat(buffer[:0], moment)
 	}); count != 0 || string(buffer) != "2024-02-29 23:59:58.123" {
 		t.Errorf("got %s with %v allocations", buffer, count)
 	}

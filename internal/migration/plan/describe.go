@@ -29,7 +29,7 @@ func (p *Plan) Describe(w io.Writer, tables []*Table) error {
 		if t.Existing != nil {
 			target += " (exists)"
 		}
-		fmt.Fprintf(grid, "%s\t%s\t%s\t%s\t%s\n", spelling.Printable(t.Name), count, size, spelling.Printable(target), spelling.Printable(p.Strategy(t)))
+		fmt.Fprintf(grid, "%s\t%s\t%s\t%s\t%s\n", spelling.Printable(t.Name), count, size, spelling.Printable(target), spelling.Printable(p.describeStrategy(t)))
 	}
 	if err := grid.Flush(); err != nil {
 		return err
@@ -39,11 +39,11 @@ func (p *Plan) Describe(w io.Writer, tables []*Table) error {
 	if _, err := io.WriteString(w, text.String()); err != nil {
 		return err
 	}
-	return WriteNotes(w, p.AllNotes(tables))
+	return writeNotes(w, p.AllNotes(tables))
 }
 
-// Strategy says in a phrase how a table is read.
-func (p *Plan) Strategy(t *Table) string {
+// describeStrategy says in a phrase how a table is read.
+func (p *Plan) describeStrategy(t *Table) string {
 	if t.Hollow {
 		return "no rows of its own"
 	}
@@ -65,8 +65,8 @@ func (p *Plan) Strategy(t *Table) string {
 	return phrase
 }
 
-// WriteNotes writes each note on a line, with a heading wherever the kind changes.
-func WriteNotes(w io.Writer, notes []schema.Note) error {
+// writeNotes writes each note on a line, with a heading wherever the kind changes.
+func writeNotes(w io.Writer, notes []schema.Note) error {
 	var text strings.Builder
 	var kind schema.NoteKind
 	for _, note := range notes {

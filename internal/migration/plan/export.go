@@ -15,8 +15,8 @@ import (
 	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
-// Formats are those of an export. The first is the default, and each is its files' extension.
-var Formats = []string{"parquet", "avro", "csv", "jsonl"}
+// formats are those of an export. The first is the default, and each is its files' extension.
+var formats = []string{"parquet", "avro", "csv", "jsonl"}
 
 // notForBuckets has the reason for each option that an export refuses.
 var notForBuckets = map[string]string{
@@ -61,7 +61,7 @@ func ParseFor(values Values, bucket bool) (Settings, error) {
 	case !bucket:
 		return s, nil
 	case s.Format == "":
-		s.Format = Formats[0]
+		s.Format = formats[0]
 	}
 	if slices.ContainsFunc(s.types, func(t setting) bool { return s.Format != "parquet" || !strings.EqualFold(t.text, "text") }) {
 		return s, &Refusal{[]string{"--type: in an export it can only be TABLE.COLUMN=text, and only Parquet needs it; to convert a column, use --query"}}

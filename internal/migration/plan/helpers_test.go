@@ -219,7 +219,7 @@ func wantEqual[T any](t *testing.T, what string, got, want T) {
 func wantNotes(t *testing.T, p *Plan, texts ...string) {
 	t.Helper()
 	var all strings.Builder
-	if err := WriteNotes(&all, p.AllNotes(p.Tables)); err != nil {
+	if err := writeNotes(&all, p.AllNotes(p.Tables)); err != nil {
 		t.Fatal(err)
 	}
 	for _, text := range texts {

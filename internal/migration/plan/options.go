@@ -63,7 +63,7 @@ func Options() []Option {
 			read: collect(readRules, func(s *Settings) *[]setting { return &s.rules }),
 		},
 		{
-			Name: "format", Choices: Formats, Help: "the `format` of the files when the target is a bucket; the first is the default",
+			Name: "format", Choices: formats, Help: "the `format` of the files when the target is a bucket; the first is the default",
 			read: readText(func(s *Settings) *string { return &s.Format }, nil),
 		},
 		{

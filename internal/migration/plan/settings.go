@@ -35,7 +35,7 @@ type Settings struct {
 	ChunkBytes, ChunkRows int64
 	// Moved accepts other servers than the repository knows.
 	Moved bool
-	// Format is one of Formats in an export, and otherwise empty.
+	// Format is one of formats in an export, and otherwise empty.
 	Format string
 	// Follow goes on with the source's log, and FromPosition does so with no copy.
 	Follow       bool

@@ -12,8 +12,8 @@ import (
 var (
 	// ErrChanged means that a file is not what it was.
 	ErrChanged = errors.New("it changed while it was being taken")
-	// ErrIrregular refuses what could block a read for ever, or never end.
-	ErrIrregular = errors.New("it is not a regular file")
+	// errIrregular refuses what could block a read for ever, or never end.
+	errIrregular = errors.New("it is not a regular file")
 )
 
 // Version tells one file, at one time, from any other that has had its name.
@@ -38,7 +38,7 @@ func unchanged(before, after fs.FileInfo) bool {
 // it copied may not be the whole of that file.
 func (d *Dir) Read(info fs.FileInfo, to io.Writer) (Version, error) {
 	if !info.Mode().IsRegular() {
-		return Version{}, ErrIrregular
+		return Version{}, errIrregular
 	}
 	file, err := d.OpenFile(info.Name(), os.O_RDONLY|withoutBlocking, 0)
 	if err != nil {

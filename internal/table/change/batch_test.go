@@ -147,7 +147,7 @@ func asRows(t *testing.T, file []byte) (lines []string) {
 }
 
 func TestChangesComeBackExactly(t *testing.T) {
-	if !slices.Equal(avro.Operations(), OperationNames) {
+	if !slices.Equal(avro.Operations(), operationNames) {
 		t.Errorf("a batch has the operations %v", avro.Operations())
 	}
 	large := record.Row{value.Int(1), value.Text(strings.Repeat("x", 3<<20))}

@@ -23,10 +23,10 @@ const (
 	Replace
 )
 
-// OperationNames are in the order of the operations.
-var OperationNames = []string{"insert", "update", "delete", "truncate", "alter", "replace"}
+// operationNames are in the order of the operations.
+var operationNames = []string{"insert", "update", "delete", "truncate", "alter", "replace"}
 
-func (o Operation) String() string { return OperationNames[o] }
+func (o Operation) String() string { return operationNames[o] }
 
 // Table is a table as it was at some changes. It is never altered, so equal
 // pointers mean equal tables, and whoever makes them reuses them where it can.

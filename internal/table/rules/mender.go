@@ -33,7 +33,7 @@ func NewMender(rules []Rule, column schema.Column) *Mender {
 	for i := range remedies {
 		var chosen Rule
 		for _, rule := range rules {
-			if rule.Name == remedies[i].Name && (rule.Column == column.Name || rule.Column == "" && chosen.Column == "") {
+			if rule.Name == remedies[i].name && (rule.Column == column.Name || rule.Column == "" && chosen.Column == "") {
 				chosen = rule
 			}
 		}

@@ -18,18 +18,12 @@ type Rule struct {
 	Name, Action string
 }
 
-// Known describes one rule that users may name.
-type Known struct {
-	Name    string
-	Actions []string
-	Help    string
-}
-
 const toNull = "null"
 
-// remedy is a known rule with its work.
+// remedy is a rule that users may name, with its work.
 type remedy struct {
-	Known
+	name    string
+	actions []string
 	// concerns reports that a type can refuse a value for this rule's reason.
 	concerns func(t *schema.Type) bool
 	// change returns false if the value does not have this rule's fault.
@@ -39,34 +33,30 @@ type remedy struct {
 // remedies act in this order: text is cleaned before it is cut, and a value is
 // rounded before its range is judged. The first action that helps is suggested.
 var remedies = []remedy{
-	{Known{"zero-date", []string{toNull, "epoch"},
-		"A date that no calendar has, such as 0000-00-00 or 2022-02-31, becomes NULL or 1970-01-01."}, isCalendar, mendZeroDate},
-	{Known{"infinity", []string{toNull, "clamp"},
-		"An infinite date or number becomes NULL, or the column's first or last value."}, hasEnds, mendInfinity},
-	{Known{"nan", []string{toNull}, "NaN becomes NULL."}, mayRefuseNaN, mendNaN},
-	{Known{"tinyint1", []string{"boolean"},
-		"A TINYINT(1) becomes a boolean, in which every number but 0 is true."}, isBoolean, mendBoolean},
-	{Known{"bad-utf8", []string{"replace"}, "Each run of bytes that is not UTF-8 becomes U+FFFD."}, isText, mendUTF8},
-	{Known{"nul", []string{"strip", "replace"}, "The character U+0000 is removed, or becomes U+FFFD."}, refusesNUL, mendNUL},
-	{Known{"empty", []string{toNull, "space"},
-		"Empty text or bytes, which Oracle cannot store, become NULL or one space."}, refusesEmpty, mendEmpty},
-	{Known{"long-text", []string{"truncate"}, "Text is cut after the last whole character that fits."}, isBoundedText, mendLength},
-	{Known{"decimals", []string{"round"}, "A number is rounded to the digits that the column keeps."}, isNumber, mendDecimals},
-	{Known{"time-zone", []string{"offset", "utc"},
-		"A moment keeps its instant, and loses the name of its zone, or its offset too."}, losesZones, mendZone},
-	{Known{"seconds", []string{"round", "truncate"},
-		"A fraction of a second is rounded or cut to the digits that the column keeps."}, hasSeconds, mendSeconds},
-	{Known{"out-of-range", []string{toNull}, "A number, date or time beyond the column's range becomes NULL."}, hasRange, mendRange},
-}
-
-// All lists the rules.
-func All() []Known {
-	all := make([]Known, len(remedies))
-	for i, remedy := range remedies {
-		all[i] = remedy.Known
-		all[i].Actions = slices.Clone(remedy.Actions)
-	}
-	return all
+	// A date that no calendar has, such as 0000-00-00 or 2022-02-31, becomes NULL or 1970-01-01.
+	{"zero-date", []string{toNull, "epoch"}, isCalendar, mendZeroDate},
+	// An infinite date or number becomes NULL, or the column's first or last value.
+	{"infinity", []string{toNull, "clamp"}, hasEnds, mendInfinity},
+	// NaN becomes NULL.
+	{"nan", []string{toNull}, mayRefuseNaN, mendNaN},
+	// A TINYINT(1) becomes a boolean, in which every number but 0 is true.
+	{"tinyint1", []string{"boolean"}, isBoolean, mendBoolean},
+	// Each run of bytes that is not UTF-8 becomes U+FFFD.
+	{"bad-utf8", []string{"replace"}, isText, mendUTF8},
+	// The character U+0000 is removed, or becomes U+FFFD.
+	{"nul", []string{"strip", "replace"}, refusesNUL, mendNUL},
+	// Empty text or bytes, which Oracle cannot store, become NULL or one space.
+	{"empty", []string{toNull, "space"}, refusesEmpty, mendEmpty},
+	// Text is cut after the last whole character that fits.
+	{"long-text", []string{"truncate"}, isBoundedText, mendLength},
+	// A number is rounded to the digits that the column keeps.
+	{"decimals", []string{"round"}, isNumber, mendDecimals},
+	// A moment keeps its instant, and loses the name of its zone, or its offset too.
+	{"time-zone", []string{"offset", "utc"}, losesZones, mendZone},
+	// A fraction of a second is rounded or cut to the digits that the column keeps.
+	{"seconds", []string{"round", "truncate"}, hasSeconds, mendSeconds},
+	// A number, date or time beyond the column's range becomes NULL.
+	{"out-of-range", []string{toNull}, hasRange, mendRange},
 }
 
 // Parse reads NAME=ACTION or COLUMN:NAME=ACTION. Its error suggests what was meant.
@@ -76,16 +66,16 @@ func Parse(text string) (Rule, error) {
 	name, action, _ := strings.Cut(text[colon+1:], "=")
 	var names []string
 	for _, known := range remedies {
-		if names = append(names, known.Name); !spelling.Matches(name, known.Name, nil) {
+		if names = append(names, known.name); !spelling.Matches(name, known.name, nil) {
 			continue
 		}
-		for _, spelled := range known.Actions {
+		for _, spelled := range known.actions {
 			if spelling.Matches(action, spelled, nil) {
-				return Rule{Column: text[:max(colon, 0)], Name: known.Name, Action: spelled}, nil
+				return Rule{Column: text[:max(colon, 0)], Name: known.name, Action: spelled}, nil
 			}
 		}
 		return Rule{}, fmt.Errorf("%s is not a rule; write %s=%s",
-			spelling.Quote(text), known.Name, strings.Join(known.Actions, " or "+known.Name+"="))
+			spelling.Quote(text), known.name, strings.Join(known.actions, " or "+known.name+"="))
 	}
 	return Rule{}, fmt.Errorf("%s is not a rule, which is NAME=ACTION or COLUMN:NAME=ACTION%s", spelling.Quote(text), spelling.Hint(name, names))
 }
@@ -139,9 +129,9 @@ func Suggest(column schema.Column, refused record.Value) string {
 func NewAdviser(column schema.Column) *Mender {
 	var every []Rule
 	for _, known := range remedies {
-		for _, action := range slices.Backward(known.Actions) {
+		for _, action := range slices.Backward(known.actions) {
 			if action != toNull || !column.NotNull {
-				every = append(every, Rule{Name: known.Name, Action: action})
+				every = append(every, Rule{Name: known.name, Action: action})
 			}
 		}
 	}

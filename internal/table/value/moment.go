@@ -54,7 +54,7 @@ func (m Moment) AppendClock(dst []byte) []byte {
 	local := m.Micros + int64(m.Offset)*Second
 	_, micros := floorDivide(local, Second)
 	if m.Kind == record.Time {
-		dst = AppendTime(dst, local-micros)
+		dst = appendTime(dst, local-micros)
 	} else {
 		dst = AppendTimestamp(dst, local-micros)
 	}

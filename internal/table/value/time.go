@@ -66,8 +66,8 @@ func JoinDay(days, clock int64) (int64, bool) {
 	return micros, (micros < 0) == (days < 0)
 }
 
-// AppendDate appends a Date as 2020-01-02, -0043-03-15 or 12020-01-02.
-func AppendDate(dst []byte, days int64) []byte {
+// appendDate appends a Date as 2020-01-02, -0043-03-15 or 12020-01-02.
+func appendDate(dst []byte, days int64) []byte {
 	year, month, day := Civil(days)
 	if year < 0 {
 		dst, year = append(dst, '-'), -year
@@ -80,8 +80,8 @@ func AppendDate(dst []byte, days int64) []byte {
 		'-', digit(m/10), digit(m), '-', digit(d/10), digit(d))
 }
 
-// AppendTime appends a Time as 03:04:05, and its fraction without trailing zeros.
-func AppendTime(dst []byte, micros int64) []byte {
+// appendTime appends a Time as 03:04:05, and its fraction without trailing zeros.
+func appendTime(dst []byte, micros int64) []byte {
 	seconds, f := uint32(micros/Second), uint32(micros%Second)
 	h, m, s := seconds/3600, seconds/60%60, seconds%60
 	dst = append(dst, digit(h/10), digit(h), ':', digit(m/10), digit(m), ':', digit(s/10), digit(s))
@@ -98,7 +98,7 @@ func AppendTime(dst []byte, micros int64) []byte {
 // AppendTimestamp appends a date, a space and a time, with no zone.
 func AppendTimestamp(dst []byte, micros int64) []byte {
 	days, clock := SplitDay(micros)
-	return AppendTime(append(AppendDate(dst, days), ' '), clock)
+	return appendTime(append(appendDate(dst, days), ' '), clock)
 }
 
 func digit(n uint32) byte { return '0' + byte(n%10) }

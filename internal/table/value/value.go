@@ -67,9 +67,9 @@ func AppendText(dst []byte, v record.Value) []byte {
 	case record.Decimal, record.String, record.Bytes, record.UUID:
 		return append(dst, v.Bytes...)
 	case record.Date:
-		return AppendDate(dst, v.Int)
+		return appendDate(dst, v.Int)
 	case record.Time:
-		return AppendTime(dst, v.Int)
+		return appendTime(dst, v.Int)
 	case record.Timestamp:
 		return AppendTimestamp(dst, v.Int)
 	case record.Instant:

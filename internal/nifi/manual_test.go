@@ -8,8 +8,8 @@ import (
 	"github.com/levada-flow/levada/flow"
 )
 
-// Manual lists in Markdown the types that import, with their differences.
-func Manual(registry flow.Registry) string {
+// manual lists in Markdown the types that import, with their differences.
+func manual(registry flow.Registry) string {
 	var page strings.Builder
 	all := slices.DeleteFunc(declarations(registry), func(d *declaration) bool { return d.nifi.Types == nil })
 	slices.SortFunc(all, func(a, b *declaration) int { return cmp.Compare(a.name, b.name) })

@@ -6,7 +6,8 @@ linters:
     presets: [std-error-handling]
   settings:
     depguard:
-      # Imports run one way: cmd, processors, flow, repository.
+      # Imports run one way. From the top: cmd; migrate, nifi and ui; processors. Then either flow, engine and
+      # repository, or migration, table and dialect. Below both: format, language and storage; then text.
       rules:
         badger:
           files: [$all, "!**/repository/**"]
@@ -49,24 +50,48 @@ linters:
           files: ["**/repository/**", "!$test"]
           deny:
             - {pkg: github.com/levada-flow/levada/flow, desc: the repository is below the engine}
-            - {pkg: github.com/levada-flow/levada/processors, desc: the repository is below the processors}
-        engine:
-          files: ["**/flow/**", "!$test"]
+        text:
+          files: ["**/internal/{text,wait}/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/levada-flow/levada/internal/text]
           deny:
-            - {pkg: github.com/levada-flow/levada/processors, desc: the engine knows no processor}
-            - {pkg: github.com/levada-flow/levada/internal/dialect, desc: the engine knows no database}
-            - {pkg: github.com/levada-flow/levada/internal/ui, desc: the canvas is above the engine}
+            - {pkg: github.com/levada-flow/levada, desc: these packages are below all others}
+        no-database:
+          files: ["**/flow/**", "**/repository/**", "**/internal/{engine,format,language,storage}/**", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/internal/dialect, desc: this layer knows no database}
+            - {pkg: github.com/levada-flow/levada/internal/migrat, desc: this layer knows no migration}
+            - {pkg: github.com/levada-flow/levada/internal/ui, desc: the canvas is above this layer}
+            - {pkg: github.com/levada-flow/levada/processors, desc: this layer knows no processor}
+        no-engine:
+          files: ["**/internal/{dialect,format,language,storage,table}/**", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/flow$, desc: this layer is below the engine}
+            - {pkg: github.com/levada-flow/levada/internal/engine, desc: this layer is below the engine}
+            - {pkg: github.com/levada-flow/levada/internal/migrat, desc: this layer is below a migration}
+            - {pkg: github.com/levada-flow/levada/processors, desc: this layer is below the processors}
+            - {pkg: github.com/levada-flow/levada/repository, desc: this layer is below the engine}
+        dialects:
+          files: [$all, "!$test", "!**/internal/dialect/**"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/internal/dialect/mysql, desc: reach a database through internal/dialect/open}
+            - {pkg: github.com/levada-flow/levada/internal/dialect/oracle, desc: reach a database through internal/dialect/open}
+            - {pkg: github.com/levada-flow/levada/internal/dialect/postgres, desc: reach a database through internal/dialect/open}
+            - {pkg: github.com/levada-flow/levada/internal/dialect/sqlite$, desc: reach a database through internal/dialect/open}
+            - {pkg: github.com/levada-flow/levada/internal/dialect/sqlserver, desc: reach a database through internal/dialect/open}
+        migration:
+          files: ["**/internal/migration/**", "!$test"]
+          deny:
+            - {pkg: github.com/levada-flow/levada/flow$, desc: a migration is below the engine}
+            - {pkg: github.com/levada-flow/levada/internal/migrate$, desc: the flow of migrate is above its steps}
+            - {pkg: github.com/levada-flow/levada/internal/ui, desc: the canvas is above a migration}
+            - {pkg: github.com/levada-flow/levada/processors, desc: a migration is below the processors}
+            - {pkg: github.com/levada-flow/levada/repository, desc: a migration has only a session}
         processors:
           files: ["**/processors/**", "!$test"]
           deny:
-            - {pkg: github.com/levada-flow/levada/repository, desc: a processor has only its session}
             - {pkg: github.com/levada-flow/levada/internal/migrate$, desc: the flow of migrate is above the processors}
-        below-processors:
-          files:
-            - "**/internal/{dialect,format,table,storage,migration}/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/levada-flow/levada/flow$, desc: dialects and codecs are below the engine}
-            - {pkg: github.com/levada-flow/levada/processors, desc: dialects and codecs are below the processors}
+            - {pkg: github.com/levada-flow/levada/internal/ui, desc: the canvas is above the processors}
+            - {pkg: github.com/levada-flow/levada/repository, desc: a processor has only its session}
 formatters:
   enable: [gofmt]

@@ -57,6 +57,9 @@ func Run(ctx context.Context, open Opener, names []string, surveyed func(schema.
 		return err
 	}
 	defer db.Close()
+	if engines[db.Engine()] == nil {
+		return fmt.Errorf("the checks know nothing of %[1]s; describe it in internal/dialect/conformance/engine_%[1]s.go", db.Engine())
+	}
 	server, err := survey(ctx, db)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ const looks: Record<string, Look> = {
   finished: ["good", "done", "finished"],
 };
 
-export const hasEnded = (target: Target) => ["cut over", "abandoned", "finished"].includes(target.stage);
+const hasEnded = (target: Target) => ["cut over", "abandoned", "finished"].includes(target.stage);
 
 /** Its lag and the log that is kept for it mean something only until it has ended. */
 export const followOf = (target: Target) => (hasEnded(target) ? undefined : target.follow);

@@ -5,7 +5,11 @@ package repository
 import (
 	"errors"
 	"os"
+	"syscall"
 )
+
+// machineFaults keep a sound store from opening.
+var machineFaults = []syscall.Errno{syscall.EACCES, syscall.EPERM, syscall.EROFS, syscall.EMFILE, syscall.ENOMEM, syscall.ENOSPC, syscall.EDQUOT, syscall.ENODEV}
 
 func syncDirectory(path string) error {
 	dir, err := os.Open(path)

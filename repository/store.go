@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -62,7 +63,7 @@ func openStore(name storehook.Store, options badger.Options, hook storehook.Func
 	}
 	if err != nil {
 		// Badger flattens the cause into text.
-		for _, cause := range []syscall.Errno{syscall.EACCES, syscall.EROFS, syscall.EMFILE, syscall.ENOMEM, syscall.ENOSPC, syscall.ENODEV} {
+		for _, cause := range machineFaults {
 			if strings.Contains(err.Error(), cause.Error()) {
 				return nil, fmt.Errorf("open %s: %w", options.Dir, err)
 			}
@@ -128,7 +129,8 @@ func (s *store) syncNames() error {
 		return err
 	}
 	modified := info.ModTime()
-	if modified.UnixNano() == s.listed.Load() {
+	// On macOS, Badger's msync leaves data in the drive's cache, which a sync of the directory empties.
+	if modified.UnixNano() == s.listed.Load() && runtime.GOOS != "darwin" {
 		return nil
 	}
 	// Within one tick of the kernel's clock, another change could get the same time.

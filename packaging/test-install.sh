@@ -17,7 +17,7 @@ esac
 # The test shares Go's module cache, without which everything would be compiled again, and takes its own version out of it.
 forget_module() {
   [ ! -d "$cache/$module@$version" ] || chmod -R u+w "$cache/$module@$version"
-  rm -rf "${cache:?}/$module@$version" "$cache/cache/download/$module/@v/$version".*
+  rm -rf "${cache:?}/$module@$version" "$cache/cache/download/$module"
   for info in $(grep -ls "https://$module\$" "$cache"/cache/vcs/*.info); do
     rm -rf "${info%.info}" "${info%.info}".{info,lock}
   done

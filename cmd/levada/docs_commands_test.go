@@ -18,9 +18,9 @@ type docCommand struct {
 	arguments []string
 	// output is the file after ">".
 	output string
-	// status and lasting are from its comment: "exits with 3", "keeps running".
-	status  int
-	lasting bool
+	// The rest are from its comment. "exits with 3" gives status and ends, and "keeps running" gives lasting.
+	status        int
+	ends, lasting bool
 }
 
 var (
@@ -43,6 +43,7 @@ func (b docBlock) commands() (found []docCommand) {
 			command := docCommand{line: strings.TrimSpace(line), lasting: strings.Contains(comment, "keeps running")}
 			if status := exitsWith.FindStringSubmatch(comment); status != nil {
 				command.status, _ = strconv.Atoi(status[1])
+				command.ends = true
 			}
 			rest := words[i+1:]
 			for ; len(rest) > 0 && !strings.ContainsAny(rest[0][:1], "|;&()<>"); rest = rest[1:] {

@@ -216,10 +216,12 @@ func (r *docReader) start(command docCommand) (finish func()) {
 		}
 	}
 	return func() {
-		_ = process.Process.Signal(os.Interrupt)
+		if !command.ends {
+			_ = process.Process.Signal(os.Interrupt)
+		}
 		<-ended
 		// One that is stopped before the end of its work exits with 1.
-		if status := process.ProcessState.ExitCode(); status != 0 && status != exitFailed {
+		if status := process.ProcessState.ExitCode(); status != command.status && (command.ends || status != exitFailed) {
 			r.Errorf("%s: %v\n%s", command.line, process.ProcessState, printed())
 		}
 	}

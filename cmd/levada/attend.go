@@ -115,6 +115,9 @@ func (j *runJob) conclude(err error) {
 			outcome = "failed"
 		}
 	}
+	if lines, isText := j.log.Handler().(lineLog); isText {
+		lines.conclude()
+	}
 	j.console.Conclude(outcome, detail)
 }
 

@@ -41,7 +41,7 @@ func (f *logFlags) open(out io.Writer) (*slog.Logger, error) {
 	}
 	switch options := (&slog.HandlerOptions{Level: level}); strings.ToLower(f.format) {
 	case "text":
-		return slog.New(slog.NewTextHandler(out, options)), nil
+		return slog.New(newLineLog(out, level, newProgress(os.Stderr).terminal)), nil
 	case "json":
 		jsonLog.Store(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 		log := slog.New(slog.NewJSONHandler(os.Stderr, options))

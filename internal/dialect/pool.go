@@ -64,7 +64,7 @@ func ConnectInTime[L Link](ctx context.Context, options Options, connect func(co
 	defer cancel()
 	link, err := connect(limited)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		err = Errorf(Transient, "connect: no answer from the server within %s", options.ConnectTimeout)
+		err = Errorf(Transient, "connect: no answer from the server within %s; check the host and the port, that they are of this kind of database, and any firewall", options.ConnectTimeout)
 	}
 	return link, err
 }

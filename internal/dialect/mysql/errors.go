@@ -20,6 +20,8 @@ const (
 	errSortAborted      = 1028
 	errServerFull       = 1040
 	errDatabaseDenied   = 1044
+	errLoginDenied      = 1045
+	errNoDatabase       = 1049
 	errNoSuchSession    = 1094
 	errKillDenied       = 1095
 	errUserFull         = 1203
@@ -125,12 +127,28 @@ func connectError(address string, err error) error {
 		if causeOf(refused.Number, string(refused.SQLState[:]), cause) == dialect.Transient && refused.Number != 1251 { // no common way to log in
 			return dialect.Errorf(dialect.Transient, "connect to %s: %w", address, refused)
 		}
+		hint = loginHint(refused)
 	case fromNetwork && network.Op != "remote error", stalled, // that Op is a TLS alert
 		errors.Is(err, gomysql.ErrInvalidConn), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF),
 		err.Error() == "bad connection": // the driver does not export this one
 		cause = dialect.Transient
 	}
-	return dialect.Errorf(cause, "connect to %s: %s%s", address, err.Error(), hint)
+	text := strings.TrimPrefix(err.Error(), "dial tcp "+address+": connect: ")
+	return dialect.Errorf(cause, "connect to %s: %s%s", address, text, cmp.Or(hint, dialect.DialHint(err)))
+}
+
+func loginHint(refused *gomysql.MySQLError) string {
+	switch {
+	case refused.Number == errNoDatabase:
+		return dialect.NoDatabaseHint
+	case refused.Number == errDatabaseDenied:
+		return "; check the database's name, and grant the user privileges on it"
+	case refused.Number != errLoginDenied:
+		return ""
+	case strings.HasSuffix(refused.Message, "(using password: NO)"):
+		return dialect.NoPasswordHint
+	}
+	return dialect.WrongPasswordHint + ", and that the user may connect from this host"
 }
 
 func badValue(column string, why error) error {

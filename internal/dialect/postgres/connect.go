@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,7 +112,7 @@ func connectError(config *pgconn.Config, err error) error {
 		if causeOf(refusal) == dialect.Transient {
 			cause = dialect.Transient
 		}
-		return dialect.Errorf(cause, "connect to %s: %w", address, newServerError(refusal))
+		return dialect.Errorf(cause, "connect to %s: %w%s", address, newServerError(refusal), loginHint(config, refusal))
 	}
 	if attempts, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		err = attempts.Unwrap()
@@ -121,7 +123,30 @@ func connectError(config *pgconn.Config, err error) error {
 	if hint != "" || isPolicyError(lines[len(lines)-1]) {
 		cause = dialect.Unusable
 	}
-	return dialect.Errorf(cause, "connect: %s%s", strings.Join(lines, "; "), hint)
+	if strings.Contains(lines[len(lines)-1], "received unexpected message") {
+		return dialect.Errorf(cause, "connect to %s: what answers there is not PostgreSQL; check the port, and how the URL begins", address)
+	}
+	for i, line := range lines {
+		if lines[i] = attemptPrefix.ReplaceAllString(line, "$1: "); i == 0 && !attemptPrefix.MatchString(line) {
+			lines[i] = address + ": " + line
+		}
+	}
+	return dialect.Errorf(cause, "connect to %s%s", strings.Join(lines, "; "), cmp.Or(hint, dialect.DialHint(err)))
+}
+
+// attemptPrefix is pgconn's, which names the address up to three times.
+var attemptPrefix = regexp.MustCompile(`^(\S+) \(\S+\): (?:dial error: (?:dial \w+ \S+: (?:connect: )?)?)?`)
+
+func loginHint(config *pgconn.Config, refusal *pgconn.PgError) string {
+	switch {
+	case refusal.Code == "3D000":
+		return dialect.NoDatabaseHint
+	case refusal.Code != "28P01":
+		return ""
+	case config.Password == "":
+		return dialect.NoPasswordHint
+	}
+	return dialect.WrongPasswordHint
 }
 
 // isPolicyError recognises the refusals for which pgconn has no type.

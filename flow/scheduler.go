@@ -187,7 +187,7 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 		}
 		if !n.step && n.resumeAt.After(now) {
 			if n.failures > 0 {
-				n.waiting = fmt.Sprintf("to try again after %d failures", n.failures)
+				n.waiting = fmt.Sprintf("to try again after failure %d", n.failures)
 			}
 			waitUntil(n.resumeAt)
 			return nil

@@ -53,7 +53,7 @@ a target that is busy now and then, is killed once and goes on. It keeps its fil
 			return job.perform(command)
 		},
 	}
-	command.Flags().Int64Var(&job.rows, "rows", 200_000, "rows in the largest table")
+	command.Flags().Int64Var(&job.rows, "rows", 200_000, "the `number` of rows in the largest table")
 	command.Flags().StringVar(&job.dir, "dir", "", "keep the databases and the repository in this `directory`")
 	job.logs.register(command)
 	job.listen.register(command)

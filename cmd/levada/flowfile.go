@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"maps"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,7 +28,7 @@ type flowFlags struct {
 
 func (f *flowFlags) register(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.assignments, "param", nil, "set a parameter, as `NAME=VALUE`; may be repeated")
-	command.Flags().StringArrayVar(&f.files, "param-file", nil, "read parameters from a `FILE` of NAME=VALUE lines, YAML or JSON; may be repeated")
+	command.Flags().StringArrayVar(&f.files, "param-file", nil, "read parameters from a `file` of NAME=VALUE lines, YAML or JSON; may be repeated")
 	addKeyFlag(command, &f.keyFile)
 }
 
@@ -35,6 +37,9 @@ func (f *flowFlags) load(path string) (loaded *flow.Definition, file *ui.File, e
 	options, err := f.options()
 	if err != nil {
 		return nil, nil, err
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, exitError{exitUsage, fmt.Errorf("there is no file %s; levada init writes a flow to start from", path)}
 	}
 	options.Piped = map[string]string{}
 	file = ui.WatchFile(path, options)

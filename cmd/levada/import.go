@@ -39,7 +39,7 @@ is no export.`,
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return flags.run(args[0]) },
 	}
-	command.Flags().StringVarP(&flags.output, "output", "o", "", "write the flow to this `FILE`")
+	command.Flags().StringVarP(&flags.output, "output", "o", "", "write the flow to this `file`")
 	command.Flags().BoolVar(&flags.force, "force", false, "let -o overwrite a file")
 	command.Flags().BoolVar(&flags.asJSON, "json", false, "print the report as JSON")
 	return command

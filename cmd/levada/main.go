@@ -50,6 +50,7 @@ func execute(ctx context.Context) int {
 	root := &cobra.Command{
 		Use:           "levada",
 		Short:         "Move large tables between databases, in bounded memory and exactly once",
+		Long:          rootLesson,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		// Cobra's own errors, all about usage, come before this.
@@ -60,6 +61,8 @@ func execute(ctx context.Context) int {
 	}
 	addVersionFlag(root)
 	addCompletions(root)
+	arrangeHelp(root)
+	explainMistakes(root)
 	if command, _, err := root.Find(os.Args[1:]); err == nil {
 		result.expect(command, os.Args[1:])
 	}

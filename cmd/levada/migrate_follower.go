@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/levada-flow/levada/internal/engine/control"
 	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/text/spelling"
 )
@@ -81,6 +82,8 @@ func (s sight) next(repo string) string {
 		return "start the same command again, or give up and free the source's log: levada cutover --abandon" + where
 	case stage == migration.Down:
 		return "bring the target back; Levada goes on by itself"
+	case slices.ContainsFunc(s.status.Processors, failsToCapture):
+		return "see why the source's log cannot be read; once it can, Levada goes on by itself"
 	case follow.Stage == migration.Copying:
 		return "wait for the copy"
 	case follow.Stage == migration.CatchingUp:
@@ -93,6 +96,10 @@ func (s sight) next(repo string) string {
 		return "levada cutover --prepare" + where
 	}
 	return "stop the writes to the source, then: levada cutover" + where
+}
+
+func failsToCapture(p control.ProcessorStatus) bool {
+	return strings.HasPrefix(p.Type, "CaptureChange") && p.Error != ""
 }
 
 // followLines gives none for a target that does not follow.

@@ -151,6 +151,11 @@ func (r runSummary) closeMigration(ctx context.Context, st story, started time.T
 		return ending
 	}
 	page := &page{}
+	if r.Outcome == "failed" && len(st) == 1 && r.isBlank() {
+		// Pages of zeros and notes would only bury the error.
+		page.line("Unfinished: %s.", tally(r.Report))
+		return errors.Join(ending, page.print())
+	}
 	writeWorkDone(page, r.Cluster)
 	st.write(page, func(t targetSummary) []string { return t.closing(over) })
 	return errors.Join(ending, page.print())

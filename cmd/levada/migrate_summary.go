@@ -40,6 +40,12 @@ func hasEnded(report *migration.Report) bool {
 
 func (s *migrationSummary) ended() bool { return hasEnded(s.Report) }
 
+// isBlank reports that a copy has nothing to tell but its plan.
+func (s *migrationSummary) isBlank() bool {
+	return s.Follow == nil && len(s.Problems)+len(s.HeldSamples) == 0 &&
+		!slices.ContainsFunc(s.Tables, func(t migration.TableReport) bool { return t.Written+t.SetAside > 0 })
+}
+
 // write gives all but the last word. What needs a person comes last, where it is seen.
 func (s *migrationSummary) write(p *page) {
 	for _, line := range s.tableLines() {

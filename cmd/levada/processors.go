@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +33,7 @@ func processorsCommand() *cobra.Command {
 			if len(args) > 0 {
 				i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, args[0]) })
 				if i < 0 {
-					return exitError{exitUsage, fmt.Errorf("unknown processor or service %q%s", args[0], spelling.Hint(args[0], names))}
+					return exitError{exitUsage, fmt.Errorf("unknown processor or service %q%s", args[0], cmp.Or(spelling.Hint(args[0], names), "; levada processors lists them"))}
 				}
 				document, text, components = components[i], components[i].Text(), components[i:i+1]
 			}

@@ -61,7 +61,7 @@ func queueCommand() *cobra.Command {
 		return sub
 	}
 	add("list [QUEUE]", "List the flowfiles of a queue with their reasons, or else the queues", job.list).
-		Flags().Int64Var(&job.limit, "limit", 0, "list at most this many (default 100, or all with --json)")
+		Flags().Int64Var(&job.limit, "limit", 0, "list at most this `number` (default 100, or all with --json)")
 	add("export [QUEUE]", "Print the rows of the flowfiles as JSON lines", job.export)
 	add("content [QUEUE] --id UUID", "Print the content of a flowfile as it is", job.content)
 	add("retry [QUEUE]", "Send held flowfiles back to where they failed", job.retry).
@@ -190,7 +190,7 @@ func (j *queueJob) retry(ctx context.Context, client *control.Client, queue stri
 		return err
 	}
 	if moved > 0 {
-		fmt.Fprintln(os.Stderr, "Unless it is running, repeat the run or migrate command to load them.\n"+
+		defer say("Unless it is running, repeat the run or migrate command to load them.\n" +
 			"Caution: under upsert or update, a retried row overwrites newer data with the same key.")
 	}
 	return j.report("requeued", queue, moved)

@@ -17,7 +17,7 @@ import (
 const defaultRepo = ".levada"
 
 func addRepoFlag(command *cobra.Command, dir *string) {
-	command.PersistentFlags().StringVar(dir, "repo", defaultRepo, "the repository's `directory`")
+	command.PersistentFlags().StringVar(dir, "repo", defaultRepo, "the `directory` of the repository, which keeps the queues and what has been done")
 }
 
 // repoAction is a command's work on a repository, running or not.
@@ -34,7 +34,9 @@ func withRepo(dir string, create bool, use func(*control.Client) error) error {
 	client, err := control.Connect(dir, create)
 	if errors.Is(err, fs.ErrNotExist) {
 		if known, _ := migrate.Repositories(); dir == defaultRepo && len(known) > 0 {
-			err = fmt.Errorf("%w\nFor a migration, add one of these:%s", err, listRepositories(known))
+			err = fmt.Errorf("there is no %s in this directory. For a migration, add one of these:%s", defaultRepo, listRepositories(known))
+		} else if dir == defaultRepo {
+			err = fmt.Errorf("there is no %s in this directory, and this user has begun no migration; if a command had --repo, give the same", defaultRepo)
 		}
 		return exitError{exitUsage, err}
 	} else if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/levada-flow/levada/internal/text/redact"
 )
 
-// result is the one JSON document of a command that moves or compares databases.
+// result is the one JSON document of a command that runs a flow, or moves or compares databases.
 // It is printed as the process ends, when the exit status is known.
 var result jsonResult
 

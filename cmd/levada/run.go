@@ -34,7 +34,8 @@ func runCommand() *cobra.Command {
 The exit status is 0 when all work is done, 3 when it is done but flowfiles are held,
 and 1 when it is not done. Without --until-idle, the flow runs until Ctrl-C or SIGTERM;
 if it has a timed source, its work has no end, and such a stop is status 0.`,
-		Args: cobra.ExactArgs(1),
+		Args:        cobra.ExactArgs(1),
+		Annotations: map[string]string{promisesResult: ""},
 		RunE: func(command *cobra.Command, arguments []string) error {
 			return job.attend(command.Context(), func(ctx context.Context) error {
 				definition, file, err := flags.load(arguments[0])
@@ -159,7 +160,9 @@ func (j *runJob) runOnce(ctx context.Context, definition *flow.Definition, optio
 	if len(story) > 0 {
 		return summary.closeMigration(context.WithoutCancel(ctx), story, started, j.json, err)
 	}
-	return errors.Join(err, summary.print(j.json))
+	err = errors.Join(err, summary.print(j.json))
+	tellOfSlots(context.WithoutCancel(ctx), j.repo, status)
+	return err
 }
 
 // showProgress reports on a flow with no end only to a terminal, unless it is a follower.
@@ -230,7 +233,8 @@ type runSummary struct {
 
 func (s runSummary) print(asJSON bool) error {
 	if asJSON {
-		return printJSON(s)
+		result.hold(s)
+		return nil
 	}
 	if err := printWorkers(writeWorkDone, s.Cluster); err != nil {
 		return err

@@ -46,6 +46,9 @@ func addSettingFlags(cmd *cobra.Command, keep func(plan.Option) bool) *settingFl
 
 func addSettingFlag(cmd *cobra.Command, option plan.Option) (given func() []string) {
 	help := option.Help
+	if cmd.Name() != "migrate" {
+		help, _, _ = strings.Cut(help, "; with --nats")
+	}
 	if len(option.Choices) > 0 {
 		help += " (" + strings.Join(option.Choices, ", ") + ")"
 	}

@@ -77,7 +77,9 @@ func showState(ctx context.Context, client *control.Client, names []string) erro
 	if err != nil {
 		return err
 	}
-	state = state.Portable()
+	if state = state.Portable(); len(state) == 0 {
+		defer say("Nothing is remembered. levada status shows what has been done.")
+	}
 	table := newTable("PROCESSOR", "KEY", "VALUE")
 	for _, name := range slices.Sorted(maps.Keys(state)) {
 		for _, key := range slices.Sorted(maps.Keys(state[name])) {
@@ -100,6 +102,10 @@ func replaceState(ctx context.Context, client *control.Client, state control.Sta
 	if err != nil {
 		return err
 	}
+	slots, err := slotNotices(ctx, client, status)
+	if err != nil {
+		return err
+	}
 	replace := client.ReplaceState
 	if force {
 		replace = client.ForceState
@@ -110,6 +116,9 @@ func replaceState(ctx context.Context, client *control.Client, state control.Sta
 	portable := state.Portable()
 	for _, name := range slices.Sorted(maps.Keys(state)) {
 		fmt.Printf("%s now remembers %s\n", name, plural(int64(len(portable[name])), "value"))
+		if notice := slots[name]; notice != "" {
+			say("%s", harmlessLines(notice))
+		}
 	}
 	if status.Held > 0 {
 		fmt.Fprintf(os.Stderr, "Caution: %s still held. Rows that are fetched again and also retried arrive twice; "+

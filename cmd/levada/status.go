@@ -30,7 +30,8 @@ shows each worker and the queue that they share.
 
 With no --repo, and no .levada in this directory, it shows the migration
 that is running or else the latest, and names the others.`,
-		Args: cobra.NoArgs,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{promisesResult: ""},
 		RunE: func(command *cobra.Command, _ []string) error {
 			if isUnplaced(command) {
 				if shown, err := showLatestMigration(command.Context(), asJSON); shown || err != nil {
@@ -41,7 +42,14 @@ that is running or else the latest, and names the others.`,
 			if err != nil {
 				return err
 			}
-			return status.print(asJSON)
+			err = status.print(asJSON)
+			if !status.Running && status.migrationSummary == nil {
+				tellOfSlots(command.Context(), repo, status.Status)
+			}
+			if known, _ := migrate.Repositories(); len(known) > 0 && !command.Flags().Changed("repo") {
+				say("\nThat is %s in this directory. For a migration:%s", defaultRepo, listRepositories(known))
+			}
+			return err
 		},
 	}
 	addRepoFlag(command, &repo)

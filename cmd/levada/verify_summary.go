@@ -122,7 +122,7 @@ func (s verifySummary) verdict(repaired bool) error {
 	}
 	notice := "found differences in " + plural(s.differing, "table")
 	if !repaired && s.faulty < s.differing {
-		notice += "; --repair makes the target's rows those of the source"
+		notice += "; --repair makes the target's rows those of the source\nFirst make sure that verify has each --rule, --where and mapping that migrate had"
 	}
 	return exitError{exitSetAside, errors.New(notice)}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
@@ -112,7 +113,18 @@ func CheckLog(ctx context.Context, log dialect.Log, stream dialect.Stream, keys 
 		return err
 	}
 	refusal := &plan.Refusal{Reasons: []string{"the source's changes cannot be captured until:"}}
+	// One grant may meet many needs.
+	met := map[string]int{}
+	unmet = slices.DeleteFunc(unmet, func(need dialect.Requirement) bool {
+		if strings.HasPrefix(need.Fix, "GRANT ") {
+			met[need.Fix]++
+		}
+		return met[need.Fix] > 1
+	})
 	for _, need := range unmet[:min(len(unmet), most)] {
+		if others := met[need.Fix] - 1; others > 0 {
+			need.What += fmt.Sprintf(", and %d more like it", others)
+		}
 		refusal.Reasons = append(refusal.Reasons, fmt.Sprintf("  %s: %s", need.What, need.Fix))
 	}
 	if len(unmet) > most {

@@ -3,11 +3,13 @@ package migration
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/migration/apply"
 	"github.com/levada-flow/levada/internal/migration/plan"
 	"github.com/levada-flow/levada/internal/wait"
 )
@@ -66,12 +68,23 @@ func (f *follower) tend(ctx context.Context) {
 			f.announceHalt(ctx, halt)
 			return
 		default:
-			if err := f.blame(work(ctx)); err != nil && ctx.Err() == nil {
+			if err := f.blame(f.attribute(ctx, work(ctx))); err != nil && ctx.Err() == nil {
 				f.Log.Warn("will try again", "error", err)
 				_ = wait.For(ctx, retryPause)
 			}
 		}
 	}
+}
+
+// attribute marks the error of work on both sides as the source's, if only the target answers.
+func (f *follower) attribute(ctx context.Context, err error) error {
+	if err == nil || dialect.CauseOf(err) != dialect.Transient || errors.Is(err, apply.ErrSource) {
+		return err
+	}
+	if _, silent := Locate(ctx, f.Source); silent != nil && f.answers(ctx) {
+		return fmt.Errorf("%w does not answer: %w", apply.ErrSource, err)
+	}
+	return err
 }
 
 func (f *follower) due() (work func(context.Context) error, halt error) {

@@ -202,6 +202,9 @@ func (f *follower) blame(err error) error {
 	case halts || stops || err != nil && dialect.CauseOf(err) != dialect.Transient && dialect.CauseOf(err) != dialect.ViewLost:
 		f.locked(func() { f.halt = err })
 		f.group.moved.fire()
+	case errors.Is(err, apply.ErrSource):
+		f.locked(func() { f.fault = nil })
+		return err
 	default:
 		f.locked(func() { f.fault = err })
 		return err

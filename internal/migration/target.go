@@ -69,7 +69,10 @@ func (t *table) noteLacking() {
 		t.Notes = slices.DeleteFunc(t.Notes, func(note schema.Note) bool {
 			return note.Kind == schema.Changed && strings.Contains(note.Subject, "column ")
 		})
-		note("a change to the types or the NOT NULL of its columns")
+		t.Notes = append(t.Notes, schema.Note{
+			Subject: "columns", Text: "keep the types and the NOT NULL that they were made with; these settings would make the table otherwise",
+			Fix: "--reload " + t.Name, Kind: schema.NotCarried,
+		})
 	}
 	if t.lacksParents() {
 		note("its tie to " + t.Wanted.Parents[0].Name)

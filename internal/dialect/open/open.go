@@ -163,3 +163,6 @@ func Untried(databases ...dialect.Database) (products []string) {
 	}
 	return products
 }
+
+// DropSlot spells what removes a stream from PostgreSQL, the one engine that keeps something for it.
+func DropSlot(stream string) string { return postgres.DropSlot(stream) }

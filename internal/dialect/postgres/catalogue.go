@@ -137,6 +137,7 @@ const tablesSQL = `SELECT c.oid, relnamespace, relname, relkind, relpersistence,
 	pg_get_expr(relpartbound, 0) AS bound, CASE relkind WHEN 'p' THEN pg_get_partkeydef(c.oid) END AS key,
 	relkind = 'p' AND EXISTS (SELECT FROM pg_partitioned_table JOIN pg_opclass o ON o.oid = ANY (partclass)
 		WHERE partrelid = c.oid AND partstrat = 'h' AND opcintype = 'anyenum'::regtype) AS hashes_enum,
+	NOT (has_any_column_privilege(c.oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')) AS denied,
 	has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE') AND NOT row_security_active(c.oid)
 		AND ` + presentSQL + ` AS readable
 FROM pg_class c WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND c.oid >= ` + firstUserOID
@@ -166,7 +167,7 @@ func (r *catalogueReader) readTables(ctx context.Context) error {
 		t := &tableReading{
 			Definition: &schema.Definition{
 				Name: name, Was: name, Form: relationKinds[kind].form, Comment: r.comments[at], Stamp: at.oid, Files: e.text("relfilenode"),
-				Partition: e.is("relispartition"), Partitioned: kind == "p", Transactional: kind != "f", Native: native,
+				Partition: e.is("relispartition"), Partitioned: kind == "p", Transactional: kind != "f", Denied: e.is("denied"), Native: native,
 			},
 			oid: at.oid, native: native, names: map[string]string{}, collations: map[string]string{},
 			stored: kind == "r" || kind == "m", readable: e.is("readable"),

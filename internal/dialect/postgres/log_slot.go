@@ -118,3 +118,8 @@ func poll(ctx context.Context, done func() (bool, error)) error {
 		}
 	}
 }
+
+// DropSlot spells, for a person to run, what removes a stream from the server.
+func DropSlot(stream string) string {
+	return "SELECT pg_drop_replication_slot(" + quoteText(stream) + "); DROP PUBLICATION " + quote(stream) + ";"
+}

@@ -14,6 +14,8 @@ type loggedTable struct {
 	name                                    schema.TableName
 	kind, owner                             string
 	logged, owned, published, full, virtual bool
+	// ofSuperuser says that whoever is granted the owner's role can act as a superuser.
+	ofSuperuser bool
 	// identity has the columns of the index that is the replica identity. Of the table's
 	// generated columns, the log lacks those of unlogged.
 	identity, unlogged []string
@@ -21,6 +23,7 @@ type loggedTable struct {
 
 const loggedTablesSQL = `SELECT place, relkind, relpersistence = 'p' AS logged, relreplident = 'f' AS whole,
 	pg_catalog.pg_get_userbyid(relowner) AS owner, pg_catalog.pg_has_role(relowner, 'USAGE') AS owned,
+	(SELECT rolsuper FROM pg_catalog.pg_roles r WHERE r.oid = relowner) AS of_superuser,
 	id IN (SELECT prrelid FROM pg_catalog.pg_publication p JOIN pg_catalog.pg_publication_rel ON prpubid = p.oid WHERE pubname = %s) AS published,
 	(SELECT pg_catalog.json_agg(attname) FROM pg_catalog.pg_index JOIN pg_catalog.pg_attribute
 		ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])
@@ -36,7 +39,7 @@ func (l *link) loggedTables(ctx context.Context, stream dialect.Stream) (tables 
 	err = l.each(ctx, wantedSQL(stream.Tables)+fmt.Sprintf(loggedTablesSQL, quoteText(stream.Name), lacking), func(e entry) {
 		t := loggedTable{
 			name: stream.Tables[e.number("place")-1], kind: e.text("relkind"), owner: e.text("owner"),
-			logged: e.is("logged"), owned: e.is("owned"), published: e.is("published"), full: e.is("whole"),
+			logged: e.is("logged"), owned: e.is("owned"), published: e.is("published"), full: e.is("whole"), ofSuperuser: e.is("of_superuser"),
 			identity: decoded[[]string](e, "identity"), unlogged: decoded[[]string](e, "unlogged"),
 		}
 		if t.virtual = lacking == "v" && len(t.unlogged) > 0; !seen[t.name] {
@@ -146,7 +149,11 @@ func (g *changeLog) Unmet(ctx context.Context, stream dialect.Stream, keys map[s
 	need("the user has REPLICATION", e.is("replicates"), replicate)
 	need("the user may create a publication", e.is("publishes"), "GRANT CREATE ON DATABASE "+quote(e.text("database"))+" TO "+role)
 	for _, t := range tables {
-		need("the user owns table "+t.name.String(), t.kind != "r" || t.owned || t.published, "GRANT "+quote(t.owner)+" TO "+role)
+		own := "GRANT " + quote(t.owner) + " TO " + role
+		if t.ofSuperuser {
+			own = "ALTER TABLE " + quoteTable(t.name) + " OWNER TO " + role
+		}
+		need("the user owns table "+t.name.String(), t.kind != "r" || t.owned || t.published, own)
 		columns, asked := keys[t.name]
 		needs = append(needs, t.unmet(columns, asked && len(columns) == 0)...)
 	}

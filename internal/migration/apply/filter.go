@@ -70,7 +70,7 @@ func (a *Applier) admit(ctx context.Context, t *table, rows []record.Row) ([]boo
 	}
 	admitted, err := a.setup.Log.Admit(ctx, t.Source, t.Filter, names, rows)
 	if err != nil {
-		return nil, fmt.Errorf("apply the filter: %w", err)
+		return nil, fmt.Errorf("apply the filter on %w: %w", ErrSource, err)
 	}
 	return admitted, nil
 }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -189,10 +190,13 @@ func (p *pass) readSource(t *table, lacking []int, effects []*effect, visit func
 	return dialect.VisitRows(rows, visit)
 }
 
+// ErrSource marks a fault of the source, which says nothing about the target.
+var ErrSource = errors.New("the source")
+
 // ofSource keeps the source's refusal from being taken for the target's.
 func ofSource(err error) error {
 	if dialect.IsRefusal(err) {
 		return dialect.Errorf(dialect.Unusable, "read a row from the source: %s", err.Error())
 	}
-	return fmt.Errorf("read a row from the source: %w", err)
+	return fmt.Errorf("read a row from %w: %w", ErrSource, err)
 }

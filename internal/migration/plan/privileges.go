@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/levada-flow/levada/internal/table/schema"
 	"github.com/levada-flow/levada/internal/text/spelling"
@@ -9,6 +11,7 @@ import (
 
 // refusePartlySeen keeps a copy from lacking a column, a row or a true value that nobody knew of.
 func (p *planner) refusePartlySeen() {
+	p.refuseDenied()
 	for _, m := range p.members {
 		if m.selected && m.Withheld != "" {
 			p.refuse("table %s: %s; or leave it out with %s, or copy just what the user sees with %s", m.label, m.Withheld,
@@ -20,6 +23,26 @@ func (p *planner) refusePartlySeen() {
 				spelling.Flag("query", m.label+"=SELECT ... FROM "+p.source.QuoteTable(m.Name)))
 		}
 	}
+}
+
+// refuseDenied names at once, and before the target has tables, what a copy would fail on one by one.
+func (p *planner) refuseDenied() {
+	const most = 20
+	var names []string
+	for _, m := range p.members {
+		// A part may be read through its parent, and a query may read anything.
+		if m.selected && m.Denied && len(m.Parents) == 0 && m.query == "" {
+			names = append(names, p.source.QuoteTable(m.Name))
+		}
+	}
+	if len(names) == 0 || p.Settings.SchemaOnly {
+		return
+	}
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	p.refuse("the source's user may not read %s; grant it SELECT on each table and USAGE on its schema, or leave the table out with --exclude",
+		strings.Join(names, ", "))
 }
 
 // notePartlySeen warns where "all tables", or a pattern, may take in fewer than there are.

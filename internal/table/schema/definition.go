@@ -26,6 +26,8 @@ type Definition struct {
 	Transactional bool
 	// PartlySeen says that it may have columns which the server hides from the user.
 	PartlySeen bool
+	// Denied says that the user may read none of its columns.
+	Denied bool
 	// Withheld is as in Table.
 	Withheld string
 	// Rows and Bytes are estimates of its own data, without indexes. A Parent's

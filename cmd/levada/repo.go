@@ -34,9 +34,9 @@ func withRepo(dir string, create bool, use func(*control.Client) error) error {
 	client, err := control.Connect(dir, create)
 	if errors.Is(err, fs.ErrNotExist) {
 		if known, _ := migrate.Repositories(); dir == defaultRepo && len(known) > 0 {
-			err = fmt.Errorf("there is no %s in this directory. For a migration, add one of these:%s", defaultRepo, listRepositories(known))
+			err = fmt.Errorf("there is no repository in %s here. For a migration, add one of these:%s", defaultRepo, listRepositories(known))
 		} else if dir == defaultRepo {
-			err = fmt.Errorf("there is no %s in this directory, and this user has begun no migration; if a command had --repo, give the same", defaultRepo)
+			err = fmt.Errorf("there is no repository in %s here, and this user has begun no migration; if a command had --repo, give the same", defaultRepo)
 		}
 		return exitError{exitUsage, err}
 	} else if err != nil {

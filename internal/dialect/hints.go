@@ -7,7 +7,7 @@ import (
 
 // These end the message of a server that refuses a login.
 const (
-	NoPasswordHint    = "; no password was given, so put it in the URL as USER:PASSWORD@HOST"
+	NoPasswordHint    = "; no password was given"
 	WrongPasswordHint = "; check the user and the password"
 	NoDatabaseHint    = "; check the name that ends the URL. Levada makes no database, so a target needs CREATE DATABASE first"
 )

@@ -77,6 +77,14 @@ func isLedgerFault(err error) bool {
 	return errors.Is(err, delivery.ErrNoLedger) || errors.Is(err, delivery.ErrOutOfStep)
 }
 
+// stopOnLedger offers a migration no setting that does without the ledger, for it has none.
+func (p *putDatabaseRecord) stopOnLedger(err error) error {
+	if p.migration != nil && errors.Is(err, delivery.ErrNoLedger) {
+		return flow.Fatal(fmt.Errorf("%w; allow this user to create, change and drop that table on the target", err))
+	}
+	return stopOnLedger(p.config, err)
+}
+
 func stopOnLedger(config flow.Config, err error) error {
 	if errors.Is(err, delivery.ErrNoLedger) {
 		return flow.Fatal(fmt.Errorf("%w; allow this user to create and change that table, name another in "+

@@ -184,11 +184,7 @@ func (p *putDatabaseRecord) fail(chunk *inputChunk, err error) error {
 	_, ofSetup := errors.AsType[setupFault](err)
 	switch {
 	case isLedgerFault(err):
-		if p.migration != nil && errors.Is(err, delivery.ErrNoLedger) {
-			// A migration has no setting that does without the ledger.
-			return flow.Fatal(fmt.Errorf("%w; allow this user to create, change and drop that table on the target", chunk.wrap(err)))
-		}
-		return stopOnLedger(p.config, chunk.wrap(err))
+		return p.stopOnLedger(chunk.wrap(err))
 	case refused:
 		if err := chunk.refuse(refusal.Reject); err != nil {
 			return err

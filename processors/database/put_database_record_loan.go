@@ -62,7 +62,7 @@ func (p *putDatabaseRecord) Issue(ctx context.Context, session *flow.Session, fi
 	}
 	switch ledger, err := p.generations.opened(ctx, session); {
 	case isLedgerFault(err):
-		return "", false, stopOnLedger(p.config, err)
+		return "", false, p.stopOnLedger(err)
 	case ledger == nil:
 		return "", false, stopIfHopeless(err)
 	default:
@@ -190,7 +190,7 @@ func (p *putDatabaseRecord) Recall(ctx context.Context, session *flow.Session, f
 	case !isLedgerFault(err):
 		return false, stopIfHopeless(err)
 	case p.isCurrent(session, ticket):
-		return false, stopOnLedger(p.config, fmt.Errorf("%w: %w", loan.ErrUnknown, err))
+		return false, p.stopOnLedger(fmt.Errorf("%w: %w", loan.ErrUnknown, err))
 	}
 	return false, nil
 }

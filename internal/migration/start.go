@@ -41,11 +41,16 @@ func (m *Migration) ready(ctx context.Context, store *batch, a *agenda) error {
 	return m.prepare(ctx, store, a)
 }
 
-func (m *Migration) makePlan(ctx context.Context) (*plan.Plan, error) {
+func (m *Migration) makePlan(ctx context.Context) (p *plan.Plan, err error) {
 	if m.Exports() {
-		return plan.MakeExport(ctx, m.Settings, m.Source)
+		p, err = plan.MakeExport(ctx, m.Settings, m.Source)
+	} else {
+		p, err = plan.Make(ctx, m.Settings, m.Source, plan.Target{Database: m.Target})
 	}
-	return plan.Make(ctx, m.Settings, m.Source, plan.Target{Database: m.Target})
+	if err != nil {
+		return nil, err
+	}
+	return p, p.CheckReadable()
 }
 
 // consider makes the plan and decides on each table. It changes nothing.

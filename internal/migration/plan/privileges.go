@@ -11,7 +11,6 @@ import (
 
 // refusePartlySeen keeps a copy from lacking a column, a row or a true value that nobody knew of.
 func (p *planner) refusePartlySeen() {
-	p.refuseDenied()
 	for _, m := range p.members {
 		if m.selected && m.Withheld != "" {
 			p.refuse("table %s: %s; or leave it out with %s, or copy just what the user sees with %s", m.label, m.Withheld,
@@ -25,24 +24,24 @@ func (p *planner) refusePartlySeen() {
 	}
 }
 
-// refuseDenied names at once, and before the target has tables, what a copy would fail on one by one.
-func (p *planner) refuseDenied() {
+// CheckReadable names at once, and before the target has tables, what a copy would fail on one by one.
+func (p *Plan) CheckReadable() error {
 	const most = 20
 	var names []string
-	for _, m := range p.members {
+	for _, t := range p.Tables {
 		// A part may be read through its parent, and a query may read anything.
-		if m.selected && m.Denied && len(m.Parents) == 0 && m.query == "" {
-			names = append(names, p.source.QuoteTable(m.Name))
+		if t.Source.Denied && !t.Hollow && len(t.Source.Parents) == 0 && t.Query == "" {
+			names = append(names, spelling.Printable(t.Name))
 		}
 	}
 	if len(names) == 0 || p.Settings.SchemaOnly {
-		return
+		return nil
 	}
 	if len(names) > most {
 		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
 	}
-	p.refuse("the source's user may not read %s; grant it SELECT on each table and USAGE on its schema, or leave the table out with --exclude",
-		strings.Join(names, ", "))
+	return &Refusal{[]string{"the source's user may not read " + strings.Join(names, ", ") +
+		"; grant it SELECT on each table and USAGE on its schema, or leave the table out with --exclude"}}
 }
 
 // notePartlySeen warns where "all tables", or a pattern, may take in fewer than there are.

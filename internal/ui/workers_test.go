@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -95,7 +96,7 @@ func TestWorkersAreAsTheOpenAPIFileSays(t *testing.T) {
 func TestMetricsAddTheWorkersUp(t *testing.T) {
 	registry, answer := prometheus.NewRegistry(), httptest.NewRecorder()
 	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectCluster(out, &newLender(7, 3).cluster) }))
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(answer, httptest.NewRequest("GET", "/metrics", nil))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	holds(t, answer.Body.String(), `levada_cluster_workers{state="working"} 2`, `levada_cluster_workers{state="left"} 0`, "levada_cluster_slots 4",
 		"levada_cluster_rows_per_second 15.25", "levada_cluster_queued_flowfiles 7", "levada_cluster_in_hand_flowfiles 3", "levada_cluster_connected 1")
 }

@@ -23,7 +23,9 @@ import (
 
 type triggerFunc func(context.Context, *flow.Session) error
 
-func (f triggerFunc) Trigger(ctx context.Context, session *flow.Session) error { return f(ctx, session) }
+func (f triggerFunc) Trigger(ctx context.Context, session *flow.Session) error {
+	return f(ctx, session)
+}
 
 const queueLimit = 2
 

@@ -69,12 +69,13 @@ type Engine struct {
 	lender *lender
 	// borrows marks a worker's engine, which has no scheduler.
 	borrows bool
+	pause   diskPause
 
 	// The scheduler alone uses these.
-	expiring     []*queue.Queue
-	sweptAt      map[*queue.Queue]time.Time
-	unsettled    bool
-	warnedOfDisk bool
+	expiring   []*queue.Queue
+	sweptAt    map[*queue.Queue]time.Time
+	unsettled  bool
+	relievedAt time.Time
 }
 
 // Open checks the flow and opens or creates its repository in dir. The error is

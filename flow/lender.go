@@ -70,7 +70,7 @@ func (e *Engine) beginLending(ctx context.Context) (_ *lender, err error) {
 	for _, side := range e.plan.sides {
 		l.lines = append(l.lines, e.newLine(side))
 	}
-	err = e.queues.Commit(queue.Commit{Set: map[repository.Name]string{loansName: "open"}})
+	err = e.queues.Commit(queue.Commit{Set: map[repository.Name]string{loansName: "open"}, Patient: true})
 	if err == nil {
 		err = e.nodes[0].persist(ctx, true, func() error {
 			briefing, err := e.brief(ctx)

@@ -55,7 +55,7 @@ func (n *node) runStarter(ctx context.Context) error {
 // persist repeats work that is no trigger, under the processor's retry settings.
 func (n *node) persist(ctx context.Context, givesUp bool, work func() error) error {
 	for attempt := 1; ctx.Err() == nil; attempt++ {
-		err := work()
+		err := n.engine.withRoom(ctx, work)
 		if err == nil || isFatal(err) || ctx.Err() != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (e *Engine) settle(ctx context.Context) error {
 	}
 	e.unsettled = false
 	for _, n := range e.nodes {
-		if err := n.settle(ctx); isFatal(err) {
+		if err := e.withRoom(ctx, func() error { return n.settle(ctx) }); isFatal(err) {
 			return fmt.Errorf("%s: %w", n.Name, err)
 		} else if err != nil && ctx.Err() == nil {
 			n.log.Warn("tidying up has to wait", "error", err)

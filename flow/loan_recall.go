@@ -41,7 +41,7 @@ func (e *Engine) recallAll(ctx context.Context, lenient bool) error {
 	if left {
 		return nil
 	}
-	return e.queues.Commit(queue.Commit{Set: map[repository.Name]string{loansName: ""}})
+	return e.queues.Commit(queue.Commit{Set: map[repository.Name]string{loansName: ""}, Patient: true})
 }
 
 // amend commits a change to a taken item, in a session of this processor that is no trigger.

@@ -55,8 +55,8 @@ type node struct {
 	// failures counts the failed triggers in a row; setback is the last.
 	failures int
 	setback  error
-	// starved is true from a full disk until a trigger succeeds.
-	starved bool
+	// starved is set from a full disk until a trigger succeeds, or there is more room.
+	starved *hunger
 	waiting string
 	// awaited is the reason of a Session.Await that is not over.
 	awaited string

@@ -7,15 +7,10 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/engine/queue"
-	"github.com/levada-flow/levada/repository"
 )
 
-const (
-	// diskRecheck is the one timed look at the outside: nothing announces free disk.
-	diskRecheck = 5 * time.Second
-	// expiryGap keeps a deep queue from being swept without pause.
-	expiryGap = time.Second
-)
+// expiryGap keeps a deep queue from being swept without pause.
+const expiryGap = time.Second
 
 // Run runs the flow, once. It returns nil when Options.UntilIdle is set and all
 // work is done, the context's error when that ends first, or what stopped the
@@ -46,6 +41,7 @@ func (e *Engine) Run(ctx context.Context) error {
 func (e *Engine) runPlan(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	e.stop, e.unsettled = stop, true
+	e.queues.AwaitRoom = func(refusal error) error { return e.awaitRoom(ctx, refusal) }
 	lender, err := e.setOut(ctx)
 	if err == nil {
 		e.answer(nil)
@@ -63,16 +59,22 @@ func (e *Engine) runPlan(ctx context.Context) error {
 func (e *Engine) schedule(ctx context.Context) error {
 	for ctx.Err() == nil {
 		changed := e.queues.Changed()
-		if err := e.finishBatches(ctx); err != nil {
+		// If this waited for the disk, nothing would be started that frees some.
+		refusal := e.finishBatches(ctx)
+		if refusal != nil && !e.lacksDisk(refusal) {
+			return refusal
+		}
+		if err := e.relieve(); err != nil {
 			return err
 		}
+		e.noteEndOfPause()
 		expiry, err := e.expire()
 		if err != nil {
 			return err
 		}
 		seen, err := e.dispatch(ctx, false)
-		if err == nil && seen.stuckOnDisk() {
-			seen, err = e.dispatchOnLowDisk(ctx)
+		if e.noteRefusal(&seen, refusal); err == nil && seen.stuckOnDisk() {
+			seen, err = e.dispatchOnLowDisk(ctx, refusal)
 		}
 		if err != nil {
 			return err
@@ -108,14 +110,14 @@ type survey struct {
 	wakeAt time.Time
 	// busy is true if a task runs, or work waits only for time to pass or for a person.
 	busy bool
-	// needsDisk is a processor whose work waits for disk space.
-	needsDisk *node
+	// diskWanted is the free space that some work waits for, or 0.
+	diskWanted int64
 	// roomChanged is nil in a run without workers.
 	roomChanged <-chan struct{}
 	idle        bool
 }
 
-func (s survey) stuckOnDisk() bool { return s.needsDisk != nil && !s.busy }
+func (s survey) stuckOnDisk() bool { return s.diskWanted > 0 && !s.busy }
 
 // dispatch starts every task that can start. With lastResort, one processor that
 // ran out of disk gets it all to itself.
@@ -192,12 +194,9 @@ func (e *Engine) dispatchNode(ctx context.Context, n *node, now time.Time, lastR
 			waitUntil(n.resumeAt)
 			return nil
 		}
-		if n.starved && (!lastResort || n.active > 0) || n.ingests() && e.repo.LowOnDisk() {
-			if n.waiting = "for disk space"; n.spec.Endless {
-				seen.wakeAt = queue.Earlier(seen.wakeAt, now.Add(diskRecheck))
-			} else {
-				seen.needsDisk = n
-			}
+		if need := n.diskWanted(lastResort); need > 0 {
+			n.waiting = "for disk space"
+			seen.awaitDisk(need)
 			return nil
 		}
 		session := n.newSession(ctx)
@@ -242,27 +241,6 @@ func (n *node) awaitsCron(now time.Time) bool {
 		n.opensAt = n.schedule.cron.Next(now)
 	}
 	return n.opensAt.After(now)
-}
-
-// dispatchOnLowDisk is for when only disk space can move the flow on.
-func (e *Engine) dispatchOnLowDisk(ctx context.Context) (survey, error) {
-	if err := e.repo.Tidy(); err != nil {
-		return survey{}, err
-	}
-	seen, err := e.dispatch(ctx, true)
-	if err != nil || !seen.stuckOnDisk() {
-		e.warnedOfDisk = false
-		return seen, err
-	}
-	low := fmt.Errorf("%s cannot go on: %w; free some space, or lower repository.min_free_disk", seen.needsDisk.Name, repository.ErrDiskFull)
-	if e.options.UntilIdle {
-		return seen, low
-	}
-	if !e.warnedOfDisk {
-		e.log.Warn(low.Error())
-	}
-	e.warnedOfDisk, seen.wakeAt = true, queue.Earlier(seen.wakeAt, time.Now().Add(diskRecheck))
-	return seen, nil
 }
 
 // expire sweeps the queues that are due, and returns when the next is.

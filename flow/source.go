@@ -133,5 +133,5 @@ func (e *Engine) markDrained() error {
 	if len(marks) == 0 {
 		return nil
 	}
-	return e.queues.Commit(queue.Commit{Set: marks})
+	return e.queues.Commit(queue.Commit{Set: marks, Patient: true})
 }

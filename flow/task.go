@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/levada-flow/levada/internal/engine/queue"
-	"github.com/levada-flow/levada/repository"
 )
 
 const (
@@ -24,7 +23,7 @@ func (e *Engine) start(session *Session) {
 	n.active++
 	n.emptying = session.emptying != nil
 	e.unsettled = true
-	failuresBefore, hadAllDisk := n.failures, n.starved
+	failuresBefore, hadAllDisk := n.failures, n.starved != nil && !n.spec.Endless
 	e.tasks.Go(func() {
 		n.gate.RLock()
 		err := n.trigger(session, failuresBefore, hadAllDisk)
@@ -75,14 +74,11 @@ func (n *node) trigger(session *Session, failuresBefore int, hadAllDisk bool) er
 		return nil
 	case session.ctx.Err() != nil:
 		return session.end(time.Time{})
-	case errors.Is(err, repository.ErrDiskFull) && !isFatal(err) && !n.spec.Endless:
-		n.engine.mu.Lock()
-		n.starved = true
-		n.engine.mu.Unlock()
-		if ended := session.end(time.Time{}); ended != nil || !hadAllDisk {
-			return ended
+	case n.engine.lacksDisk(err):
+		if hopeless := n.starve(err, hadAllDisk); hopeless != nil || !n.spec.Endless {
+			return errors.Join(hopeless, session.end(time.Time{}))
 		}
-		return fmt.Errorf("its output does not fit even with nothing else running; make the chunks smaller, or free some space: %w", err)
+		return n.retryLater(session, err, failuresBefore)
 	case isFatal(err):
 		return errors.Join(err, session.end(time.Time{}))
 	default:
@@ -117,7 +113,7 @@ func (n *node) succeed(session *Session, idle bool) {
 		n.resumeAt = time.Time{}
 	}
 	if !idle || session.firing {
-		n.failures, n.setback, n.starved = 0, nil, false
+		n.failures, n.setback, n.starved = 0, nil, nil
 	}
 	if session.firing {
 		n.advance(session, now)

@@ -90,7 +90,7 @@ func (r *Repository) collect(claims []uint64) {
 	c.running = true
 	r.users.Go(func() {
 		for more := true; more; {
-			if err := r.collectOnce(); err != nil && r.health.err() == nil {
+			if err := r.collectOnce(); err != nil && r.health.err() == nil && !errors.Is(err, ErrDiskFull) {
 				r.health.log.Warn("unused content stays on disk for now", "error", err)
 			}
 			c.mu.Lock()

@@ -90,7 +90,11 @@ type group struct {
 func (r *Repository) commitGroup(changes []*pending) {
 	g := group{counts: map[string]int64{}, queues: map[string]queueChange{}}
 	var v view
-	err := cmp.Or(r.provenance.trim(&r.records), r.health.err())
+	// The disk may have filled while the changes waited for their turn.
+	err := r.disk.require(roomToDelete)
+	if err == nil {
+		err = cmp.Or(r.provenance.trim(&r.records), r.health.err())
+	}
 	if err == nil {
 		v, err = r.records.view()
 	}

@@ -1,10 +1,7 @@
 package repository
 
 import (
-	"cmp"
 	"fmt"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/levada-flow/levada/internal/storage/diskspace"
 )
@@ -12,12 +9,13 @@ import (
 // Badger writes through sparse mapped files, where a full disk is a SIGBUS and
 // not an error. So each kind of write asks first for this much free space.
 const (
-	leastMinFree  = 128 << 20
 	leastToIngest = 96 << 20
 	roomToWrite   = 64 << 20
 	roomToRewrite = valueLogSize + outboxBlocks*blockSize + roomToDelete
 	// Even a deletion can set off the flush of a memtable, and then a compaction.
 	roomToDelete = 32 << 20
+	// Closing a store writes its memtable out.
+	roomToClose = 16 << 20
 )
 
 type disk struct {
@@ -27,7 +25,7 @@ type disk struct {
 }
 
 func newDisk(path string, options Options) disk {
-	d := disk{path, max(cmp.Or(options.MinFree, diskspace.DefaultReserve), leastMinFree), options.freeSpace}
+	d := disk{path, diskspace.Reserve(options.MinFree), options.freeSpace}
 	if d.freeSpace == nil {
 		d.freeSpace = diskspace.Free
 	}
@@ -47,8 +45,8 @@ func (d *disk) require(room int64) error {
 		return fmt.Errorf("measure the free space in %s: %w", d.path, err)
 	}
 	if free < room {
-		return fmt.Errorf("%w: %s has %s free, and %s must stay free; make room or move the directory to a larger disk, then run again",
-			ErrDiskFull, d.path, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(room)))
+		return fmt.Errorf("%w: %w; make room or move the directory to a larger disk, then run again",
+			ErrDiskFull, diskspace.Shortage{Dir: d.path, Free: free, Need: room})
 	}
 	return nil
 }

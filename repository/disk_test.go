@@ -35,7 +35,7 @@ func TestAFillingDiskStopsSourcesFirstAndLosesNothing(t *testing.T) {
 	check(t, r.Tidy())
 	atMost(t, "bytes of content", contentSize(t, r), 4*mib)
 
-	free.Store(mib)
+	free.Store(roomToClose)
 	wantError(t, r.Commit(Change{Delete: kept}), ErrDiskFull)
 	check(t, r.Close())
 	wantError(t, refusal(t, r.directory.path, options), ErrDiskFull)

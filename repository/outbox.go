@@ -1,6 +1,9 @@
 package repository
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 const (
 	batchBlocks  = 8
@@ -11,18 +14,30 @@ const (
 //
 //  1. It holds at most outboxBlocks; a writer waits for room.
 //  2. Its goroutine runs only while a batch is full or a spool is waiting.
+//  3. If the disk has filled since a batch was sent, it is not written, and its spools are told.
 type outbox struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	blocks  []update
+	senders []*sender
 	// Blocks are numbered as they arrive, and written in that order. Those up to
 	// wanted are awaited.
 	received, written, wanted uint64
 	running                   bool
 }
 
+// sender tells a spool why a block of its was not written.
+type sender struct{ refusal atomic.Pointer[error] }
+
+func (s *sender) err() error {
+	if cause := s.refusal.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
 // send takes over a block, and returns its number for await.
-func (r *Repository) send(block update) (uint64, error) {
+func (r *Repository) send(block update, from *sender) (uint64, error) {
 	if err := r.enter(); err != nil {
 		return 0, err
 	}
@@ -33,7 +48,7 @@ func (r *Repository) send(block update) (uint64, error) {
 	for o.received-o.written >= outboxBlocks {
 		o.changed.Wait()
 	}
-	o.blocks = append(o.blocks, block)
+	o.blocks, o.senders = append(o.blocks, block), append(o.senders, from)
 	o.received++
 	r.startOutbox()
 	return o.received, r.health.err()
@@ -69,10 +84,16 @@ func (r *Repository) startOutbox() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		for o.due() {
-			batch := o.blocks
-			o.blocks = nil
+			batch, senders := o.blocks, o.senders
+			o.blocks, o.senders = nil, nil
 			o.mu.Unlock()
-			_ = r.content.put(batch) // A failure reaches every spool through r.health.
+			err := r.disk.require(roomToDelete)
+			if err == nil {
+				err = r.content.put(batch)
+			}
+			for i := 0; err != nil && i < len(senders); i++ {
+				senders[i].refusal.Store(&err)
+			}
 			for _, block := range batch {
 				recycle(block.value)
 			}

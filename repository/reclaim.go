@@ -34,6 +34,10 @@ func (r *Repository) reclaim(slack int64) error {
 		return err
 	}
 	for _, endLog := range []bool{false, true} {
+		if r.disk.require(roomToDelete) != nil {
+			r.collector.freed = reclaimAfter // so that it is due again
+			return nil                       //nolint:nilerr // it can wait
+		}
 		if err := r.content.flush(endLog); err != nil {
 			return err
 		}

@@ -129,7 +129,8 @@ func (r *Repository) recover(hook storehook.Func) (err error) {
 	return r.tidyContent()
 }
 
-// Close releases the repository, after giving back the disk space it can.
+// Close releases the repository, after giving back the disk space it can. On a
+// full disk it stays locked until there is room, or the process ends.
 func (r *Repository) Close() error {
 	r.closing.Lock()
 	closed := r.closed
@@ -147,6 +148,21 @@ func (r *Repository) Close() error {
 }
 
 func (r *Repository) release() error {
+	full := func() bool { return errors.Is(r.disk.require(roomToClose), ErrDiskFull) }
+	if r.records.store == nil || !full() {
+		return r.closeStores()
+	}
+	// All that was committed is durable, so this is at worst a crash.
+	go func() {
+		for full() {
+			time.Sleep(100 * time.Millisecond)
+		}
+		_ = r.closeStores()
+	}()
+	return nil
+}
+
+func (r *Repository) closeStores() error {
 	return errors.Join(r.content.close(), r.records.close(), r.directory.lock.Unlock())
 }
 

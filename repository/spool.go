@@ -18,6 +18,7 @@ type Spool struct {
 	packClaim uint64
 	// lastSent is the outbox's number for the spool's latest block.
 	lastSent uint64
+	sender   *sender
 	// err is final: content that was promised may be missing.
 	err error
 }
@@ -42,6 +43,9 @@ func (s *Spool) Sync() error {
 	}
 	if err := s.repository.await(s.lastSent); err != nil {
 		return err
+	}
+	if s.err = s.sender.err(); s.err != nil {
+		return s.err
 	}
 	s.repository.collector.markSynced(s.finished)
 	s.finished = s.finished[:0]
@@ -105,7 +109,12 @@ func (s *Spool) send(id blockID, data []byte) error {
 	if err := r.disk.require(s.room); err != nil {
 		return err
 	}
+	if s.sender == nil {
+		s.sender = &sender{}
+	} else if s.err = s.sender.err(); s.err != nil {
+		return s.err
+	}
 	// The buffer is gone whatever happens, so a failure shows at the next call.
-	s.lastSent, s.err = r.send(r.codec.encode(id, data))
+	s.lastSent, s.err = r.send(r.codec.encode(id, data), s.sender)
 	return nil
 }

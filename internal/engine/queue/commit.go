@@ -48,6 +48,8 @@ type Commit struct {
 	// Count moves counters.
 	Count  map[repository.Name]int64
 	Events []repository.Event
+	// Patient has it wait for a full disk, and not fail.
+	Patient bool
 }
 
 // Commit makes the change durable, and only then visible.
@@ -81,7 +83,7 @@ func (s *Set) Commit(commit Commit) error {
 	recordReleases(&change, commit)
 	maps.Copy(change.Add, commit.Count)
 
-	err := s.repo.Commit(change)
+	err := s.store(change, commit.Patient)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A low disk refuses a commit before it is written, and the flow goes on. After
@@ -123,6 +125,18 @@ func (s *Set) Commit(commit Commit) error {
 	close(s.changed)
 	s.changed = make(chan struct{})
 	return nil
+}
+
+func (s *Set) store(change repository.Change, patient bool) error {
+	for {
+		err := s.repo.Commit(change)
+		if !patient || s.AwaitRoom == nil || !errors.Is(err, repository.ErrDiskFull) {
+			return err
+		}
+		if ended := s.AwaitRoom(err); ended != nil {
+			return errors.Join(ended, err)
+		}
+	}
 }
 
 func (s *Set) announce(arrivals []Arrival) []*Item {

@@ -155,6 +155,7 @@ func (q *Queue) Expire(now time.Time) (int64, error) {
 		return false
 	}
 	return q.drain(expired, func(item *Item, commit *Commit) error {
+		commit.Patient = true
 		q.discard(item, commit, "EXPIRE", q.Name)
 		return nil
 	})

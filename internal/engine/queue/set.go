@@ -18,6 +18,8 @@ import (
 type Set struct {
 	repo   *repository.Repository
 	layout Layout
+	// AwaitRoom may be set before the first Patient commit. It returns nil when one that the disk has refused is to be repeated.
+	AwaitRoom func(refusal error) error
 
 	mu      sync.Mutex
 	queues  map[string]*Queue

@@ -60,6 +60,7 @@ func (st *Stage) Publish(stamps map[string]string) error {
 			return err
 		}
 		penalty := time.Duration(numberAt(item.Position, penaltyAt))
+		commit.Patient = true
 		commit.Add = append(commit.Add, Arrival{Queue: target, File: Stamped(item.FlowFile, stamps), Penalty: penalty})
 		return nil
 	})
@@ -68,7 +69,7 @@ func (st *Stage) Publish(stamps map[string]string) error {
 	}
 	st.forget()
 	marker, _ := st.Marker(nil)
-	return set.Commit(Commit{Set: map[repository.Name]string{marker: ""}})
+	return set.Commit(Commit{Set: map[repository.Name]string{marker: ""}, Patient: true})
 }
 
 // Stamped returns the flowfile with the attributes added to a copy of its own.
@@ -84,7 +85,11 @@ func Stamped(file repository.FlowFile, stamps map[string]string) repository.Flow
 
 // Drop discards a stage that has no marker.
 func (st *Stage) Drop() error {
-	if _, err := st.queue.drain(nil, func(*Item, *Commit) error { return nil }); err != nil {
+	_, err := st.queue.drain(nil, func(_ *Item, commit *Commit) error {
+		commit.Patient = true
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	st.forget()

@@ -1,14 +1,19 @@
 package diskspace
 
-import "golang.org/x/sys/windows"
+import (
+	"io/fs"
 
-// Free is the space that this user may still fill.
-func Free(dir string) (int64, error) {
+	"golang.org/x/sys/windows"
+)
+
+func freeAndUsed(dir string) (free, used int64, err error) {
 	path, err := windows.UTF16PtrFromString(dir)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	var free uint64
-	err = windows.GetDiskFreeSpaceEx(path, &free, nil, nil)
-	return int64(free), err
+	var available, total uint64
+	err = windows.GetDiskFreeSpaceEx(path, &available, &total, nil)
+	return int64(available), int64(total - available), err
 }
+
+func allocated(info fs.FileInfo) int64 { return info.Size() }

@@ -34,10 +34,12 @@ const (
 var gauges = [gaugeCount]struct {
 	name         string
 	slack, bound float64
+	// least is for a gauge whose peaks are garbage that a slow collection has missed. A leak raises its floor.
+	least bool
 }{
 	resident:      {name: "resident", slack: 16},
 	anonymous:     {name: "anonymous", slack: 8},
-	heapGoal:      {name: "heap goal", slack: 8},
+	heapGoal:      {name: "heap goal", slack: 4, least: true},
 	goroutines:    {name: "goroutines", slack: 8},
 	descriptors:   {name: "descriptors", slack: 4},
 	contentDisk:   {name: "content", slack: 16},
@@ -59,7 +61,11 @@ type period struct {
 
 func (p *period) note(sample readings) {
 	for i, value := range sample {
-		p.peaks[i] = max(p.peaks[i], value)
+		if was := p.peaks[i]; gauges[i].least && was > 0 {
+			p.peaks[i] = min(was, value)
+		} else {
+			p.peaks[i] = max(was, value)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -66,6 +67,7 @@ func soak(t *testing.T, source, target *dbtest.Database, length time.Duration) {
 	var commits atomic.Int64
 	stopTrade := trade(t, source, r.random, &commits)
 	var periods [soakPeriods]period
+	var stalls []string
 	began := time.Now()
 	for i := range periods {
 		committed, changed := commits.Load(), r.look().follow(0).Changes
@@ -77,22 +79,26 @@ func soak(t *testing.T, source, target *dbtest.Database, length time.Duration) {
 		}
 		periods[i].commits, periods[i].changes = commits.Load()-committed, r.look().follow(0).Changes-changed
 		if moved := probe.viewsHaveMoved(); !moved || periods[i].changes == 0 {
-			t.Errorf("period %d: %d changes were applied; both views of the canvas moved: %t", i+1, periods[i].changes, moved)
+			stalls = append(stalls, fmt.Sprintf("period %d: %d changes were applied; both views moved: %t", i+1, periods[i].changes, moved))
 		}
 		r.note("period %d: %+v", i+1, periods[i])
 	}
 	stopTrade()
-	fmt.Printf("\n%s: peaks by period; sizes in MiB\n%s\n", t.Name(), tabulate(periods, length))
-	for _, complaint := range growth(periods) {
-		t.Error(complaint)
-	}
+	fmt.Printf("\n%s: peaks by period, but the least heap goal; sizes in MiB\n%s\n", t.Name(), tabulate(periods, length))
+	// A failure would keep the rig from cutting over, so these come last.
+	defer func() {
+		for _, complaint := range append(stalls, growth(periods)...) {
+			t.Error(complaint)
+		}
+	}()
 	probe.closeCanvas()
 
 	r.phase = cleaningUp
 	r.run(r.client, "cutover", "--quiet-for", "0s")
 	r.finish(r.client, r.follower)
-	r.run(r.client, "verify")
-	r.finish(r.client)
+	if output, err := exec.Command(binary, "verify", source.URL, target.URL).CombinedOutput(); err != nil {
+		t.Errorf("verify: %v\n%s", err, output)
+	}
 	wantTheSameMarket(t, source, target)
 }
 

@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"sync"
@@ -49,6 +50,8 @@ type contentStore struct {
 	writing sync.Mutex
 	// version is that of the last write, under writing.
 	version uint64
+	// values and keys are the logs that the next write goes to, under writing.
+	values, keys frontier
 	// live is what the stored blocks take in the value logs.
 	live    atomic.Int64
 	touched atomic.Int64
@@ -59,14 +62,30 @@ func (s *contentStore) put(blocks []update) error {
 	for _, block := range blocks {
 		size += footprint(block)
 	}
-	s.live.Add(size)
 	defer s.touch(size)
-	return s.change(blocks)
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := s.allocate(blocks); err != nil {
+		return err
+	}
+	s.live.Add(size)
+	return s.apply(blocks)
+}
+
+// allocate comes before apply. Only a put can be refused, since the other writes free disk.
+func (s *contentStore) allocate(updates []update) error {
+	const longestKeyEntry = 64 + valueThreshold
+	var size int64
+	for _, u := range updates {
+		size += footprint(u)
+	}
+	return cmp.Or(s.values.advance(size), s.keys.advance(int64(len(updates))*longestKeyEntry))
 }
 
 func (s *contentStore) change(updates []update) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	_ = s.allocate(updates)
 	return s.apply(updates)
 }
 

@@ -45,3 +45,19 @@ func TestAFillingDiskStopsSourcesFirstAndLosesNothing(t *testing.T) {
 	same(t, "entries", len(all(t, r.Scan("q", ""))), 1)
 	wantContent(t, r, kept[0].Content, noise(1, mib))
 }
+
+func TestBlocksOnTheirWayAreRefusedByADiskThatHasFilled(t *testing.T) {
+	var free atomic.Int64
+	free.Store(1 << 40)
+	options := Options{freeSpace: func(string) (int64, error) { return free.Load(), nil }}
+	r := open(t, t.TempDir(), options)
+	spool := r.NewSpool(false)
+	_, err := spoolBytes(spool, noise(1, 2*blockSize))
+	check(t, err)
+	free.Store(0)
+	wantError(t, spool.Sync(), ErrDiskFull)
+	spool.Release()
+
+	free.Store(1 << 40)
+	wantContent(t, r, enqueue(t, r, "q", noise(2, mib))[0].Content, noise(2, mib))
+}

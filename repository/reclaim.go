@@ -73,6 +73,9 @@ func (r *Repository) collectLogs(slack int64) (blocked bool, err error) {
 				return false, err
 			}
 		}
+		if partlyLive {
+			s.expectMoves(log.size - log.dead)
+		}
 		if err := s.collectLog(); err != nil {
 			return false, err
 		}
@@ -105,10 +108,17 @@ func (s *contentStore) flush(endLog bool) error {
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	_ = s.allocate(scratch)
 	if err := s.apply(scratch); err != nil {
 		return err
 	}
 	return s.write(func() error { return s.db.DropPrefix(low, high) })
+}
+
+func (s *contentStore) expectMoves(bytes int64) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	_ = s.values.advance(bytes)
 }
 
 // collectLog removes the log with the most dead bytes, after moving its live blocks.

@@ -119,6 +119,8 @@ func (r *Repository) recover(hook storehook.Func) (err error) {
 	if r.content.store, err = openStore(storehook.Content, content, hook, &r.health); err != nil {
 		return err
 	}
+	r.content.values = frontier{dir: content.Dir, extension: ".vlog", digits: 6}
+	r.content.keys = frontier{dir: content.Dir, extension: ".mem", digits: 5}
 	r.content.version = r.content.db.MaxVersion()
 	if err := r.directory.publish(); err != nil {
 		return err

@@ -42,7 +42,7 @@ var gauges = [gaugeCount]struct {
 	heapGoal:      {name: "heap goal", slack: 4, least: true},
 	goroutines:    {name: "goroutines", slack: 8},
 	descriptors:   {name: "descriptors", slack: 4},
-	contentDisk:   {name: "content", slack: 16},
+	contentDisk:   {name: "content", slack: 17}, // a value log of 16 MiB, with its last write
 	recordsDisk:   {name: "records", slack: 4},
 	eventsDisk:    {name: "provenance", bound: 65},
 	flowHeap:      {name: "flow JS", slack: 1},

@@ -42,7 +42,7 @@ func main() {
 }
 
 func run() error {
-	list := exec.Command("go", "list", "-deps", "-json=Dir,Root,Standard,Module", "./cmd/levada")
+	list := exec.Command("go", "list", "-deps", "-json=Dir,ImportPath,Standard,Module", "./cmd/levada")
 	list.Stderr = os.Stderr
 	packages, err := list.Output()
 	if err != nil {
@@ -82,9 +82,9 @@ func goParts(list io.Reader) (parts []part, err error) {
 	linked := map[origin][]string{}
 	for decoder := json.NewDecoder(list); decoder.More(); {
 		var p struct {
-			Dir, Root string
-			Standard  bool
-			Module    struct {
+			Dir, ImportPath string
+			Standard        bool
+			Module          struct {
 				Path, Version, Dir string
 				Main               bool
 			}
@@ -96,7 +96,8 @@ func goParts(list io.Reader) (parts []part, err error) {
 		if p.Module.Main {
 			continue
 		} else if p.Standard {
-			from = origin{"The Go standard library, " + runtime.Version(), p.Root}
+			// The Root that go list gives is not GOROOT for the packages that the library vendors.
+			from = origin{"The Go standard library, " + runtime.Version(), strings.TrimSuffix(p.Dir, filepath.FromSlash("/src/"+p.ImportPath))}
 		}
 		for dir := p.Dir; len(dir) >= len(from.top) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			linked[from] = append(linked[from], dir)

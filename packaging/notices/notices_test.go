@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -68,5 +70,15 @@ func TestEachPackageOfTheCanvasIsJudgedAlone(t *testing.T) {
 	parts := canvasParts("@a/one\n\n" + mit + "\n\n\ntwo\n\nAll rights reserved.\n")
 	if len(parts) != 2 || parts[0].check() != nil || parts[1].check() == nil {
 		t.Errorf("got %v", parts)
+	}
+}
+
+func TestTheStandardLibraryIsOnePartWithWhatItVendors(t *testing.T) {
+	list, err := exec.Command("go", "list", "-deps", "-json", "crypto/tls").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if parts, err := goParts(bytes.NewReader(list)); err != nil || len(parts) != 1 {
+		t.Errorf("got %d parts and %v", len(parts), err)
 	}
 }

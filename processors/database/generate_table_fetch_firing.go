@@ -10,6 +10,7 @@ import (
 
 	"github.com/levada-flow/levada/flow"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/migration"
 	"github.com/levada-flow/levada/internal/table/paging"
 	"github.com/levada-flow/levada/internal/table/schema"
 )
@@ -86,7 +87,7 @@ func (f *firing) open(ctx context.Context, conn dialect.Conn) (err error) {
 	if f.database, err = conn.Identify(ctx); err != nil {
 		return err
 	}
-	if was := f.Settings["database"]; f.database.Differs(dialect.Identity(was)) {
+	if was := f.Settings["database"]; f.database.Differs(dialect.Identity(was)) && !f.ofMigration() {
 		return refusal(f.changed("database", was, string(f.database)))
 	}
 	table, err := f.describe(ctx, conn)
@@ -115,6 +116,15 @@ func (f *firing) open(ctx context.Context, conn dialect.Conn) (err error) {
 	f.ID, f.Settings = uuid.NewString(), f.settings()
 	f.Cursor, f.nextMark, err = f.plan.Start(ctx, conn, mark, lookBack)
 	return err
+}
+
+// ofMigration reports that a migration has checked the database at its start, where --moved accepts another.
+func (f *firing) ofMigration() bool {
+	if f.input == nil {
+		return false
+	}
+	_, found := f.input.Attribute(migration.TableAttribute)
+	return found
 }
 
 // settings are those that decide which rows a cursor stands between.

@@ -33,7 +33,8 @@ func (c *conn) Query(ctx context.Context, sql string, args ...record.Value) (dia
 		r.schema.Fields = append(r.schema.Fields, t.field(string(fields[i].Name)))
 		r.plan = append(r.plan, t.codec)
 		format := int16(pgproto3.BinaryFormat)
-		if t.codec == opaque || t.codec == jsonb {
+		// Strings are the same in either format, and the server copies them less as text.
+		if codecs[t.codec].kind == record.String {
 			format = pgproto3.TextFormat
 		}
 		bind.ResultFormatCodes = append(bind.ResultFormatCodes, format)

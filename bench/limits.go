@@ -93,6 +93,7 @@ func (b *bench) copyWithKills(job copyJob, parameters []string) (kills int, peak
 
 func (b *bench) scale() error {
 	heading("Ten times the rows (one run)", "Copy", "Flow", "Time", "Anonymous", "Resident", "Repository")
+	first := map[string]time.Duration{}
 	for _, table := range []string{"orders", tenfold} {
 		job, err := b.databases.job(table, "postgres-postgres")
 		if err != nil {
@@ -104,6 +105,10 @@ func (b *bench) scale() error {
 				return err
 			}
 			row(job, flowName(flow), took, peak.anonymous, peak.resident, peak.disk)
+			if table == tenfold {
+				b.atMost(flowName(flow)+", the time of a row among ten times as many", took.Seconds()/10/first[flow].Seconds(), mostAtTenfold)
+			}
+			first[flow] = took
 			b.checkMemory(fmt.Sprint(job, ", ", flowName(flow)), peak, 0)
 		}
 	}

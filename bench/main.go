@@ -17,6 +17,9 @@ import (
 	"time"
 )
 
+// mostAtTenfold is how much longer a row, table or flowfile may take among ten times as many.
+const mostAtTenfold = 1.3
+
 // bench is one run of the benchmark.
 type bench struct {
 	binary, scratch string
@@ -33,7 +36,7 @@ func main() {
 	b := &bench{logged: databases{logged: true}}
 	flag.StringVar(&b.binary, "binary", "bin/levada", "the binary to measure")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each timed copy")
-	parts := flag.String("parts", "speed,peers,many,watched,small,disk,large,scale,drain,latency,transaction,compression,workers", "the parts to run")
+	parts := flag.String("parts", "speed,peers,many,watched,small,disk,large,scale,depth,drain,latency,transaction,compression,workers", "the parts to run")
 	tables := flag.String("tables", "orders,wide", "the tables to copy")
 	routes := flag.String("routes", "postgres-postgres,mysql-postgres,postgres-mysql,mysql-mysql", "the directions to copy in")
 	flows := flag.String("flows", migrateFlow+","+chunkFlow+","+splitFlow, "the flows to time")
@@ -65,7 +68,7 @@ func (b *bench) run(parts []string) (err error) {
 	known := map[string]func() error{
 		"speed": b.speed, "peers": b.peers, "many": b.many, "small": b.small, "disk": b.disk, "large": b.largeValue, "scale": b.scale,
 		"watched": b.watched, "drain": b.drain, "latency": b.latency, "transaction": b.transaction, "compression": b.compression,
-		"workers": b.workers,
+		"workers": b.workers, "depth": b.depth,
 	}
 	for _, name := range parts {
 		if known[name] == nil {

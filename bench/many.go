@@ -41,7 +41,7 @@ func (b *bench) many() error {
 		b.atMost(fmt.Sprint(count, " tables, ratio"), ratio, 2)
 		perTable = append(perTable, ours.Seconds()/float64(count))
 	}
-	b.atMost("the time of a table among ten times as many", perTable[1]/perTable[0], 1.3)
+	b.atMost("the time of a table among ten times as many", perTable[1]/perTable[0], mostAtTenfold)
 	return nil
 }
 

@@ -28,7 +28,7 @@ var peers = []peer{
 			os.WriteFile(filter, []byte("[include-only-table]\npublic."+job.table+"\n"), 0o600)
 	}},
 	// With its default prefetch, pgloader runs out of heap on the wide table.
-	{"pgloader", "mysql-postgres", 0.25, func(job copyJob, dir string) ([]string, error) {
+	{"pgloader", "mysql-postgres", 0.2, func(job copyJob, dir string) ([]string, error) {
 		commands := filepath.Join(dir, "copy.load")
 		text := fmt.Sprintf("LOAD DATABASE FROM %s INTO %s WITH prefetch rows = 10000 CAST type datetime to timestamp "+
 			"INCLUDING ONLY TABLE NAMES MATCHING '%s' ALTER SCHEMA '%s' RENAME TO 'public';\n", job.source.URL, job.target.URL, job.table, job.source.Name)

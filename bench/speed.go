@@ -15,7 +15,7 @@ import (
 )
 
 // speedTargets are the most that a flow may take, as a multiple of the pipe's time.
-var speedTargets = map[string]float64{"postgres-postgres": 1.25, "mysql-postgres": 0.8, "postgres-mysql": 1.15}
+var speedTargets = map[string]float64{"postgres-postgres": 1, "mysql-postgres": 0.7, "postgres-mysql": 1}
 
 func flowName(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 

@@ -139,12 +139,11 @@ func fit(result *node, field record.Field) (record.Value, error) {
 // asJSON gives the JSON text of a result.
 func asJSON(result *node) (record.Value, error) {
 	v, text, err := result.value, []byte(result.json()), error(nil)
-	isFloat := v.Kind == record.Float32 || v.Kind == record.Float64
 	switch {
 	case text != nil:
 	case v.Kind == record.Null:
 		text = []byte("null")
-	case v.Kind == record.Bool || isNumber(&v) && (!isFloat || !math.IsNaN(value.Float(v)) && !math.IsInf(value.Float(v), 0)):
+	case v.Kind == record.Bool || isNumber(&v) && (!value.IsFloat(v.Kind) || !math.IsNaN(value.Float(v)) && !math.IsInf(value.Float(v), 0)):
 		text = value.AppendText(nil, v)
 	case v.Kind == record.Bytes:
 		text, err = jsontext.AppendQuote(nil, base64.StdEncoding.EncodeToString(v.Bytes))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/dialect"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // These functions carry out the actions of foreign keys that the source's log leaves out.
@@ -41,7 +42,7 @@ type rewrite struct {
 func differ(old, now record.Row, columns []int) bool {
 	return slices.ContainsFunc(columns, func(at int) bool {
 		a, b := &old[at], &now[at]
-		return a.Kind != b.Kind || hasBytes(a.Kind) && !bytes.Equal(a.Bytes, b.Bytes) || !hasBytes(a.Kind) && a.Int != b.Int
+		return a.Kind != b.Kind || value.HasBytes(a.Kind) && !bytes.Equal(a.Bytes, b.Bytes) || !value.HasBytes(a.Kind) && a.Int != b.Int
 	})
 }
 

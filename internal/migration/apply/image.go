@@ -10,22 +10,19 @@ import (
 	"unsafe"
 
 	"github.com/levada-flow/levada/flow/record"
+	"github.com/levada-flow/levada/internal/table/value"
 )
 
 // image is values end to end, each as its kind and then a varint or counted bytes. Equal
 // values have equal images. Digests and notes are made of them, so the form must never change.
 type image []byte
 
-func hasBytes(kind record.Kind) bool {
-	return kind == record.String || kind == record.Bytes || kind == record.Decimal || kind == record.UUID
-}
-
 func (m image) with(v *record.Value) image {
 	m = append(m, byte(v.Kind))
 	switch {
 	case v.Kind <= record.Unchanged:
 		return m
-	case hasBytes(v.Kind):
+	case value.HasBytes(v.Kind):
 		return append(binary.AppendUvarint(m, uint64(len(v.Bytes))), v.Bytes...)
 	}
 	return binary.AppendVarint(m, v.Int)
@@ -52,7 +49,7 @@ func (m image) values(row record.Row) record.Row {
 				return nil
 			}
 			switch m = m[size:]; {
-			case !hasBytes(v.Kind):
+			case !value.HasBytes(v.Kind):
 				v.Int = int64(n>>1) ^ -int64(n&1)
 			case n > uint64(len(m)):
 				return nil
@@ -67,7 +64,7 @@ func (m image) values(row record.Row) record.Row {
 
 // compareFirst orders images by their first value, as numbers or else as bytes.
 func (m image) compareFirst(other image) int {
-	if hasBytes(record.Kind(m[0])) || m[0] != other[0] {
+	if value.HasBytes(record.Kind(m[0])) || m[0] != other[0] {
 		return bytes.Compare(m, other)
 	}
 	a, _ := binary.Varint(m[1:])

@@ -107,12 +107,8 @@ func (e *encoder) value(f *form, v *record.Value) {
 	e.bytes(tagText, text)
 }
 
-func hasBytes(kind record.Kind) bool {
-	return kind == record.String || kind == record.Bytes || kind == record.Decimal || kind == record.UUID
-}
-
 func (e *encoder) spelling(v *record.Value) []byte {
-	if hasBytes(v.Kind) {
+	if value.HasBytes(v.Kind) {
 		return v.Bytes
 	}
 	e.spelled = value.AppendText(e.spelled[:0], *v)

@@ -78,7 +78,7 @@ func show(v record.Value, from int) string {
 	if v.Kind == record.Null {
 		return "NULL"
 	}
-	if !hasBytes(v.Kind) {
+	if !value.HasBytes(v.Kind) {
 		return string(value.AppendText(nil, v))
 	}
 	to := min(from+shownBytes, len(v.Bytes))

@@ -90,7 +90,7 @@ func (m *Mender) fit(v record.Value) (record.Value, bool) {
 	switch {
 	case m.target.Kind == record.String && v.Kind == record.String && !utf8.Valid(v.Bytes):
 		return v, false
-	case m.target.Kind == record.Null && isFloat(v.Kind) && math.IsNaN(value.Float(v)):
+	case m.target.Kind == record.Null && value.IsFloat(v.Kind) && math.IsNaN(value.Float(v)):
 		return v, false
 	}
 	err := m.fitter.Fit(&v)

@@ -13,12 +13,10 @@ import (
 	"github.com/levada-flow/levada/internal/table/value"
 )
 
-func isFloat(kind record.Kind) bool { return kind == record.Float32 || kind == record.Float64 }
-
 func isBoolean(t *schema.Type) bool { return t.Kind == record.Bool }
 
 func isNumber(t *schema.Type) bool {
-	return t.Bits == 0 && (t.Kind == record.Int || t.Kind == record.Decimal || isFloat(t.Kind))
+	return t.Bits == 0 && (t.Kind == record.Int || t.Kind == record.Decimal || value.IsFloat(t.Kind))
 }
 
 func mayRefuseNaN(t *schema.Type) bool { return isNumber(t) || t.Kind == record.Null }
@@ -37,7 +35,7 @@ func floatOf(v record.Value) float64 {
 	if v.Kind == record.String && len(v.Bytes) <= len("-infinity") {
 		v, _ = value.Parse(record.Float64, v.Bytes)
 	}
-	if !isFloat(v.Kind) {
+	if !value.IsFloat(v.Kind) {
 		return 0
 	}
 	return value.Float(v)
@@ -98,7 +96,7 @@ func scaled(negative bool, digits string, scale int) record.Value {
 // rounded gives the nearest number with the column's digits, whatever its range.
 // It returns false for what is no finite number.
 func (m *Mender) rounded(v record.Value) (record.Value, bool) {
-	if v.Kind != record.Int && v.Kind != record.Decimal && v.Kind != record.String && !isFloat(v.Kind) {
+	if v.Kind != record.Int && v.Kind != record.Decimal && v.Kind != record.String && !value.IsFloat(v.Kind) {
 		return v, false
 	}
 	text := value.AppendText(nil, v)
@@ -106,7 +104,7 @@ func (m *Mender) rounded(v record.Value) (record.Value, bool) {
 	switch t := &m.target; {
 	case !ok:
 		return v, false
-	case isFloat(t.Kind):
+	case value.IsFloat(t.Kind):
 		return nearestFloat(t.Kind, v, string(text)), true
 	case t.Kind == record.Int:
 		return roundDigits(v, &n, 0), true

@@ -8,6 +8,7 @@ import (
 
 	"github.com/levada-flow/levada/flow/record"
 	"github.com/levada-flow/levada/internal/table/schema"
+	"github.com/levada-flow/levada/internal/table/value"
 	"github.com/levada-flow/levada/internal/text/spelling"
 )
 
@@ -109,9 +110,9 @@ func (r Rule) MayNull(source schema.Column, target schema.Server) bool {
 		// With no special values of its own, it is a type that the server does not enforce.
 		return isCalendar(t) && (t.Special == nil || holds("0000-00-00"))
 	case "infinity":
-		return isFloat(t.Kind) && !t.Finite || holds("infinity")
+		return value.IsFloat(t.Kind) && !t.Finite || holds("infinity")
 	case "nan":
-		return isFloat(t.Kind) && !t.Finite || holds("NaN")
+		return value.IsFloat(t.Kind) && !t.Finite || holds("NaN")
 	}
 	return isCalendar(t) || t.Kind == record.Time || t.Kind == record.Decimal && (t.Precision == 0 || t.Precision > portableDigits)
 }

@@ -23,8 +23,6 @@ var (
 	errExponent  = fmt.Errorf("its exponent is beyond %d", maxExponent)
 )
 
-func isFloat(kind record.Kind) bool { return kind == record.Float32 || kind == record.Float64 }
-
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func (f *Fitter) toBool(v record.Value) (record.Value, error) {
@@ -173,7 +171,7 @@ func (f *Fitter) toDecimal(v record.Value) (record.Value, error) {
 	if v.Kind == record.Bool {
 		v.Kind = record.Int
 	}
-	if v.Kind != record.Int && v.Kind != record.Decimal && v.Kind != record.String && !isFloat(v.Kind) {
+	if v.Kind != record.Int && v.Kind != record.Decimal && v.Kind != record.String && !value.IsFloat(v.Kind) {
 		return v, errKind
 	}
 	text := f.spell(v)

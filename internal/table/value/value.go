@@ -13,6 +13,13 @@ import (
 // MaxBytes is the largest single value that Levada moves.
 const MaxBytes = 256 << 20
 
+// HasBytes says whether values of a kind are held in Bytes, and not in Int.
+func HasBytes(kind record.Kind) bool {
+	return kind == record.String || kind == record.Bytes || kind == record.Decimal || kind == record.UUID
+}
+
+func IsFloat(kind record.Kind) bool { return kind == record.Float32 || kind == record.Float64 }
+
 // Text makes a String that shares the memory of s, so its bytes must not be
 // changed. They are never nil, which drivers would take for NULL.
 func Text(s string) record.Value {

@@ -15,7 +15,7 @@ func (c *compiler) numericKind(what string, operands ...expr) record.Kind {
 	kind := record.Int
 	for _, e := range operands {
 		switch of := e.field.Kind; {
-		case isFloat(of):
+		case value.IsFloat(of):
 			kind = record.Float64
 		case of == record.Decimal || e.textual():
 			if kind == record.Int {
@@ -152,7 +152,7 @@ func (c *compiler) roundCall(name string) expr {
 	}
 	var n number
 	return c.apply(fmt.Sprint(name, places), field, func(in []record.Value) (record.Value, error) {
-		if f := value.Float(in[0]); isFloat(in[0].Kind) && field.Kind == record.Float64 && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		if f := value.Float(in[0]); value.IsFloat(in[0].Kind) && field.Kind == record.Float64 && (math.IsNaN(f) || math.IsInf(f, 0)) {
 			return value.Float64(f), nil
 		}
 		if err := n.set(in[0]); err != nil {

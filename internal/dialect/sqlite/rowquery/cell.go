@@ -14,17 +14,13 @@ import (
 // A cell starts with a byte that has the value's kind and, above it, its field's.
 // That tells the `infinity` of a date from the same word in a text column.
 
-func hasBytes(kind record.Kind) bool {
-	return kind == record.Decimal || kind == record.String || kind == record.Bytes || kind == record.UUID
-}
-
 // pack appends a cell to buffer, and gives it as SQLite's text.
 func pack(buffer []byte, v record.Value, field record.Kind) (record.Value, []byte) {
 	if v.Kind == record.Null {
 		return record.Value{}, buffer
 	}
 	start := len(buffer)
-	if buffer = append(buffer, byte(field<<4|v.Kind)); hasBytes(v.Kind) {
+	if buffer = append(buffer, byte(field<<4|v.Kind)); value.HasBytes(v.Kind) {
 		buffer = append(buffer, v.Bytes...)
 	} else {
 		buffer = binary.AppendVarint(buffer, v.Int)
@@ -42,7 +38,7 @@ func unpack(cell record.Value) record.Value {
 
 // openCell also gives the kind that the value is to be compared as.
 func openCell(cell []byte) (v record.Value, as record.Kind) {
-	if v.Kind = record.Kind(cell[0] & 15); hasBytes(v.Kind) {
+	if v.Kind = record.Kind(cell[0] & 15); value.HasBytes(v.Kind) {
 		v.Bytes = cell[1:len(cell):len(cell)]
 	} else {
 		v.Int, _ = binary.Varint(cell[1:])
@@ -72,8 +68,6 @@ var families = [...]family{
 	record.Time: clocks, record.Timestamp: moments, record.Instant: moments, record.UUID: uuids,
 }
 
-func isFloat(kind record.Kind) bool { return kind == record.Float32 || kind == record.Float64 }
-
 func notA(v record.Value, what any) error {
 	return fmt.Errorf("the %s %.60q is not a valid %s", v.Kind, value.AppendText(nil, v), what)
 }
@@ -86,7 +80,7 @@ func (c *comparer) compare(cellA, cellB []byte) (int, error) {
 	switch f := families[asA]; {
 	case f == unknown || families[asB] == unknown:
 		return 0, fmt.Errorf("a change record does not carry a column that the query compares")
-	case a.Kind == b.Kind && !hasBytes(a.Kind) && !isFloat(a.Kind):
+	case a.Kind == b.Kind && !value.HasBytes(a.Kind) && !value.IsFloat(a.Kind):
 		return cmp.Compare(a.Int, b.Int), nil
 	case f != families[asB]:
 		return cmp.Compare(f, families[asB]), nil
@@ -102,7 +96,7 @@ func (c *comparer) compare(cellA, cellB []byte) (int, error) {
 
 // compareNumbers puts NaN last, and equal to itself. An exact number meets a float as the nearest float of that size.
 func (c *comparer) compareNumbers(a, b record.Value) (int, error) {
-	if !isFloat(a.Kind) && !isFloat(b.Kind) {
+	if !value.IsFloat(a.Kind) && !value.IsFloat(b.Kind) {
 		var roomA, roomB [20]byte
 		x, plainA := value.ParseNumber(digitsOf(roomA[:0], a))
 		y, plainB := value.ParseNumber(digitsOf(roomB[:0], b))

@@ -220,7 +220,7 @@ func (n *number) integer() (record.Value, error) {
 
 // floatOf gives the nearest float of so many bits.
 func floatOf(v record.Value, bits int) (float64, error) {
-	if isFloat(v.Kind) {
+	if value.IsFloat(v.Kind) {
 		return value.Float(v), nil
 	}
 	var room [20]byte

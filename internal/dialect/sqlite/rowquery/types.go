@@ -65,7 +65,7 @@ func (c *compiler) comparable(list ...expr) []expr {
 // compareAs gives a cell of another field's kind. The collation reads the text that is left in it, and rounds none.
 func compareAs(kind record.Kind) operation {
 	return func(in []record.Value) (record.Value, error) {
-		if in[0].Kind != record.String || isFloat(kind) {
+		if in[0].Kind != record.String || value.IsFloat(kind) {
 			return in[0], nil
 		}
 		if v, ok := value.Parse(kind, in[0].Bytes); ok {
@@ -139,7 +139,7 @@ func (c *compiler) commonType(a, b expr) record.Field {
 		return record.Field{Kind: record.String}
 	case of != families[y.Kind]:
 		c.fail("one result cannot be both %s and %s; CAST one of them", x.Kind, y.Kind)
-	case isFloat(x.Kind) || isFloat(y.Kind):
+	case value.IsFloat(x.Kind) || value.IsFloat(y.Kind):
 		common.Kind = record.Float64
 	default:
 		// The later kind holds the earlier: Bool, Int, Decimal; Date, Timestamp, Instant.

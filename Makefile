@@ -19,7 +19,7 @@ test-install:
 # Everything as it is shipped. Vet is left to make lint.
 test:
 	CGO_ENABLED=0 go test -vet=off -timeout 15m ./...
-	@test "$$(uname)$$(id -u)" = Linux0 || echo 'SKIPPED: the tests on a full disk, which mount one and so need root on Linux'
+	@test "$$(id -u)" = 0 && unshare --mount true 2>/dev/null || echo 'SKIPPED: the tests on a full disk, which need the right to mount one on Linux'
 	@test -n "$$LEVADA_SQLSERVER_URL" || echo 'SKIPPED: the tests on a real SQL Server; see make test-hosted'
 	@test -n "$$LEVADA_ORACLE_URL" || echo 'SKIPPED: the tests on a real Oracle; see make test-hosted'
 

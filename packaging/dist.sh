@@ -27,6 +27,10 @@ fi
 # To dpkg, a commit after a tag is newer with a plus, and a pre-release is older with a tilde.
 deb_version=$(sed -E 's/^v//; s/-([0-9]+)-g([0-9a-f]{12})/+\1.g\2/; s/-/~/; s/-/./g' <<<"$VERSION")
 
+maintainer=${MAINTAINER:-$(git log -1 --format='%an <%ae>')}
+# The docs link to these by their paths.
+manual='docs flows internal/ui/openapi.yaml'
+
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/out" "$work/completions"
@@ -41,7 +45,8 @@ compile() {
 archive() {
   local name=levada_${VERSION#v}_$1_$2
   mkdir "$work/$name"
-  cp -r "$work/$1-$2"/* "$work/completions" LICENSE NOTICE README.md docs flows "$work/$name"
+  cp -r "$work/$1-$2"/* "$work/completions" LICENSE NOTICE README.md "$work/$name"
+  cp -r --parents $manual "$work/$name"
   chmod -R u=rwX,go=rX "$work/$name"
   find "$work/$name" -exec touch -d "@$SOURCE_DATE_EPOCH" {} +
   if [ "$1" = windows ]; then
@@ -63,7 +68,9 @@ deb() {
   install -Dm644 -t "$root/lib/systemd/system" packaging/systemd/*
   install -Dm644 packaging/deb/lintian-overrides "$root/usr/share/lintian/overrides/levada"
   install -Dm644 -t "$doc" packaging/deb/copyright NOTICE README.md "$work/linux-$1/THIRD-PARTY-NOTICES.txt"
-  cp -r docs flows "$doc"
+  cp -r --parents $manual "$doc"
+  printf 'levada (%s) unstable; urgency=medium\n\n  * Built from commit %s.\n\n -- %s  %s\n' \
+    "$deb_version" "${commit:0:12}" "$maintainer" "$(date -R -d "@$SOURCE_DATE_EPOCH")" | gzip -9n >"$doc/changelog.gz"
   install -d "$root/etc/levada"
   install -D -t "$root/DEBIAN" packaging/deb/{postinst,prerm,postrm}
   (cd "$root" && find lib usr -type f | sort | xargs -d '\n' md5sum >DEBIAN/md5sums)
@@ -71,7 +78,7 @@ deb() {
     cat packaging/deb/control
     echo "Version: $deb_version"
     echo "Architecture: $1"
-    echo "Maintainer: ${MAINTAINER:-The Levada Authors}"
+    echo "Maintainer: $maintainer"
     echo "Installed-Size: $(find "$root" -type f -printf '%s\n' | awk '{kib += int($1 / 1024) + 1} END {print kib}')"
   } >"$root/DEBIAN/control"
   chmod -R u=rwX,go=rX "$root"

@@ -90,7 +90,7 @@ func TestAPasswordLeavesNoTrace(t *testing.T) {
 			for _, c := range []struct{ password, query, sign string }{
 				{db.Password, "SELECT 1 AS one", "executesql.row.count=1"},
 				{db.Password, "SELECT * FROM absent", "executesql.error.message"},
-				{"not-the-password", "SELECT 1 AS one", "check the url, user, password"},
+				{"not-the-password", "SELECT 1 AS one", "the user, password and TLS"},
 			} {
 				address, err := url.Parse(db.URL)
 				if err != nil {

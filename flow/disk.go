@@ -216,7 +216,7 @@ func (e *Engine) pauseFor(need int64) error {
 	shortage := diskspace.Shortage{Dir: e.diskPath(), Free: usage.Free, Need: need}
 	if e.options.UntilIdle && usage.Free+usage.Others < need {
 		return fmt.Errorf("%w: %w, which is more than the removal of all other files would leave; "+
-			"move the directory to a larger disk, or lower repository.min_free_disk, then run again", repository.ErrDiskFull, shortage)
+			"move the directory to a larger disk, or lower repository.min_free_disk in the flow's file (for a migration, that of --print-flow), then run again", repository.ErrDiskFull, shortage)
 	}
 	e.log.Warn(fmt.Sprintf("paused for disk space: %s has %s free; free %s more, and the run goes on by itself",
 		shortage.Dir, humanize.IBytes(uint64(usage.Free)), humanize.IBytes(uint64(need-usage.Free))))

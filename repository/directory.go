@@ -42,10 +42,12 @@ type directory struct {
 	fresh bool
 }
 
+var errForeign = errors.New("is not a repository and is not empty")
+
 func lockDirectory(path string, mustExist bool) (*directory, error) {
 	// The first look keeps the lock file out of a directory that is not ours.
 	id, err := identify(path)
-	if err != nil {
+	if err != nil && (!mustExist || !errors.Is(err, errForeign)) {
 		return nil, err
 	}
 	if id == "" {
@@ -101,7 +103,7 @@ func identify(path string) (string, error) {
 	}
 	for _, entry := range entries {
 		if !slices.Contains(allowed, entry.Name()) {
-			return "", fmt.Errorf("%s is not a repository and is not empty (it holds %q); name a new or empty directory", path, entry.Name())
+			return "", fmt.Errorf("%s %w (it holds %q); name a new or empty directory", path, errForeign, entry.Name())
 		}
 	}
 	return "", nil

@@ -54,6 +54,7 @@ func TestADirectoryThatIsNotARepositoryIsLeftAlone(t *testing.T) {
 		dir := t.TempDir()
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o600))
 		failsWith(t, refusal(t, dir, Options{}), "is not a repository", name, "new or empty directory")
+		wantError(t, refusal(t, dir, Options{MustExist: true}), fs.ErrNotExist, "no repository in")
 		failsWith(t, refusal(t, filepath.Join(dir, name), Options{}), name)
 	}
 	wantError(t, refusal(t, t.TempDir(), Options{MustExist: true}), fs.ErrNotExist, "no repository in")

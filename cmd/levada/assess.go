@@ -74,6 +74,7 @@ The exit status is 0 when the assessment was made, whatever it says, and 3 only 
 	command.Flags().IntVar(&job.buckets, "buckets", 0, "divide the tables into this `number` of balanced groups")
 	command.Flags().BoolVar(&job.json, "json", false, "print the assessment as JSON")
 	command.Flags().StringVar(&job.html, "html", "", "also write the assessment to this `file`, as one web page")
+	addTimeout(command)
 	return command
 }
 

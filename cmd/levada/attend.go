@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -38,7 +37,7 @@ func (j *runJob) attend(ctx context.Context, work func(context.Context) error) (
 		return err
 	}
 	if j.timeout < 0 {
-		return exitError{exitUsage, errors.New("--timeout must not be negative")}
+		return errNegativeTimeout
 	}
 	j.progress.terminal = newProgress(os.Stderr).terminal
 	access, err := j.listen.resolve()

@@ -15,6 +15,12 @@ func addCompletions(root *cobra.Command) {
 	for _, option := range plan.Options() {
 		choices[option.Name] = option.Choices
 	}
+	choices["compression"] = []string{"none", "snappy", "zstd"}
+	// Cobra checks the arguments only of a command that can run.
+	root.InitDefaultCompletionCmd()
+	if shells, _, err := root.Find([]string{"completion"}); err == nil {
+		shells.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+	}
 	var visit func(*cobra.Command)
 	visit = func(command *cobra.Command) {
 		if command.ValidArgs == nil && command.ValidArgsFunction == nil && !command.HasSubCommands() {

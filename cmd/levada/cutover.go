@@ -41,12 +41,11 @@ Exit status:
 // cutoverJob holds the flags of levada cutover.
 type cutoverJob struct {
 	endFlags
-	repo    string
-	order   migration.Order
-	timeout time.Duration
-	json    bool
-	logs    logFlags
-	log     *slog.Logger
+	repo  string
+	order migration.Order
+	json  bool
+	logs  logFlags
+	log   *slog.Logger
 }
 
 func cutoverCommand() *cobra.Command {
@@ -68,7 +67,7 @@ func cutoverCommand() *cobra.Command {
 	flags.BoolVar(&job.order.Abandon, "abandon", false, "only remove the slot, the publication and the ledger, and end the follower")
 	flags.DurationVar(&job.order.Quiet, "quiet-for", 2*time.Second, "how long the source must have had no write")
 	flags.DurationVar(&job.order.Wait, "wait", 10*time.Second, "how long to wait for the writes to stop")
-	flags.DurationVar(&job.timeout, "timeout", 0, "give up after this long, such as 5m")
+	addTimeout(command)
 	flags.BoolVar(&job.json, "json", false, "print the result as JSON")
 	return command
 }
@@ -77,16 +76,11 @@ func (j *cutoverJob) cutOver(ctx context.Context, sourceURL string, targetURLs [
 	switch {
 	case j.order.Prepare && j.order.Abandon:
 		return exitError{exitUsage, errors.New("--prepare and --abandon ask for different things; use one of them")}
-	case min(j.order.Quiet, j.order.Wait, j.timeout) < 0:
-		return exitError{exitUsage, errors.New("--quiet-for, --wait and --timeout must not be negative")}
+	case min(j.order.Quiet, j.order.Wait) < 0:
+		return exitError{exitUsage, errors.New("--quiet-for and --wait must not be negative")}
 	}
 	if j.log, err = j.logs.open(os.Stderr); err != nil {
 		return err
-	}
-	if j.timeout > 0 {
-		var end func()
-		ctx, end = context.WithTimeoutCause(ctx, j.timeout, errTimeout)
-		defer end()
 	}
 	started, placed := time.Now(), j.repo != ""
 	request, err := j.request(sourceURL, targetURLs, false)

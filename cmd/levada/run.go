@@ -69,10 +69,7 @@ type runJob struct {
 	attendance
 }
 
-var (
-	errTimeout  = errors.New("the time is up (--timeout)")
-	errRequeued = errors.New("flowfiles were requeued as the run ended")
-)
+var errRequeued = errors.New("flowfiles were requeued as the run ended")
 
 func (j *runJob) register(command *cobra.Command) {
 	command.Flags().DurationVar(&j.timeout, "timeout", 0, "stop after this long, such as 90m")

@@ -54,6 +54,7 @@ a table could not be compared.`,
 	command.Flags().BoolVar(&job.repair, "repair", false, "insert, update and delete rows of the target until they are those of the source")
 	command.Flags().IntVar(&job.examples, "examples", verify.DefaultExamples, "name up to this many `rows` of each table")
 	command.Flags().BoolVar(&job.json, "json", false, "print the results as JSON")
+	addTimeout(command)
 	return command
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -123,6 +124,9 @@ func (s verifySummary) verdict(repaired bool) error {
 	notice := "found differences in " + plural(s.differing, "table")
 	if !repaired && s.faulty < s.differing {
 		notice += "; --repair makes the target's rows those of the source\nFirst make sure that verify has each --rule, --where and mapping that migrate had"
+		if slices.ContainsFunc(s.Tables, func(t verifiedTable) bool { return t.Extra > 0 }) {
+			notice += "\nA repair deletes every extra row, even one that was there before --on-existing append"
+		}
 	}
 	return exitError{exitSetAside, errors.New(notice)}
 }

@@ -10,7 +10,7 @@ import (
 // hopeless holds the fix for each cause that no retry and no other flowfile
 // can get past.
 var hopeless = map[dialect.Cause]string{
-	dialect.Unusable: "check the url, user, password and TLS settings of that database",
+	dialect.Unusable: "check the url of that database and, for a server, the user, password and TLS settings",
 	dialect.Denied:   "grant the privilege, or connect as a user who has it",
 	dialect.ViewLost: "run the flow again to go on with a new snapshot, or start over if all rows must come from one",
 }

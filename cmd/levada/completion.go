@@ -15,6 +15,7 @@ func addCompletions(root *cobra.Command) {
 	for _, option := range plan.Options() {
 		choices[option.Name] = option.Choices
 	}
+	// It also takes zstd-LEVEL, so it has no Choices, which would refuse that.
 	choices["compression"] = []string{"none", "snappy", "zstd"}
 	// Cobra checks the arguments only of a command that can run.
 	root.InitDefaultCompletionCmd()

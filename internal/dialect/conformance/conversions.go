@@ -106,7 +106,7 @@ func meanings(v record.Value) []string {
 	switch {
 	case strings.EqualFold(strings.TrimPrefix(spelled, "-"), "infinity"):
 		all = append(all, strings.ToLower(spelled))
-	case v.Kind == record.Float32 || v.Kind == record.Float64:
+	case value.IsFloat(v.Kind):
 		if exact := new(big.Rat).SetFloat64(value.Float(v)); exact != nil {
 			all = append(all, exact.RatString())
 		}

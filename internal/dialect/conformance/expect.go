@@ -35,7 +35,7 @@ func same(a, b record.Value) bool {
 	switch {
 	case a.Kind != b.Kind:
 		return false
-	case (a.Kind == record.Float32 || a.Kind == record.Float64) && math.IsNaN(value.Float(a)):
+	case value.IsFloat(a.Kind) && math.IsNaN(value.Float(a)):
 		return math.IsNaN(value.Float(b))
 	case a.Kind == record.Decimal:
 		return trimScale(string(a.Bytes)) == trimScale(string(b.Bytes))

@@ -72,7 +72,7 @@ func (s *storer) keepsAsNumber(v record.Value) bool {
 	case v.Kind == record.Decimal:
 		_, whole := value.Parse(record.Int, v.Bytes)
 		return s.spillsToText && whole
-	case v.Kind == record.Float32 || v.Kind == record.Float64:
+	case value.IsFloat(v.Kind):
 		return !s.spillsToText || !math.IsNaN(value.Float(v))
 	}
 	return true

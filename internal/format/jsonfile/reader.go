@@ -133,7 +133,7 @@ func (r *Reader) member(name []byte, raw jsontext.Value) (err error) {
 	switch isNumber := raw.Kind() == '0'; {
 	case err != nil:
 	case r.fitter != nil:
-		if isNumber && v.Kind == record.Decimal && (field.Kind == record.Float32 || field.Kind == record.Float64) {
+		if isNumber && v.Kind == record.Decimal && value.IsFloat(field.Kind) {
 			v.Kind = record.String // as text, a float may have been printed with spare digits
 		}
 		v, err = r.fitter.Fit(index, v)

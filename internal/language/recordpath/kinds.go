@@ -88,7 +88,7 @@ func widened(field, other record.Field, keeps bool) record.Field {
 func convert(v record.Value, field record.Field) (_ record.Value, ok bool) {
 	if v.Kind != field.Kind {
 		text := value.AppendText([]byte{}, v)
-		if field.Kind == record.Decimal && (v.Kind == record.Float32 || v.Kind == record.Float64) {
+		if field.Kind == record.Decimal && value.IsFloat(v.Kind) {
 			text = strconv.AppendFloat(text[:0], value.Float(v), 'f', -1, 64)
 		}
 		// Leading zeros say that it is not meant as a number.
